@@ -37,9 +37,7 @@ impl Text {
 
     pub fn position(&self, offset: u32) -> Position {
         let line = self.source.line(offset) as u32 - 1;
-        let start = self.source.line_starts()[line as usize];
-        let units = self.source.slice(Span { start, end: offset }).encode_utf16().count() as u32;
-        Position::new(line, units + self.hidden_units(line))
+        Position::new(line, self.source.utf16_column(offset) + self.hidden_units(line))
     }
 
     pub fn range(&self, span: Span) -> Range {
@@ -49,15 +47,6 @@ impl Text {
     pub fn offset(&self, Position { line, character }: Position) -> u32 {
         let character = character.saturating_sub(self.hidden_units(line));
         offset_in(self.source.text(), Position { line, character }) as u32
-    }
-
-    /// From a place in a report, where lines and characters count from 1, to the end of its line.
-    pub fn rest_of_line(&self, line: usize, column: usize) -> Range {
-        let starts = self.source.line_starts();
-        let line_start = starts[line.clamp(1, starts.len()) - 1];
-        let text = self.source.text()[line_start as usize..].lines().next().unwrap_or_default();
-        let skipped = text.char_indices().nth(column.saturating_sub(1)).map_or(0, |(at, _)| at);
-        self.range(Span { start: line_start + skipped as u32, end: line_start + text.len() as u32 })
     }
 }
 

@@ -33,6 +33,30 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<u32>>,
+    /// The length of the text before each multiple of [`STRIDE`], so that a column far along a line
+    /// takes no longer to find than one near its start.
+    milestones: OnceLock<Vec<Length>>,
+}
+
+const STRIDE: usize = 256;
+
+/// The length of some text, in the two units that columns are counted in.
+#[derive(Clone, Copy, Debug, Default)]
+struct Length {
+    characters: u32,
+    utf16_units: u32,
+}
+
+impl Length {
+    /// A character counts at its first byte, so `bytes` may start and end anywhere.
+    fn plus(self, bytes: &[u8]) -> Length {
+        let starts = bytes.iter().filter(|byte| !matches!(byte, 0x80..0xc0)).count() as u32;
+        let pairs = bytes.iter().filter(|byte| matches!(byte, 0xf0..)).count() as u32;
+        Length {
+            characters: self.characters + starts,
+            utf16_units: self.utf16_units + starts + pairs,
+        }
+    }
 }
 
 impl Source {
@@ -41,7 +65,8 @@ impl Source {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // Looking for one byte is much quicker than looking for two.
         let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
-        Arc::new(Source { name: name.into(), text, line_starts: OnceLock::new() })
+        let (line_starts, milestones) = Default::default();
+        Arc::new(Source { name: name.into(), text, line_starts, milestones })
     }
 
     /// Reads a file's bytes: UTF-8, or UTF-16 if a byte order mark says so.
@@ -98,8 +123,42 @@ impl Source {
 
     /// The column of `offset` in characters, counted from 1.
     pub fn column(&self, offset: u32) -> usize {
-        let start = self.line_starts()[self.line(offset) - 1];
-        self.slice(Span { start, end: offset }).chars().count() + 1
+        let [start, end] = self.lengths_in_line(offset);
+        (end.characters - start.characters) as usize + 1
+    }
+
+    /// How many UTF-16 units come before `offset` in its line, which is how editors count.
+    pub fn utf16_column(&self, offset: u32) -> u32 {
+        let [start, end] = self.lengths_in_line(offset);
+        end.utf16_units - start.utf16_units
+    }
+
+    /// From the place with this [`line`](Source::line) and [`column`](Source::column), or the
+    /// nearest that there is, to the end of its line.
+    pub fn rest_of_line(&self, line: usize, column: usize) -> Span {
+        let starts = self.line_starts();
+        let line = line.clamp(1, starts.len());
+        let end = starts.get(line).map_or(self.text.len() as u32, |next| next - 1);
+        let (mut start, mut past) = (starts[line - 1], end);
+        while start < past {
+            let middle = start.midpoint(past);
+            if self.column(middle) < column { start = middle + 1 } else { past = middle }
+        }
+        Span { start: self.text.ceil_char_boundary(start as usize) as u32, end }
+    }
+
+    /// The length of the text up to the start of the line that holds `offset`, and up to `offset`.
+    fn lengths_in_line(&self, offset: u32) -> [Length; 2] {
+        let bytes = self.text.as_bytes();
+        let milestones = self.milestones.get_or_init(|| {
+            let later = bytes.chunks_exact(STRIDE).scan(Length::default(), |length, stride| {
+                *length = length.plus(stride);
+                Some(*length)
+            });
+            std::iter::once(Length::default()).chain(later).collect()
+        });
+        [self.line_starts()[self.line(offset) - 1] as usize, offset as usize]
+            .map(|end| milestones[end / STRIDE].plus(&bytes[end - end % STRIDE..end]))
     }
 }
 

@@ -96,7 +96,7 @@ fn show(text: &Text, case: &Case) -> Vec<Shown> {
             message.extend(["\noutput:\n", case.output.trim_end()]);
         }
         let diagnostic = Diagnostic {
-            range: text.rest_of_line(line.unwrap_or(1), column.unwrap_or(1)),
+            range: text.range(text.source.rest_of_line(line.unwrap_or(1), column.unwrap_or(1))),
             severity: Some(DiagnosticSeverity::ERROR),
             source: Some("ecko test".into()),
             message,

@@ -70,6 +70,36 @@ fn a_huge_line_shows_a_window() {
 }
 
 #[test]
+fn columns_count_characters_and_utf16_units_on_lines_of_any_length() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut line =
+        |length| (0..length).map(|_| ['a', 'é', '漢', '😀'][random.usize(..4)]).collect();
+    let lines: [String; 4] = [700, 0, 3, 300].map(&mut line);
+    let source = Source::new("app.ecko", &lines.join("\n"));
+    for (index, line) in lines.iter().enumerate() {
+        let start = source.line_starts()[index];
+        let end = start + line.len() as u32;
+        for (before, at) in line.char_indices().map(|(at, _)| at).chain([line.len()]).enumerate() {
+            let offset = start + at as u32;
+            assert_eq!(source.column(offset), before + 1);
+            assert_eq!(source.utf16_column(offset) as usize, line[..at].encode_utf16().count());
+            assert_eq!(source.rest_of_line(index + 1, before + 1), Span { start: offset, end });
+        }
+        assert_eq!(source.rest_of_line(index + 1, 9999), Span { start: end, end });
+    }
+}
+
+#[test]
+fn every_error_on_a_huge_line_is_located() {
+    let source = Source::new("app.ecko", &format!("{}~;", " ".repeat(100)).repeat(30_000));
+    let (_, errors) = parse(&source, DEFAULT_MAX_DEPTH);
+    let offsets = errors.iter().map(|error| error.location.as_ref().unwrap().span.start);
+    let columns =
+        offsets.map(|offset| (source.column(offset), source.utf16_column(offset) as usize));
+    assert!(columns.eq((0..30_000).map(|index| (102 * index + 101, 102 * index + 100))));
+}
+
+#[test]
 fn only_the_first_line_of_a_span_is_shown() {
     expect![[r#"
         error: here
