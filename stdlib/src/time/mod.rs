@@ -1,11 +1,13 @@
 //! `std.time`.
 
+mod zone;
+
 use std::fmt::Display;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use chrono::format::{Item, ParseError, ParseResult, Parsed, StrftimeItems};
-use chrono::{DateTime, Local, SecondsFormat, TimeZone, Utc};
+use chrono::{DateTime, SecondsFormat, TimeZone, Utc};
 use ecko_eval::{Error, Native, NativeModule, Result, Str, Value, Vm, native};
 
 use crate::format::malformed;
@@ -23,12 +25,17 @@ fn bad_pattern(function: &str) -> Error {
     ))
 }
 
-fn write_in<Zone>(vm: &mut Vm, function: &str, ms: i64, pattern: &str, zone: Zone) -> Result<Str>
-where
-    Zone: TimeZone<Offset: Display>,
-{
-    let out_of_range = || Error::bug(format!("{function}: {ms} ms is out of range for a date"));
-    let time = DateTime::from_timestamp_millis(ms).ok_or_else(out_of_range)?.with_timezone(&zone);
+fn instant(function: &str, ms: i64) -> Result<DateTime<Utc>> {
+    DateTime::from_timestamp_millis(ms)
+        .ok_or_else(|| Error::bug(format!("{function}: {ms} ms is out of range for a date")))
+}
+
+fn write(
+    vm: &mut Vm,
+    function: &str,
+    time: DateTime<impl TimeZone<Offset: Display>>,
+    pattern: &str,
+) -> Result<Str> {
     vm.build_text(|vm, out| {
         time.format(pattern).write_to(out).map_err(|_| bad_pattern(function))?;
         vm.runtime().reserve(out.len())
@@ -56,10 +63,11 @@ fn elapsed() -> Duration {
 /// ```
 #[native(module = "time")]
 fn format(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
-    write_in(vm, "time.format", ms, pattern, Utc)
+    write(vm, "time.format", instant("time.format", ms)?, pattern)
 }
 
-/// The instant as text, in the machine's time zone.
+/// The instant as text, in the time zone that `TZ` names, or else the machine's. Setting `TZ` with
+/// `os.set_env` counts: give it a name such as `Europe/Paris` (not on Windows) or a POSIX rule.
 ///
 /// ```ecko
 /// import std.time
@@ -67,7 +75,9 @@ fn format(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
 /// ```
 #[native(module = "time")]
 fn format_local(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
-    write_in(vm, "time.format_local", ms, pattern, Local)
+    let function = "time.format_local";
+    let time = zone::local(vm.runtime(), function, instant(function, ms)?)?;
+    write(vm, function, time, pattern)
 }
 
 /// Milliseconds on a clock that never goes back. Only the difference of two readings means anything.
