@@ -368,7 +368,7 @@ impl<'a> Lints<'_, 'a> {
     ) -> Taint<'a> {
         let native = self.resolver.native(callee).map(|signature| signature.name);
         let values = piped.into_iter().chain(arguments.iter().map(|argument| &argument.value));
-        // A case that returns `false` still passes.
+        // A case that returns `false` fails, but cannot say which values it compared.
         if matches!(native, Some("test.case" | "test.each")) {
             for value in values.clone() {
                 if let ExprKind::Lambda(case) = &value.kind {

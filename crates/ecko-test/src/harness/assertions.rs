@@ -7,7 +7,7 @@ use ecko_eval::{Error, Function, Native, Result, Value, Vm, native};
 use super::case::Case;
 use super::compare;
 use super::narration::checked;
-use super::step::call_and_await;
+use super::step::{call_and_await, false_result};
 use crate::event::{Assertion, Failure};
 use crate::text;
 
@@ -108,7 +108,7 @@ fn err(vm: &mut Vm, f: &Function, text: Option<&str>) -> Result<Value> {
     let wanted =
         || text.map_or_else(|| "an error".to_owned(), |text| format!("an error with {text:?}"));
     let error = match call_and_await(vm, f, None) {
-        Ok(()) => {
+        Ok(_) => {
             checked(vm, None, false, || (wanted(), "no error".to_owned()));
             return failed(vm, Failure::new("expected an error, but none was thrown"))
                 .map(Value::from);
@@ -184,7 +184,8 @@ fn skip(vm: &mut Vm, reason: Option<&Value>) -> Result<()> {
 fn soft(vm: &mut Vm, f: &Function) -> Result<()> {
     let case = Case::required(vm, "soft")?;
     let outer = vm.set_context(Some(Arc::new(Soft)));
-    let result = call_and_await(vm, f, None);
+    let result = call_and_await(vm, f, None)
+        .and_then(|value| false_result(&value).map_or(Ok(()), |failure| failed(vm, failure)));
     vm.set_context(outer);
     match result {
         // The builtin `assert` knows nothing of cases, and has thrown.

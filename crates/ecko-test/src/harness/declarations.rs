@@ -51,8 +51,9 @@ fn case_options<'a>(
     })
 }
 
-/// Runs `f` as a test case, at once. `timeout_ms` replaces the run's timeout, and 0 is none.
-/// `todo` marks a known failure, which counts as skipped until it passes.
+/// Runs `f` as a test case, at once. It fails if an assertion does, or if `f` throws or returns
+/// `false`. `timeout_ms` replaces the run's timeout, and 0 is none. `todo` marks a known failure,
+/// which counts as skipped until it passes.
 ///
 /// ```ecko
 /// import std.test

@@ -97,7 +97,8 @@ impl Session {
             // Its cases run in a task, where they cannot hold the clock of this thread.
             true => self.off_the_clock(vm, |vm| call_and_await(vm, body, None)),
             false => call_and_await(vm, body, None),
-        };
+        }
+        .map(drop);
         let skipped = result.as_ref().is_err_and(|error| error.kind() == Some("skip"));
         let result = match Case::file(vm).filter(|_| skipped).and_then(|file| file.take_skip()) {
             Some(reason) => self.skip_group(vm, reason),

@@ -7,7 +7,7 @@ use ecko_eval::sync::Task;
 use ecko_eval::{Function, Result, Value, Vm};
 
 use super::case::{Case, Setback};
-use crate::event::Hook;
+use crate::event::{Detail, Failure, Hook};
 
 /// Runs a hook or a body under its own deadline. An error is one that ends the file as well.
 pub(super) fn step(
@@ -23,7 +23,8 @@ pub(super) fn step(
     let mut overran = false;
     let result = within(vm, timeout_ms, |vm| {
         // The last look at the clock catches time that was spent inside a native.
-        let result = call_and_await(vm, function, argument).and_then(|()| vm.poll());
+        let result =
+            call_and_await(vm, function, argument).and_then(|value| vm.poll().map(|()| value));
         overran = result.as_ref().is_err_and(|error| error.stop().is_some());
         result
     });
@@ -32,10 +33,16 @@ pub(super) fn step(
             |task: &&Arc<Task>| !earlier_tasks.iter().any(|earlier| Arc::ptr_eq(earlier, task));
         case.tasks().iter().filter(is_own).for_each(|task| task.cancel());
     }
-    if let Err(error) = result {
-        case.blame(&error);
-        if error.stop().is_some() {
-            return Err(error);
+    match result {
+        Ok(value) if hook.is_none() && case.is_passing() => {
+            false_result(&value).into_iter().for_each(|failure| case.fail(failure));
+        }
+        Ok(_) => {}
+        Err(error) => {
+            case.blame(&error);
+            if error.stop().is_some() {
+                return Err(error);
+            }
         }
     }
     Ok(case.end_step())
@@ -54,7 +61,7 @@ pub(super) fn call_and_await(
     vm: &mut Vm,
     function: &Function,
     argument: Option<Value>,
-) -> Result<()> {
+) -> Result<Value> {
     let mut value = match argument {
         Some(argument) => vm.call(function, [argument])?,
         None => vm.call(function, [])?,
@@ -63,5 +70,14 @@ pub(super) fn call_and_await(
         vm.step()?;
         value = task.join(vm)?;
     }
-    Ok(())
+    Ok(value)
+}
+
+/// The failure of a case that gave `result`, if that looks like a check whose assertion is missing.
+pub(super) fn false_result(result: &Value) -> Option<Failure> {
+    const HINT: &str = "hint: assert it with `test.ok` or `test.eq`, or drop it with `let _ = ...`";
+    matches!(result, Value::False).then(|| Failure {
+        details: vec![Detail::Note(HINT.to_owned())],
+        ..Failure::new("returned false")
+    })
 }

@@ -152,7 +152,7 @@ fn output(vm: &mut Vm, f: &Function) -> Result<String> {
         // Nobody gets it as a value, and it may explain the error.
         vm.write(Console::Out, &bytes)?;
     }
-    result.map(|()| String::from_utf8_lossy(&bytes).into_owned())
+    result.map(|_| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Fails unless `value` is the one stored for this case in `__snapshots__`, beside the file.

@@ -221,3 +221,25 @@ fn a_run_leaves_nothing_behind() {
     assert_eq!(names_in(project.path("")), [FILE]);
     assert!(names_in(project.temp()).is_empty());
 }
+
+#[test]
+fn a_case_that_returns_false_fails() {
+    let cases = r#"
+        test.before_each(fn() false)
+        test.case("bare", fn() 1 == 2)
+        test.case("after an assertion", fn() { test.eq(1, 1); 2 in [1] })
+        test.case("awaited", async fn() 1 > 2)
+        test.each("row", [1, 2], fn(n) n == 1)
+        test.case("soft", fn() test.soft(fn() 1 == 2))
+        test.case("known", fn() false, todo: "later")
+        test.case("dropped", fn() { let _ = 1 == 2 })
+        test.case("assigned", fn() { mut flag = true; flag = false })
+        test.each("falsy", [null, 0], fn(value) value)"#;
+    let run = Project::with(cases).test(&[]);
+    run.exits(1).has("FAIL bare - returned false\n      at a_test.ecko:3\n      hint: ");
+    assert_eq!(run.stdout.matches(" - returned false").count(), 5, "{}", run.stdout);
+    assert_eq!(
+        run.has("TODO known").passed(),
+        ["row: 1", "dropped", "assigned", "falsy: null", "falsy: 0"]
+    );
+}
