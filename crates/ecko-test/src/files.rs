@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-/// Writes a file, and the directories above it, so that no reader ever sees a part of it.
+/// Writes a file, and the directories above it, so that no reader ever sees a part of it. A kill can
+/// leave the draft behind, under a name that starts with a dot and so is passed over by every search.
 pub(crate) fn replace(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
