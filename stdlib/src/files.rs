@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use ecko_eval::{Capability, Data, Error, Grants, Native, Result, Str, Vm, native};
 
 use crate::Access;
+use crate::observer::{Watched, Writing};
 use crate::stream::Stream;
 use crate::waiting;
 
@@ -68,6 +69,8 @@ pub(crate) struct Place<'a> {
     pub(crate) given: &'a str,
     /// What to hand to the system. Under a scoped grant it is the path that was checked.
     pub(crate) path: PathBuf,
+    /// For the host's observer, a write lasts as long as its place.
+    _writing: Option<Writing>,
 }
 
 impl<'a> Place<'a> {
@@ -80,7 +83,7 @@ impl<'a> Place<'a> {
         links: Links,
     ) -> Result<Place<'a>> {
         grants.require(capability)?;
-        let mut place = Place { function, given, path: to_path(given) };
+        let mut place = Place { function, given, path: to_path(given), _writing: None };
         // The empty path names nothing, and must not come to mean the working directory.
         if !grants.is_unscoped(capability) && !given.is_empty() {
             let resolved = match (links, place.path.parent(), place.path.file_name()) {
@@ -104,9 +107,11 @@ impl<'a> Place<'a> {
         links: Links,
     ) -> Result<Place<'a>> {
         let place = Place::check(&vm.grants(), function, given, capability, links)?;
-        let access = if capability == Capability::FsRead { Access::Read } else { Access::Write };
-        access(&place.path).announce(vm.runtime());
-        Ok(place)
+        if capability == Capability::FsRead {
+            Access::Read(&place.path).announce(vm.runtime());
+            return Ok(place);
+        }
+        Ok(Place { _writing: Some(Watched::new(vm.runtime(), &place.path).writing()), ..place })
     }
 
     pub(crate) fn read(vm: &Vm, function: &'a str, given: &'a str) -> Result<Place<'a>> {
@@ -219,6 +224,11 @@ pub(crate) fn to_path(text: &str) -> PathBuf {
 /// Opens a file for the native called `function`.
 pub fn open_checked(vm: &mut Vm, function: &str, path: &str, mode: Mode) -> Result<File> {
     open_place(vm, function, path, mode)?.map_err(|error| file_failure(vm, function, path, &error))
+}
+
+/// For the writes to a file that has been opened.
+pub(crate) fn watched(vm: &Vm, path: &str) -> Watched {
+    Watched::new(vm.runtime(), &to_path(path))
 }
 
 /// [`open_checked`], leaving the system's refusal for the caller to judge.
@@ -338,6 +348,7 @@ pub(crate) fn write_in(
     bytes: &[u8],
 ) -> Result<()> {
     let mut file = open_checked(vm, function, path, mode)?;
+    let _writing = watched(vm, path).writing();
     let written = match file.metadata() {
         Ok(found) if found.is_file() => file.write_all(bytes),
         _ => Stream::file(file, mode).write(vm, bytes),

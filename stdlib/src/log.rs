@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::files::{self, Links, Mode, Place, from_path};
 use crate::json::quote;
+use crate::observer::Watched;
 use crate::refusals::{string_argument, wrong_type};
 use crate::{Process, encode_json};
 
@@ -47,6 +48,7 @@ struct LogFile {
     path: PathBuf,
     max_bytes: Option<usize>,
     keep: usize,
+    watched: Watched,
 }
 
 impl LogFile {
@@ -55,6 +57,7 @@ impl LogFile {
     }
 
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        let _writing = self.watched.writing();
         if let Some(max_bytes) = self.max_bytes {
             let size = self.file.metadata()?.len();
             if size > 0 && size + line.len() as u64 > max_bytes as u64 {
@@ -126,7 +129,9 @@ impl Sink {
         }
         let file = files::open_checked(vm, function, path, Mode::Append)?;
         let path = Place::write(vm, function, path)?.apply(files::resolve_path)?;
-        let file = LogFile { file, path, max_bytes: max_bytes.filter(|size| *size > 0), keep };
+        let watched = Watched::new(vm.runtime(), &path);
+        let file =
+            LogFile { file, path, max_bytes: max_bytes.filter(|size| *size > 0), keep, watched };
         if file.max_bytes.is_some() {
             Place::check(
                 &vm.grants(),

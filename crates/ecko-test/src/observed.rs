@@ -2,20 +2,23 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ecko_eval::probes::Point;
 use ecko_syntax::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::watch::Stamp;
+use crate::watch::{Stamp, Version, Writes};
 
 /// One fact from a test process. Paths are absolute.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Observation {
     /// It is about to read what has this stamp.
     Read(OsString, Stamp),
-    Wrote(OsString),
+    /// It is about to write to what has this version.
+    Writing(OsString, Version),
+    /// That write is over, and has left this version.
+    Wrote(OsString, Version),
     Spawned,
     /// Points of this file that it has reached since it last said so.
     Reached(OsString, Vec<Mark>),
@@ -44,7 +47,7 @@ pub(crate) struct Observed {
 #[derive(Default)]
 pub(crate) struct Footprint {
     pub reads: HashMap<PathBuf, Stamp>,
-    pub writes: Vec<PathBuf>,
+    pub writes: HashMap<PathBuf, Writes>,
     /// Whether it started a program, which may have written anything.
     pub spawned: bool,
 }
@@ -57,8 +60,22 @@ impl Observed {
     pub fn add(&mut self, observation: Observation) {
         let footprint = self.footprint.get_or_insert_default();
         match observation {
-            Observation::Read(path, stamp) => _ = footprint.reads.insert(path.into(), stamp),
-            Observation::Wrote(path) => footprint.writes.push(path.into()),
+            Observation::Read(path, stamp) => {
+                if let Some(writes) = footprint.writes.get_mut(Path::new(&path)) {
+                    writes.saw(stamp.version());
+                }
+                footprint.reads.insert(path.into(), stamp);
+            }
+            Observation::Writing(path, found) => {
+                let read = footprint.reads.get(Path::new(&path)).map(Stamp::version);
+                let first = || Writes::new(read, found);
+                footprint.writes.entry(path.into()).or_insert_with(first).begin(found);
+            }
+            Observation::Wrote(path, left) => {
+                if let Some(writes) = footprint.writes.get_mut(Path::new(&path)) {
+                    writes.end(left);
+                }
+            }
             Observation::Spawned => footprint.spawned = true,
             Observation::Reached(path, marks) => {
                 self.reached.entry(path.into()).or_default().extend(marks)

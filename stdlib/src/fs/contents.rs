@@ -70,6 +70,7 @@ fn append(vm: &mut Vm, path: &str, data: Data) -> Result<()> {
 #[native(module = "fs", needs = FsWrite)]
 fn create_new(vm: &mut Vm, path: &str, data: Data) -> Result<bool> {
     let opened = files::open_place(vm, "fs.create_new", path, Mode::CreateNew)?;
+    let _writing = files::watched(vm, path).writing();
     match opened.and_then(|mut file| file.write_all(&data)) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
@@ -98,5 +99,6 @@ fn open(vm: &mut Vm, path: &str, mode: Option<&str>) -> Result<Arc<Stream>> {
             return Err(Error::bug(format!("fs.open: the mode must be {modes}, got {other:?}")));
         }
     };
-    Ok(Arc::new(Stream::file(files::open_checked(vm, "fs.open", path, mode)?, mode)))
+    let file = files::open_checked(vm, "fs.open", path, mode)?;
+    Ok(Arc::new(Stream::watched_file(file, mode, files::watched(vm, path))))
 }

@@ -7,6 +7,7 @@ use ecko_eval::Capability::{FsRead, FsWrite};
 use ecko_eval::{Error, Native, Result, Vm, native};
 
 use crate::files::{Links, Place, from_path, to_path};
+use crate::observer::Watched;
 
 pub(super) static NATIVES: &[&Native] =
     &[&CANONICAL, &COPY, &MKDIR, &READLINK, &REMOVE, &RENAME, &SYMLINK, &TEMP_DIR, &TEMP_FILE];
@@ -149,7 +150,8 @@ fn temporary(
     let place = Place::check(&vm.grants(), function, &root, FsWrite, Links::Follow)?;
     let root = place.apply(fs::canonicalize)?;
     let made = place.outcome(make(tempfile::Builder::new().prefix("ecko-"), root))?;
-    crate::Access::Write(&made).announce(vm.runtime());
+    // Its name was not known any sooner.
+    drop(Watched::new(vm.runtime(), &made).writing());
     Ok(from_path(made))
 }
 

@@ -14,6 +14,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::guard::{Guard, LOCK_WAIT, refuse_uri};
 use crate::files::Place;
+use crate::observer::Watched;
 use crate::waiting::{Patience, failure};
 
 /// Why a statement failed.
@@ -43,6 +44,15 @@ pub(super) struct Database {
     pub(super) guard: Arc<Guard>,
     /// Woken when a transaction ends.
     waiters: Waiters,
+    watched: Watched,
+}
+
+/// Closing can move a journal's contents into the file.
+impl Drop for Database {
+    fn drop(&mut self) {
+        let _writing = self.watched.writing();
+        self.state.get_mut().connection = None;
+    }
 }
 
 struct State {
@@ -79,8 +89,8 @@ impl State {
 impl Database {
     pub(super) fn open(vm: &Vm, path: &str) -> Result<Database> {
         refuse_uri(path).map_err(|reason| sql_error("sql.open", reason))?;
-        let file = match path {
-            ":memory:" => path.into(),
+        let (file, watched) = match path {
+            ":memory:" => (path.into(), Watched::default()),
             "" => {
                 return Err(sql_error(
                     "sql.open",
@@ -90,9 +100,11 @@ impl Database {
             _ => {
                 let file = Place::write(vm, "sql.open", path)?.path;
                 crate::Access::Read(&file).announce(vm.runtime());
-                file
+                let watched = Watched::new(vm.runtime(), &file);
+                (file, watched)
             }
         };
+        let _writing = watched.writing();
         let guard = Arc::new(Guard::default());
         let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
         let opened = Connection::open_with_flags(file, flags).and_then(|mut connection| {
@@ -104,7 +116,7 @@ impl Database {
         });
         let connection = Some(opened.map_err(|error| sql_error("sql.open", error))?);
         let state = Mutex::new(State { connection, owner: None });
-        Ok(Database { state, guard, waiters: Waiters::default() })
+        Ok(Database { state, guard, waiters: Waiters::default(), watched })
     }
 
     fn release(&self, state: &mut State) {
@@ -115,6 +127,7 @@ impl Database {
     }
 
     fn roll_back(&self, state: &mut State) {
+        let _writing = self.watched.writing();
         // A connection that cannot roll back must not go on with the work in it. Closing undoes it.
         state.connection.take_if(|connection| {
             !connection.is_autocommit() && connection.execute_batch("rollback").is_err()
@@ -153,6 +166,7 @@ impl Database {
 
     pub(super) fn close(&self, vm: &mut Vm) -> Result<()> {
         let mut state = self.turn(vm, "sql.close")?;
+        let _writing = self.watched.writing();
         state.connection = None;
         self.release(&mut state);
         Ok(())
@@ -171,6 +185,7 @@ impl Database {
             let connection = state.connection.as_ref();
             let connection =
                 connection.ok_or_else(|| sql_error(function, "the database is closed"))?;
+            let _writing = self.watched.writing();
             self.guard.enter(vm);
             let outcome = work(connection, vm);
             let refusal = self.guard.leave(function);

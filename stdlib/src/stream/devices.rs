@@ -11,6 +11,7 @@ use rustix::event::PollFlags;
 use super::{Device, Pipe, Stream, closed};
 use crate::Process;
 use crate::files::Mode;
+use crate::observer::Watched;
 use crate::waiting::{Patience, pipe_ready, stopped};
 
 /// A regular file, or a pipe or terminal, which has to be waited for.
@@ -19,6 +20,7 @@ struct FileDevice {
     reads: bool,
     regular: bool,
     closed: AtomicBool,
+    watched: Watched,
 }
 
 impl FileDevice {
@@ -52,6 +54,7 @@ impl Device for FileDevice {
         if self.reads {
             return Err(io::Error::other("the stream is not open for writing"));
         }
+        let _writing = self.watched.writing();
         while !bytes.is_empty() {
             match self.when_ready(patience, PollFlags::OUT, |mut file| file.write(bytes))? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),
@@ -87,9 +90,13 @@ struct Consoles([OnceLock<Arc<Stream>>; 3]);
 impl Stream {
     /// A stream over a file that was opened in `mode`.
     pub fn file(file: File, mode: Mode) -> Stream {
+        Stream::watched_file(file, mode, Watched::default())
+    }
+
+    pub(crate) fn watched_file(file: File, mode: Mode, watched: Watched) -> Stream {
         let regular = file.metadata().is_ok_and(|found| found.is_file());
         let reads = mode == Mode::Read;
-        Stream::new(Arc::new(FileDevice { file, reads, regular, closed: false.into() }))
+        Stream::new(Arc::new(FileDevice { file, reads, regular, closed: false.into(), watched }))
     }
 
     /// Standard input. It is empty unless the engine [inherits](Process::inherits).

@@ -182,7 +182,8 @@ impl Case {
             _ => Failure::new(message),
         };
         failure.place = self.session.place(error.location(), || error.calls().to_vec());
-        if let Some(origin) = error.location().filter(|origin| !self.session.is_in_file(origin)) {
+        if let Some(origin) = error.location().filter(|origin| !self.session.is_own(&origin.source))
+        {
             failure.details.push(Detail::Note(format!(
                 "raised at {}:{}",
                 origin.source.name(),

@@ -18,7 +18,7 @@ use crate::event::Detail;
 use crate::observed::{Mark, Observation};
 use crate::protocol::Message;
 use crate::text;
-use crate::watch::Stamp;
+use crate::watch::{Stamp, Version};
 
 const TRAIL_LINES: usize = 10;
 const MAX_LINE: usize = 120;
@@ -29,7 +29,6 @@ pub(super) struct Sightings {
     /// The file behind each imported source's name.
     modules: HashMap<String, Arc<Path>>,
     read: HashSet<PathBuf>,
-    written: HashSet<PathBuf>,
     /// The cases' own directories, which no save concerns.
     temp_dirs: HashSet<PathBuf>,
     /// Reached, and not yet sent.
@@ -60,21 +59,30 @@ impl Session {
         if !self.settings.watches {
             return;
         }
-        let (Access::Import(path, _) | Access::Read(path) | Access::Write(path)) = access else {
+        let (Access::Import(path, _)
+        | Access::Read(path)
+        | Access::Write(path)
+        | Access::Wrote(path)) = access
+        else {
             // What the program writes is no news if the file goes on to read it.
             self.sightings.lock().read.clear();
             return self.send(&Message::Observed(Observation::Spawned));
         };
-        for path in spellings(path) {
-            let is_write = matches!(access, Access::Write(_));
-            let Sightings { read, written, temp_dirs, .. } = &mut *self.sightings.lock();
-            let is_news = !path.ancestors().any(|above| temp_dirs.contains(above))
-                && if is_write { written } else { read }.insert(path.clone());
-            if is_news && is_write {
-                self.send(&Message::Observed(Observation::Wrote(path.into())));
-            } else if is_news && let Some(stamp) = Stamp::of_input(&path) {
-                self.send(&Message::Observed(Observation::Read(path.into(), stamp)));
-            }
+        let Sightings { read, temp_dirs, .. } = &mut *self.sightings.lock();
+        let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
+        for path in spellings(path).filter(|path| !is_temporary(path)) {
+            let named = path.clone().into();
+            let observation = match access {
+                Access::Write(_) => Observation::Writing(named, Version::of(&path)),
+                Access::Wrote(_) => Observation::Wrote(named, Version::of(&path)),
+                _ if read.insert(path.clone())
+                    && let Some(stamp) = Stamp::of_input(&path) =>
+                {
+                    Observation::Read(named, stamp)
+                }
+                _ => continue,
+            };
+            self.send(&Message::Observed(observation));
         }
     }
 
@@ -95,8 +103,7 @@ impl Session {
 
     fn listener(self: &Arc<Session>, source: &Arc<Source>) -> Option<Listener> {
         let module = self.sightings.lock().modules.get(source.name()).cloned();
-        let is_entry = Path::new(source.name()) == self.path() || source.name() == self.file;
-        let traces = self.settings.traces_lines && (is_entry || module.is_some());
+        let traces = self.settings.traces_lines && (self.is_own(source) || module.is_some());
         let covered = module.filter(|_| self.settings.covers);
         if !traces && covered.is_none() {
             return None;

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
+use ecko::Source;
 use ecko::stdlib::Access;
 use ecko_eval::{Call, Console, Diagnostic, Location, Output, Result, Value, Vm};
 use parking_lot::Mutex;
@@ -97,8 +98,9 @@ impl Session {
         }
     }
 
-    pub(super) fn is_in_file(&self, location: &Location) -> bool {
-        Path::new(location.source.name()) == self.path || location.source.name() == self.file
+    /// Whether `source` is the test file itself.
+    pub(super) fn is_own(&self, source: &Source) -> bool {
+        Path::new(source.name()) == self.path || source.name() == self.file
     }
 
     /// The innermost of `site` and the `calls` that led to it that is in the test file.
@@ -108,14 +110,14 @@ impl Session {
         calls: impl FnOnce() -> Vec<Call>,
     ) -> Option<Place> {
         let in_file =
-            |location: &Location| self.is_in_file(location).then(|| self.place_of(location));
+            |location: &Location| self.is_own(&location.source).then(|| self.place_of(location));
         site.and_then(in_file)
             .or_else(|| calls().iter().rev().find_map(|call| in_file(&call.location)))
             .or_else(|| site.map(|site| self.place_of(site)))
     }
 
     fn place_of(&self, location: &Location) -> Place {
-        let file = if self.is_in_file(location) { &self.file } else { location.source.name() };
+        let file = if self.is_own(&location.source) { &self.file } else { location.source.name() };
         Place { file: file.to_owned(), line: location.line(), column: location.column() }
     }
 
@@ -208,10 +210,13 @@ impl Session {
     }
 
     fn save_snapshots(&self, prune: bool) {
-        self.saw(Access::Write(&Snapshots::path_for(&self.path)));
+        let path = Snapshots::path_for(&self.path);
         let snapshots =
             mem::take(&mut *self.snapshots.lock()).map_or_else(|| Snapshots::load(&self.path), Ok);
-        match snapshots.and_then(|snapshots| snapshots.save(prune)) {
+        self.saw(Access::Write(&path));
+        let saved = snapshots.and_then(|snapshots| snapshots.save(prune));
+        self.saw(Access::Wrote(&path));
+        match saved {
             Ok(changes) => {
                 changes.into_iter().for_each(|changes| self.send(&Message::Notice(changes)))
             }

@@ -4,11 +4,11 @@
 //! taken just before that read, so a save is neither lost nor counted twice, whenever it comes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,19 +19,42 @@ const MAX_HASHED: u64 = 1024 * 1024;
 /// What lies here differs at every look.
 const NOT_FILES: [&str; 3] = ["/proc", "/sys", "/dev"];
 
+/// What tells one write to a path from the next, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Version {
+    Missing,
+    File(u64),
+    Other,
+}
+
+impl Version {
+    pub fn of(path: &Path) -> Version {
+        match fs::metadata(path) {
+            Err(_) => Version::Missing,
+            Ok(found) if found.is_file() => Version::File(times_and_size(&found)),
+            Ok(_) => Version::Other,
+        }
+    }
+}
+
 /// The state of a path, as far as a reader can tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Stamp {
     Missing,
-    /// `content` tells apart two saves within one tick of the file system's clock.
+    /// `content` tells apart two saves within one tick of the file system's clock. A large file has
+    /// none.
     File {
-        times: u64,
-        content: u64,
+        version: u64,
+        content: Option<u64>,
     },
     Directory {
-        names: u64,
+        names: BTreeSet<OsString>,
     },
     Other,
+}
+
+fn times_and_size(found: &fs::Metadata) -> u64 {
+    digest((found.modified().ok(), found.created().ok(), found.len()))
 }
 
 fn digest(value: impl Hash) -> u64 {
@@ -44,13 +67,11 @@ impl Stamp {
             Err(_) => Stamp::Missing,
             Ok(found) if found.is_file() => {
                 let bytes = (found.len() <= MAX_HASHED).then(|| fs::read(path).ok());
-                let times: [Option<SystemTime>; 2] = [found.modified().ok(), found.created().ok()];
-                Stamp::File { times: digest(times), content: digest((found.len(), bytes)) }
+                Stamp::File { version: times_and_size(&found), content: bytes.map(digest) }
             }
             Ok(found) if found.is_dir() => {
                 let entries = fs::read_dir(path).into_iter().flatten().flatten();
-                let names: BTreeSet<_> = entries.map(|entry| entry.file_name()).collect();
-                Stamp::Directory { names: digest(names) }
+                Stamp::Directory { names: entries.map(|entry| entry.file_name()).collect() }
             }
             Ok(_) => Stamp::Other,
         }
@@ -62,8 +83,18 @@ impl Stamp {
         (is_file || path.starts_with("/dev/shm")).then(|| Stamp::of(path))
     }
 
-    pub fn has_content_of(self, other: Stamp) -> bool {
-        matches!((self, other), (Stamp::File { content, .. }, Stamp::File { content: same, .. }) if content == same)
+    pub fn version(&self) -> Version {
+        match self {
+            Stamp::Missing => Version::Missing,
+            Stamp::File { version, .. } => Version::File(*version),
+            Stamp::Directory { .. } | Stamp::Other => Version::Other,
+        }
+    }
+
+    pub fn has_content_of(&self, other: &Stamp) -> bool {
+        let content =
+            |stamp: &Stamp| if let Stamp::File { content, .. } = stamp { *content } else { None };
+        content(self).is_some() && content(self) == content(other)
     }
 }
 
@@ -74,10 +105,11 @@ pub(super) fn of_script(path: &Path, here: &Path) -> HashMap<PathBuf, Stamp> {
     for directory in path.ancestors().skip(1) {
         let manifest = directory.join(MANIFEST);
         let stamp = Stamp::of(&manifest);
-        if stamp != Stamp::Missing || directory.starts_with(here) {
+        let exists = stamp != Stamp::Missing;
+        if exists || directory.starts_with(here) {
             reads.insert(manifest, stamp);
         }
-        if stamp != Stamp::Missing {
+        if exists {
             break;
         }
     }
@@ -114,16 +146,16 @@ impl Inputs {
         below.chain(directory).map(|(input, _)| input)
     }
 
-    /// A stamp that a reader of `path` saw, if it is not `now`.
-    pub fn outdated(&self, path: &Path, now: Stamp) -> Option<Stamp> {
-        self.0.get(path)?.values().copied().find(|seen| *seen != now)
+    /// The stamp that each reader of `path` saw.
+    pub fn seen(&self, path: &Path) -> impl Iterator<Item = &Stamp> {
+        self.0.get(path).into_iter().flat_map(HashMap::values)
     }
 
     /// Takes `path` as it is now, and returns the readers that saw it otherwise.
     pub fn refresh(&mut self, path: &Path, now: Stamp) -> Vec<PathBuf> {
         let readers = self.0.get_mut(path).into_iter().flatten();
         let behind = readers.filter_map(|(reader, seen)| {
-            (std::mem::replace(seen, now) != now).then(|| reader.clone())
+            (std::mem::replace(seen, now.clone()) != now).then(|| reader.clone())
         });
         behind.collect()
     }

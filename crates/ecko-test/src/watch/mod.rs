@@ -15,7 +15,8 @@ use ecko::stdlib::files::resolve_path;
 use self::changes::{Changes, Saved};
 pub use self::dev::dev;
 use self::inputs::Inputs;
-pub(crate) use self::inputs::Stamp;
+pub(crate) use self::inputs::{Stamp, Version};
+pub(crate) use self::own_writes::Writes;
 use self::own_writes::{Effects, OwnWrites};
 use crate::command::{conclude, wrong_call};
 use crate::discover::{self, TestFile, discover};
@@ -84,11 +85,12 @@ impl Watch<'_> {
 
         let mut effects = Effects::default();
         let written = self.options.report.iter().map(|report| resolve_path(&report.path));
-        effects.writes.extend(written.flatten());
+        effects.reports.extend(written.flatten());
         let observed = self.runner.observed.get_mut();
         let mut footprints: HashMap<_, _> = (observed.iter_mut())
             .filter_map(|(path, observed)| Some((path.as_path(), observed.footprint.take()?)))
             .collect();
+        footprints.values().for_each(|footprint| effects.add(footprint, &self.inputs));
         self.inputs.forget(|reader| footprints.contains_key(reader));
         // Where this command's own output is redirected to, it goes on after the run.
         let logs: Vec<_> =
@@ -103,8 +105,6 @@ impl Watch<'_> {
             footprint.reads.retain(|path, _| !logs.contains(path));
             candidates.extend(footprint.reads.keys().cloned());
             self.inputs.add(&file.real_path, footprint.reads);
-            effects.writes.extend(footprint.writes);
-            effects.spawned |= footprint.spawned;
         }
         candidates.iter().for_each(|input| self.changes.watch_input(input));
         if !effects.is_empty() {

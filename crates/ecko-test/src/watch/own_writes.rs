@@ -1,34 +1,143 @@
 //! Tells the changes that a run made itself from the saves that were made while it ran.
 //!
-//! What the tests write through the library is known. What a program that they start writes is
-//! not, and shows only by changing in run after run.
+//! Each write through the library reports the version that it found and the one that it left, so any
+//! other version is someone else's. What a program that the tests start writes is not known, and
+//! shows only by changing in run after run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::inputs::{Inputs, Stamp};
+use super::inputs::{Inputs, Stamp, Version};
+use crate::observed::Footprint;
 
-/// How many runs in a row may end with an input changed, before the tests are taken for the cause.
+/// How many runs in a row may end with an input changed, before what the tests did unseen is taken
+/// for the cause.
 const RESTLESS_RUNS: usize = 3;
+/// The same for a file whose writes were all seen. They can still race, or be cut off by a kill.
+const RESTLESS_RUNS_IN_SIGHT: usize = 10;
+
+/// One test process's writes to one path.
+pub(crate) struct Writes {
+    first_found: Version,
+    /// How the path was when the process last looked.
+    latest: Version,
+    /// Tasks can write at the same time.
+    under_way: usize,
+    versions: Versions,
+}
+
+#[derive(Default)]
+struct Versions {
+    /// Those that the tests made.
+    left: HashSet<Version>,
+    /// Those that a test came upon and wrote over, in place of the one that was expected.
+    surprises: HashSet<Version>,
+}
+
+impl Writes {
+    pub fn new(read: Option<Version>, first_found: Version) -> Writes {
+        let latest = read.unwrap_or(first_found);
+        Writes { first_found, latest, under_way: 0, versions: Versions::default() }
+    }
+
+    pub fn saw(&mut self, version: Version) {
+        self.latest = version;
+    }
+
+    pub fn begin(&mut self, found: Version) {
+        if self.under_way == 0 && std::mem::replace(&mut self.latest, found) != found {
+            self.versions.surprises.insert(found);
+        }
+        self.under_way += 1;
+    }
+
+    pub fn end(&mut self, left: Version) {
+        self.under_way = self.under_way.saturating_sub(1);
+        // A write that changed nothing has no claim to what it found.
+        if std::mem::replace(&mut self.latest, left) != left {
+            self.versions.left.insert(left);
+        }
+    }
+}
 
 /// What one run may have done to the file system.
 #[derive(Default)]
 pub(super) struct Effects {
-    pub writes: BTreeSet<PathBuf>,
-    pub spawned: bool,
+    pub reports: BTreeSet<PathBuf>,
+    writes: BTreeMap<PathBuf, Versions>,
+    spawned: bool,
 }
 
 impl Effects {
+    /// Takes in one test file's run. `inputs` are still as they were before it.
+    pub fn add(&mut self, footprint: &Footprint, inputs: &Inputs) {
+        self.spawned |= footprint.spawned;
+        for (path, Writes { first_found, versions, .. }) in &footprint.writes {
+            let all = self.writes.entry(path.clone()).or_default();
+            all.left.extend(&versions.left);
+            all.surprises.extend(&versions.surprises);
+            if inputs.seen(path).any(|seen| seen.version() != *first_found) {
+                all.surprises.insert(*first_found);
+            }
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.writes.is_empty() && !self.spawned
+        self.reports.is_empty() && self.writes.is_empty() && !self.spawned
     }
 
-    fn wrote_at_or_below(&self, path: &Path) -> bool {
-        self.writes.range(path.to_owned()..).next().is_some_and(|next| next.starts_with(path))
+    /// Whether the run accounts for all the difference between what a reader saw and what is `now`.
+    fn explains(&self, path: &Path, seen: &Stamp, now: &Stamp) -> bool {
+        match (seen, now, self.writes.get(path)) {
+            _ if self.reports.contains(path) => true,
+            (Stamp::Directory { names: before }, Stamp::Directory { names }, _) => {
+                names.symmetric_difference(before).all(|name| self.names(&path.join(name)))
+            }
+            (_, Stamp::Directory { .. }, _) => self.names(path),
+            (_, Stamp::Missing, versions) => {
+                self.changed_above(path)
+                    || versions.is_some_and(|it| it.left.contains(&Version::Missing))
+                    || matches!(seen, Stamp::Directory { .. }) && self.names(path)
+            }
+            (_, _, Some(Versions { left, surprises })) => {
+                left.contains(&now.version())
+                    && surprises
+                        .iter()
+                        .all(|found| *found == Version::Missing || left.contains(found))
+            }
+            (_, _, None) => false,
+        }
     }
 
-    fn wrote_above(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.writes.contains(above))
+    /// Whether the run wrote at or below `path`, or has it as a companion such as `app.db-wal` or
+    /// `app.log.1`.
+    fn names(&self, path: &Path) -> bool {
+        let next = self.writes.range(path.to_owned()..).next();
+        let text = path.to_string_lossy();
+        let is_companion = |(stem, ending): (&str, &str)| {
+            (matches!(ending, "wal" | "shm" | "journal") || ending.parse::<u16>().is_ok())
+                && self.writes.contains_key(Path::new(stem))
+        };
+        next.is_some_and(|(next, _)| next.starts_with(path))
+            || self.reports.iter().any(|report| report.starts_with(path))
+            || text.rsplit_once(['-', '.']).is_some_and(is_companion)
+    }
+
+    /// Whether a directory around `path` was made, moved or removed.
+    fn changed_above(&self, path: &Path) -> bool {
+        let mut above = path.ancestors().skip(1).filter_map(|above| self.writes.get(above));
+        above.any(|versions| !versions.left.is_empty())
+    }
+
+    /// How many runs in a row a change to `path` that it does not explain gets. `None` if the tests
+    /// cannot be the cause.
+    fn patience(&self, path: &Path) -> Option<usize> {
+        let is_unseen = self.spawned || self.changed_above(path);
+        let is_code = path.extension().is_some_and(|it| it == "ecko");
+        match (is_unseen, self.names(path)) {
+            (true, is_written) if is_written || !is_code => Some(RESTLESS_RUNS),
+            (_, is_written) => is_written.then_some(RESTLESS_RUNS_IN_SIGHT),
+        }
     }
 }
 
@@ -39,11 +148,11 @@ pub(super) struct OwnWrites {
     generated: HashSet<PathBuf>,
 }
 
-/// The inputs that changed during a run.
+/// The inputs that changed during a run, other than those that it is known to have changed itself.
 #[derive(Default)]
 pub(super) struct Sorted {
     pub saved: BTreeSet<PathBuf>,
-    /// Those that this run showed to be the work of the tests' programs.
+    /// Those that are taken for the work of the tests. They are named, since that is a guess.
     pub given_up: Vec<PathBuf>,
 }
 
@@ -56,29 +165,27 @@ impl OwnWrites {
         effects: &Effects,
     ) -> Sorted {
         let mut sorted = Sorted::default();
-        let mut is_restless = false;
+        let (mut is_restless, mut has_learned) = (false, false);
         for path in candidates {
             let now = Stamp::of(&path);
-            let Some(before) = inputs.outdated(&path, now) else { continue };
-            let is_edited_code =
-                path.extension().is_some_and(|it| it == "ecko") && !now.has_content_of(before);
-            let is_suspect = (effects.spawned || effects.wrote_above(&path)) && !is_edited_code;
-            let is_own = effects.wrote_at_or_below(&path)
-                || now == Stamp::Missing && effects.wrote_above(&path)
-                || is_suspect && self.generated.contains(&path);
-            if !is_own {
-                is_restless |= is_suspect;
-                if !is_suspect || self.restless_runs + 1 < RESTLESS_RUNS {
+            let is_unchanged = |seen: &Stamp| *seen == now || now.has_content_of(seen);
+            let is_news =
+                |seen: &Stamp| !is_unchanged(seen) && !effects.explains(&path, seen, &now);
+            if inputs.seen(&path).any(is_news) {
+                let patience = effects.patience(&path);
+                let is_lost_cause =
+                    |runs| self.generated.contains(&path) || self.restless_runs + 1 >= runs;
+                if !patience.is_some_and(is_lost_cause) {
+                    is_restless |= patience.is_some();
                     sorted.saved.insert(path);
                     continue;
                 }
-                self.generated.insert(path.clone());
+                has_learned |= self.generated.insert(path.clone());
                 sorted.given_up.push(path.clone());
             }
             inputs.refresh(&path, now);
         }
-        let goes_on = is_restless && sorted.given_up.is_empty();
-        self.restless_runs = if goes_on { self.restless_runs + 1 } else { 0 };
+        self.restless_runs = if is_restless && !has_learned { self.restless_runs + 1 } else { 0 };
         sorted
     }
 

@@ -269,7 +269,7 @@ fn the_runs_own_writes_start_no_run() {
             fs.read("made.txt")
             print("count", count)
         })"#;
-    let project = Project::with(writes).and("count.txt", "0");
+    let project = Project::with(writes).and("count.txt", "0").and("made.txt", "");
     project.write("../temp/z_test.ecko", "");
     let arguments = ["--update", "--show-output", "--report", "junit:report.xml", ".", "../temp"];
     let session = project.watch(&arguments);
@@ -278,6 +278,90 @@ fn the_runs_own_writes_start_no_run() {
     // The same file is still an input when a person saves it.
     project.write("count.txt", "10");
     session.reruns(&[FILE]).has("count 11");
+}
+
+/// Runs `before`, waits for a save of `saved`, and runs `after`. Only the save may start a run.
+#[track_caller]
+fn saves_amid(before: &str, saved: &str, after: &str) {
+    let held = format!(
+        r#"import std.log
+        test.case("writes", fn() {{
+            {before}
+            print("holding")
+            while is_held() {{ sleep(5) }}
+            {after}
+        }})
+        fn is_held() = try {{ fs.rename("../temp/go", "../temp/gone"); false }} catch {{ true }}"#
+    );
+    let project = Project::with(&held).and("data/a.txt", "one");
+    let session = project.start(&["test", "--watch", "--no-capture"]);
+    // More often than a program's writes would be put up with.
+    for save in 0..5 {
+        session.until("holding");
+        if save < 4 {
+            project.write(&saved.replace('N', &save.to_string()), &"saved".repeat(save + 1));
+        }
+        project.write("../temp/go", "");
+        session.run().lacks("not running again").has("ok writes");
+    }
+    session.is_at_rest();
+}
+
+#[test]
+fn a_save_to_what_the_running_tests_write_is_not_lost() {
+    let (file, read) = ("data/a.txt", r#"let text = fs.read("data/a.txt");"#);
+    let append = r#"fs.append("data/a.txt", "more");"#;
+    saves_amid(&format!(r#"{read} fs.write("data/a.txt", text + "!")"#), file, "");
+    saves_amid(read, file, append);
+    saves_amid(&format!("{read} {append}"), file, append);
+    let (open, write) = (r#"let out = fs.open("data/a.txt", "a");"#, r#"io.write(out, "more");"#);
+    saves_amid(&format!("{read} {open} {write}"), file, write);
+    saves_amid(
+        &format!(r#"{read} log.to_file("data/a.txt"); log.warn("one")"#),
+        file,
+        r#"log.warn("two")"#,
+    );
+    let add = r#"fs.write("data/own{len(fs.list_dir("data"))}", "")"#;
+    saves_amid(add, "data/newN.txt", "");
+}
+
+#[test]
+fn databases_logs_and_remade_directories_start_no_run() {
+    let writes = r#"import std.log; import std.sql
+        test.case("writes", fn() {
+            fs.list_dir("state")
+            let db = sql.open("state/app.db")
+            sql.exec(db, "pragma journal_mode = wal; create table if not exists t (n); insert into t values (1)")
+            log.to_file("state/app.log", max_bytes: 1)
+            for n in 0..2 { log.warn(fs.read("state/app.log")) }
+            if fs.exists("out") { fs.read("out/a"); fs.remove("out") }
+            fs.mkdir("out")
+            pmap(0..20, fn(n) { fs.append("out/a", "{os.pid()}"); fs.read("out/a") })
+        })"#;
+    let project = Project::with(writes).and("state/kept", "");
+    let session = project.watch(&[]);
+    project.script(FILE, writes);
+    session.reruns(&[FILE]).has("changed: a_test.ecko\n").has("ok writes");
+    session.is_at_rest();
+}
+
+#[test]
+fn a_program_that_writes_the_same_each_time_hides_no_save() {
+    let copies = r#"
+        test.case(fs.read("made.txt"), fn() {
+            proc.run("sh", ["-c", "printf made > made.txt"])
+            print("holding")
+            while proc.run("test", ["-e", "hold"]).code == 0 { sleep(5) }
+        })"#;
+    let project = Project::with(copies).and("made.txt", "made");
+    let session = project.watch(&["--no-capture"]);
+    project.write("hold", "");
+    project.script(FILE, copies);
+    session.until("holding").has("changed: a_test.ecko\n");
+    project.write("made.txt", "saved");
+    fs::remove_file(project.path("hold")).unwrap();
+    session.run().lacks("not running again");
+    session.reruns(&[FILE]).has("ok saved");
 }
 
 #[test]
@@ -290,7 +374,7 @@ fn a_program_that_rewrites_an_input_does_not_keep_the_tests_running() {
     session.until("not running again for what changes in every run: log.txt");
     session.run();
     project.write(FILE, &project.read(FILE));
-    session.reruns(&[FILE]);
+    session.reruns(&[FILE]).has("not running again");
     session.is_at_rest();
 }
 
