@@ -8,7 +8,7 @@ use ecko::native::PREDECLARED;
 use ecko::stdlib::BUILTINS;
 use ecko::{Builder, Diagnostic, Engine};
 use ecko_check::{BindingId, Environment, Member, ModuleInfo, Resolution};
-use ecko_syntax::ast::{File, ImportBinds, ImportPath, ImportSource, Name, StatementKind};
+use ecko_syntax::ast::{File, ImportBinds, ImportPath, Name, StatementKind};
 use ecko_syntax::{DEFAULT_MAX_DEPTH, Source};
 
 use crate::describe::Description;
@@ -56,15 +56,6 @@ impl Analysis {
             errors,
             descriptions: OnceCell::new(),
         }
-    }
-
-    /// What each `import` and each re-export names.
-    pub fn import_sources(&self) -> impl Iterator<Item = &ImportSource> {
-        self.file.body.statements.iter().filter_map(|statement| match &statement.kind {
-            StatementKind::Import(import) => Some(&import.source),
-            StatementKind::Reexport { source, .. } => Some(source),
-            _ => None,
-        })
     }
 
     /// The module that an import takes `binding` from, and the member, unless it is the module.

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind};
-use ecko_syntax::Span;
 use ecko_syntax::ast::{ExprKind, ImportPath};
+use ecko_syntax::{Span, continues_word};
 use lsp_types::{CompletionItem, CompletionItemKind as Kind, Documentation};
 
 use crate::analysis::{Analysis, predeclared};
@@ -26,14 +26,10 @@ const KEYWORDS: &str = "ai and as async await band bnot bor break bxor catch con
     false finally fn for from if import in let loop match mut not null or return shl shr template \
     true try type unless using via votes when while with";
 
-fn is_in_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
-}
-
 /// The word that `code` ends with, which may be empty, and the words that it could be the start
 /// of. Imports are found from the working directory.
 pub fn complete(code: &str) -> (&str, Vec<String>) {
-    let typed = &code[code.trim_end_matches(is_in_word).len()..];
+    let typed = &code[code.trim_end_matches(continues_word).len()..];
     let text = Text::new("", code);
     let end = text.source.text().len() as u32;
     let items = completions(&Project::new(&Documents::new()), &text, None, end);
@@ -48,9 +44,10 @@ pub(crate) fn completions(
     offset: u32,
 ) -> Vec<CompletionItem> {
     let (before, after) = text.source.text().split_at(offset as usize);
-    let (stem, after) = (before.trim_end_matches(is_in_word), after.trim_start_matches(is_in_word));
+    let (stem, after) =
+        (before.trim_end_matches(continues_word), after.trim_start_matches(continues_word));
     // In `1.`, a fraction is on its way.
-    let last_word = |text: &'_ str| text[text.trim_end_matches(is_in_word).len()..].to_owned();
+    let last_word = |text: &'_ str| text[text.trim_end_matches(continues_word).len()..].to_owned();
     if last_word(before.strip_suffix('.').unwrap_or(before)).starts_with(char::is_numeric) {
         return Vec::new();
     }
@@ -60,7 +57,7 @@ pub(crate) fn completions(
 
     let mut offers = Offers::default();
     let holds_cursor = |span: Span| span.range().contains(&(start as usize));
-    if let Some(source) = analysis.import_sources().find(|source| holds_cursor(source.span)) {
+    if let Some(source) = analysis.file.imports().find(|source| holds_cursor(source.span)) {
         if let ImportPath::Named(written) = &source.path {
             offers.modules(written.split(PLACEHOLDER).next().unwrap_or_default());
         }

@@ -8,7 +8,7 @@ use ecko_syntax::ast::{Function, Name, Statement, StatementKind};
 
 use crate::analysis::Analysis;
 use crate::project::{Item, Module};
-use crate::walk::{Node, assigned, walk};
+use crate::walk::{Node, walk};
 
 /// How much of a variable's declaration is shown, in characters.
 const WIDTH: usize = 100;
@@ -92,7 +92,7 @@ fn describe_bindings(analysis: &Analysis) -> HashMap<BindingId, Description> {
                     binding.binder.names().iter().for_each(|name| add(name, opening(text)));
                 }
                 StatementKind::Assign(assign) => {
-                    assigned(assign).iter().for_each(|name| add(name, opening(text)));
+                    assign.target.names().iter().for_each(|name| add(name, opening(text)));
                 }
                 _ => {}
             }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ecko::Severity;
-use ecko_syntax::{Location, Span};
+use ecko_syntax::{Location, Span, continues_word};
 use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, NumberOrString,
 };
@@ -93,7 +93,7 @@ fn errors_in_sound_parts(mut analysis: Analysis) -> Vec<ecko::Diagnostic> {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+    text.split(|it| !continues_word(it)).filter(|word| !word.is_empty())
 }
 
 /// One error for each imported file that has any, at the import that leads to it.
@@ -104,9 +104,8 @@ fn at_imports(analysis: &Analysis, findings: &[ecko::Diagnostic]) -> Vec<Diagnos
     let first_in_file = |finding: &ecko::Diagnostic| {
         let at = finding.location.as_ref().filter(|at| seen.insert(at.source.name().to_owned()))?;
         let real = Path::new(at.source.name()).canonicalize().unwrap_or_default();
-        let import = analysis
-            .import_sources()
-            .find(|source| project.leads_to(analysis, &source.path, &real));
+        let import =
+            analysis.file.imports().find(|source| project.leads_to(analysis, &source.path, &real));
         let there = uri::from_path(&real).map(|uri| DiagnosticRelatedInformation {
             location: lsp_types::Location::new(uri, Text::of(at.source.clone()).range(at.span)),
             message: finding.message.clone(),

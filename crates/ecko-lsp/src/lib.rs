@@ -14,6 +14,7 @@ mod describe;
 mod diagnostics;
 mod document;
 mod formatting;
+mod lenses;
 mod navigation;
 mod outline;
 mod project;

@@ -18,7 +18,7 @@ pub(crate) fn markdown(value: String) -> MarkupContent {
 /// What is named at `position`, and where that name is.
 fn item_at(project: &Project, analysis: &Rc<Analysis>, position: Position) -> Option<(Item, Span)> {
     let offset = analysis.text.offset(position);
-    let mut sources = analysis.import_sources();
+    let mut sources = analysis.file.imports();
     if let Some(source) = sources.find(|it| (it.span.start..=it.span.end).contains(&offset)) {
         return Some((Item::Module(project.module(analysis, &source.path)?), source.span));
     }

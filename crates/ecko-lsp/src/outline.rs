@@ -1,83 +1,14 @@
-//! The symbols of a document, and the lenses on its tests.
+//! The symbols of a document.
 
 use ecko_check::Meaning;
 use ecko_syntax::Span;
-use ecko_syntax::ast::{Expr, ExprKind, ImportPath, Literal, Name, StatementKind, TextPart};
-use lsp_types::{CodeLens, Command, DocumentSymbol, SymbolKind};
-use serde_json::json;
+use ecko_syntax::ast::{ExprKind, Literal, Name, StatementKind};
+use lsp_types::{DocumentSymbol, SymbolKind};
 
 use crate::analysis::Analysis;
 use crate::document::Document;
-use crate::walk::{Node, assigned, walk};
-
-/// Takes the address of a test file and, to run only some cases, a pattern for their names.
-pub(crate) const RUN_COMMAND: &str = "ecko.runTests";
-
-/// A call of `test.case`, `test.each` or `test.group`.
-struct TestCall<'a> {
-    function: &'a str,
-    name: &'a Expr,
-    span: Span,
-}
-
-fn test_calls(analysis: &Analysis) -> Vec<TestCall<'_>> {
-    let imported = |name: &Name| {
-        let binding = analysis.resolution.binding_of(name)?;
-        let is_import =
-            analysis.resolution.binding(binding).kind == ecko_check::BindingKind::Import;
-        let (path, member) = is_import.then(|| analysis.origin(binding))??;
-        matches!(path, ImportPath::Named(name) if name == ecko_test::MODULE.name).then_some(member)
-    };
-    let mut calls = Vec::new();
-    walk(&analysis.file, |node| {
-        let Node::Expr(Expr { kind: ExprKind::Call(callee, arguments), span }) = node else {
-            return;
-        };
-        let function = match &callee.kind {
-            ExprKind::Name(name) => imported(name).flatten(),
-            ExprKind::Field(target, field) => match &target.kind {
-                ExprKind::Name(name) if imported(name) == Some(None) => Some(field.text.as_str()),
-                _ => None,
-            },
-            _ => None,
-        };
-        let name = arguments.iter().find(|it| it.label.as_ref().is_none_or(|it| it.text == "name"));
-        if let (Some(function @ ("case" | "each" | "group")), Some(name)) = (function, name) {
-            calls.push(TestCall { function, name: &name.value, span: *span });
-        }
-    });
-    calls
-}
-
-impl TestCall<'_> {
-    /// A regular expression for the names that it can declare, if the source tells anything of them.
-    fn pattern(&self) -> Option<String> {
-        let name = match &self.name.kind {
-            ExprKind::Literal(Literal::String(name)) => regex::escape(name),
-            ExprKind::Text(parts) => (parts.iter())
-                .map(|part| match part {
-                    TextPart::Plain(text) => regex::escape(text),
-                    _ => ".*".to_owned(),
-                })
-                .collect(),
-            _ => return None,
-        };
-        Some(format!("(?s)^{name}{}", if self.function == "each" { ": " } else { "$" }))
-    }
-}
-
-pub(crate) fn lenses(document: &Document) -> Vec<CodeLens> {
-    let analysis = Analysis::new(document.text(), document.path.as_deref());
-    let lens = |call: &TestCall| {
-        let arguments = vec![json!(document.uri), json!(call.pattern())];
-        CodeLens {
-            range: analysis.text.range(Span { end: call.name.span.end, ..call.span }),
-            command: Some(Command::new("Run".into(), RUN_COMMAND.into(), Some(arguments))),
-            data: None,
-        }
-    };
-    test_calls(&analysis).iter().filter(|_| document.path.is_some()).map(lens).collect()
-}
+use crate::lenses::{TestCall, test_calls};
+use crate::walk::{Node, walk};
 
 /// The top-level declarations, nested functions and tests.
 pub(crate) fn symbols(document: &Document) -> Vec<DocumentSymbol> {
@@ -107,7 +38,7 @@ pub(crate) fn symbols(document: &Document) -> Vec<DocumentSymbol> {
         let mut declare = |name: &Name, kind, whole| add(&name.text, kind, name.span, whole);
         let variables = match &statement.kind {
             StatementKind::Let(binding) => binding.binder.names(),
-            StatementKind::Assign(assign) => assigned(assign),
+            StatementKind::Assign(assign) => assign.target.names(),
             StatementKind::Function(function) => {
                 let names = function.name.iter();
                 return names.for_each(|name| declare(name, SymbolKind::FUNCTION, statement.span));

@@ -205,7 +205,7 @@ impl Project<'_> {
                 return true;
             }
             if seen.insert(analysis.path.clone()) {
-                let sources = analysis.import_sources();
+                let sources = analysis.file.imports();
                 found.extend(sources.filter_map(|source| self.module(&analysis, &source.path)));
             }
         }

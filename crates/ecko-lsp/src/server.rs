@@ -16,10 +16,10 @@ use lsp_types::{
 use serde_json::{Value, from_value, json};
 
 use crate::document::{Document, Documents};
-use crate::outline::RUN_COMMAND;
+use crate::lenses::RUN_COMMAND;
 use crate::project::Project;
 use crate::testing::{Cause, Failures, Finished, Order, Outcome, Runner};
-use crate::{completion, diagnostics, formatting, navigation, outline, uri};
+use crate::{completion, diagnostics, formatting, lenses, navigation, outline, uri};
 
 /// Speaks the Language Server Protocol on the standard streams, until the editor says to exit.
 ///
@@ -173,7 +173,7 @@ impl Server {
                 json!(navigation::definition(&project, document, position))
             }
             asked::DocumentSymbolRequest::METHOD => json!(outline::symbols(document(params)?)),
-            asked::CodeLensRequest::METHOD => json!(outline::lenses(document(params)?)),
+            asked::CodeLensRequest::METHOD => json!(lenses::lenses(document(params)?)),
             asked::Formatting::METHOD => json!(formatting::format(document(params)?)),
             asked::ExecuteCommand::METHOD => json!(self.execute(from_value(params)?)?),
             _ => return Ok(None),

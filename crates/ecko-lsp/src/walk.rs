@@ -75,7 +75,7 @@ impl<'a> Walk<'_, 'a> {
                 self.targets(binding.binder.names());
                 binding.annotation.iter().for_each(|annotation| self.annotation(annotation));
             }
-            StatementKind::Assign(assign) => self.targets(assigned(assign)),
+            StatementKind::Assign(assign) => self.targets(assign.target.names()),
             StatementKind::Function(function) => self.function(function),
             StatementKind::Type(declaration) => {
                 self.name(&declaration.name, Role::Target);
@@ -198,13 +198,5 @@ impl<'a> Walk<'_, 'a> {
             _ => {}
         }
         expr.for_each_child(|child| self.expr(child));
-    }
-}
-
-/// The variables that an assignment writes to or declares.
-pub(crate) fn assigned(assign: &Assign) -> &[Name] {
-    match &assign.target {
-        Target::Place { root, .. } => std::slice::from_ref(root),
-        Target::Several(names) => names,
     }
 }

@@ -25,6 +25,17 @@ pub struct File {
     pub id_count: u32,
 }
 
+impl File {
+    /// What each `import` and each re-export names.
+    pub fn imports(&self) -> impl Iterator<Item = &ImportSource> {
+        self.body.statements.iter().filter_map(|statement| match &statement.kind {
+            StatementKind::Import(Import { source, .. })
+            | StatementKind::Reexport { source, .. } => Some(source),
+            _ => None,
+        })
+    }
+}
+
 /// A variable, field, label or key as written.
 #[derive(Clone, Debug)]
 pub struct Name {
@@ -102,6 +113,16 @@ pub enum Target {
     Several(Vec<Name>),
 }
 
+impl Target {
+    /// The variables that the assignment writes to or declares.
+    pub fn names(&self) -> &[Name] {
+        match self {
+            Target::Place { root, .. } => std::slice::from_ref(root),
+            Target::Several(names) => names,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub enum Step {
     Field(Name),
@@ -136,6 +157,19 @@ pub enum ImportPath {
     Named(EcoString),
     /// `"../lib/net.ecko"`.
     File(EcoString),
+}
+
+impl ImportPath {
+    /// The name or path, without quotes.
+    pub fn written(&self) -> &str {
+        let (ImportPath::Named(written) | ImportPath::File(written)) = self;
+        written
+    }
+
+    /// Whether it is one of `std.*`.
+    pub fn is_standard(&self) -> bool {
+        matches!(self, ImportPath::Named(name) if name.starts_with("std."))
+    }
 }
 
 #[derive(Debug)]

@@ -17,7 +17,7 @@ pub use diagnostic::{Call, Diagnostic, Severity};
 pub use lexer::lex;
 pub use parser::parse;
 pub use source::{Location, Source, Span};
-pub use token::is_word;
+pub use token::{continues_word, is_word};
 
 /// How deeply source may nest unless `ECKO_LIMIT_PARSE_DEPTH` says otherwise.
 pub const DEFAULT_MAX_DEPTH: usize = 128;

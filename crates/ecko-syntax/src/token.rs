@@ -227,6 +227,7 @@ pub fn is_word(text: &str) -> bool {
         && text.chars().all(continues_word)
 }
 
-pub(crate) fn continues_word(character: char) -> bool {
+/// Whether `character` can be part of a name.
+pub fn continues_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }

@@ -1,11 +1,11 @@
-//! Checks a direct call against its callee's parameters, and a field against its module's members.
+//! Checks a direct call against its callee's parameters.
 
+use ecko_syntax::Span;
 use ecko_syntax::ast::*;
-use ecko_syntax::{Severity, Span};
 use foldhash::HashMap;
 
 use super::{Origin, Resolver};
-use crate::{Meaning, Member, ParameterKind, Signature, nearest};
+use crate::{ParameterKind, Signature, nearest};
 
 /// A function whose parameters are known before the run.
 #[derive(Clone, Copy)]
@@ -99,76 +99,6 @@ fn holds(name: &str, found: &str) -> bool {
 }
 
 impl<'a> Resolver<'a> {
-    fn is_core(&self, expr: &Expr) -> bool {
-        matches!(&expr.kind, ExprKind::Name(name) if name.text == "core" && self.resolution.meaning(name) == Meaning::Builtin)
-    }
-
-    pub(super) fn origin_of(&self, expr: &Expr) -> Option<Origin<'a>> {
-        let ExprKind::Name(name) = &expr.kind else { return None };
-        self.resolution.binding_of(name).map(|binding| self.origin(binding))
-    }
-
-    /// The native function that a resolved expression names.
-    pub(super) fn native(&mut self, expr: &'a Expr) -> Option<Signature> {
-        let member = match &expr.kind {
-            ExprKind::Name(name) => match self.origin_of(expr) {
-                Some(Origin::Item { module, name }) => {
-                    self.environment.module(module)?.member(name)
-                }
-                None if self.resolution.meaning(name) == Meaning::Builtin => {
-                    self.builtin_named(&name.text)
-                }
-                _ => None,
-            },
-            ExprKind::Field(target, field) => match self.origin_of(target) {
-                Some(Origin::Module(module)) => {
-                    self.environment.module(module)?.member(&field.text)
-                }
-                None if self.is_core(target) => self.builtin_named(&field.text),
-                _ => None,
-            },
-            _ => None,
-        };
-        if let Some(Member::Native(signature)) = member { Some(signature) } else { None }
-    }
-
-    pub(super) fn check_field(&mut self, target: &Expr, field: &'a Name) {
-        if let Some(Origin::Module(module)) = self.origin_of(target) {
-            self.check_member(module, field);
-        } else if self.is_core(target)
-            && !field.text.is_empty()
-            && self.builtin_named(&field.text).is_none()
-        {
-            let hint =
-                self.did_you_mean(&field.text, |resolver| resolver.environment.builtin_names());
-            self.error(
-                "unknown-member",
-                field.span,
-                format!("`core` has no member `{}`", field.text),
-                hint,
-            );
-        }
-    }
-
-    pub(super) fn check_member(&mut self, path: &ImportPath, member: &Name) {
-        let (ImportPath::Named(written) | ImportPath::File(written)) = path;
-        let is_standard = matches!(path, ImportPath::Named(_))
-            && written.starts_with("std.")
-            && written != "std.defaults";
-        if (is_standard || self.warnings)
-            && let Some(module) = self.environment.module(path)
-            && !member.text.is_empty()
-            && module.member(&member.text).is_none()
-        {
-            let severity = if is_standard { Severity::Error } else { Severity::Warning };
-            let near = self.did_you_mean(&member.text, |_| module.member_names());
-            let hint =
-                near.or_else(|| is_standard.then(|| offer(&member.text, module.member_names()))?);
-            let message = format!("`{written}` has no member `{}`", member.text);
-            self.report(severity, "unknown-member", member.span, message, hint);
-        }
-    }
-
     pub(super) fn check_call(
         &mut self,
         span: Span,
@@ -337,17 +267,5 @@ impl<'a> Resolver<'a> {
             }
             _ => holds(name, found),
         }
-    }
-}
-
-/// The member that `wanted` spells out, as `equal` does `eq`; or all, if they fit on a line.
-fn offer(wanted: &str, mut members: Vec<String>) -> Option<String> {
-    members.sort();
-    let is_short_for = |member: &&String| {
-        member.len() > 1 && wanted.split('_').any(|word| word.starts_with(member.as_str()))
-    };
-    match members.iter().rfind(is_short_for) {
-        Some(member) => Some(format!("did you mean `{member}`?")),
-        None => (members.len() <= 10).then(|| format!("it has {}", members.join(", "))),
     }
 }

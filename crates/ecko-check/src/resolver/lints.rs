@@ -140,11 +140,7 @@ impl<'a> Lints<'_, 'a> {
             }
             StatementKind::Assign(assign) => {
                 self.check_shadowing(bare_names(statement));
-                let names = match &assign.target {
-                    Target::Place { root, .. } => std::slice::from_ref(root),
-                    Target::Several(names) => names,
-                };
-                self.distrust(names, taint.is_some());
+                self.distrust(assign.target.names(), taint.is_some());
             }
             StatementKind::Function(function) => {
                 // Its users write `heap.push`, so that may well be the best name.

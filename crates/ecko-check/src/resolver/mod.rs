@@ -6,6 +6,7 @@
 mod calls;
 mod expressions;
 mod lints;
+mod members;
 mod names;
 mod statements;
 mod types;

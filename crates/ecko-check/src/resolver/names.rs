@@ -176,9 +176,6 @@ impl<'a> Resolver<'a> {
         }
         let hint = match text {
             "" => return,
-            "tokens" | "cost" => {
-                Some(format!("the `{text}` builtin is not supported by this Ecko"))
-            }
             "_" => Some("`_` discards a value, and cannot be read".into()),
             "nil" | "undefined" => Some("write `null`".into()),
             "True" | "False" | "Null" => Some(format!("write `{}`", text.to_lowercase())),

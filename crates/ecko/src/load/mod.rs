@@ -1,6 +1,7 @@
 //! Loads a file and all that it imports, before any of it runs.
 
 mod files;
+mod hints;
 pub(crate) mod manifest;
 
 use std::path::{Path, PathBuf};
@@ -9,9 +10,10 @@ use std::sync::Arc;
 use ecko_eval::{Linker, Namespace, NativeModule, Shared, Unit, Vm};
 use ecko_stdlib::Access;
 use ecko_syntax::Location;
-use ecko_syntax::ast::{self, ImportPath, StatementKind};
+use ecko_syntax::ast::{self, ImportPath};
 
 use self::files::Home;
+use self::hints::{import_meant, no_such_standard_module};
 use crate::{Diagnostic, Severity, Source};
 
 /// Supplies modules from wherever the host keeps them. They run with their importer's capabilities.
@@ -83,7 +85,7 @@ impl Loader {
         if !errors.is_empty() {
             return Loaded { findings: errors, ..Loaded::default() };
         }
-        let imports_files = imports(&file).any(|import| !is_standard(&import.path));
+        let imports_files = file.imports().any(|import| !import.path.is_standard());
         let real = entry
             .path
             .filter(|_| imports_files)
@@ -130,18 +132,6 @@ fn is_error(finding: &Diagnostic) -> bool {
     finding.severity == Severity::Error
 }
 
-fn is_standard(path: &ImportPath) -> bool {
-    matches!(path, ImportPath::Named(name) if name.starts_with("std."))
-}
-
-fn imports(file: &ast::File) -> impl Iterator<Item = &ast::ImportSource> {
-    file.body.statements.iter().filter_map(|statement| match &statement.kind {
-        StatementKind::Import(ast::Import { source, .. })
-        | StatementKind::Reexport { source, .. } => Some(source),
-        _ => None,
-    })
-}
-
 /// Why an import gave nothing.
 enum Failure {
     Unresolved(String),
@@ -175,8 +165,8 @@ impl Load<'_> {
     fn unit(&mut self, name: &str, source: Arc<Source>, file: ast::File, home: &Home) -> Unit {
         let mut found = foldhash::HashMap::default();
         let on_offer: Vec<_> = self.loader.native_modules().map(|module| module.name).collect();
-        for import in imports(&file) {
-            let (ImportPath::Named(written) | ImportPath::File(written)) = &import.path;
+        for import in file.imports() {
+            let written = import.path.written();
             let at = |rule, message| {
                 Diagnostic::error(message)
                     .rule(rule)
@@ -214,7 +204,7 @@ impl Load<'_> {
     }
 
     fn link(&mut self, unit: Unit) -> Option<Shared<Namespace>> {
-        let is_whole = imports(&unit.file).all(|import| unit.imports.contains_key(&import.path));
+        let is_whole = unit.file.imports().all(|import| unit.imports.contains_key(&import.path));
         let linked = self.linker.link(self.vm, unit);
         let is_sound = is_whole && !linked.findings.iter().any(is_error);
         self.loaded.findings.extend(linked.findings);
@@ -227,7 +217,7 @@ impl Load<'_> {
         importer: &str,
         home: &Home,
     ) -> Result<Shared<Namespace>, Failure> {
-        let (ImportPath::Named(written) | ImportPath::File(written)) = path;
+        let written = path.written();
         if let ImportPath::Named(name) = path {
             if let Some(module) = self.loader.native_modules().find(|module| module.name == name) {
                 return self.native(module, home);
@@ -237,11 +227,11 @@ impl Load<'_> {
             {
                 return Ok(module.clone());
             }
-            if is_standard(path) {
+            if path.is_standard() {
                 return Err(no_such_standard_module(name).into());
             }
         }
-        let stem = Path::new(written.as_str()).file_stem().unwrap_or_default().to_string_lossy();
+        let stem = Path::new(written).file_stem().unwrap_or_default().to_string_lossy();
         if let Some(host) = self.loader.host.as_ref().filter(|_| home.package.is_none())
             && let Some(ModuleText { name, code }) = host.load(importer, written)?
         {
@@ -349,44 +339,4 @@ impl Load<'_> {
         }
         loaded
     }
-}
-
-/// A hint for an import that failed with `message`. It does not look at the disk, which the importer
-/// may have no right to read.
-fn import_meant(path: &ImportPath, message: &str, on_offer: &[&str]) -> Option<String> {
-    match path {
-        ImportPath::File(file) if Path::new(file.as_str()).extension().is_none() => {
-            Some(format!("a path includes its ending: `import \"{file}.ecko\"`"))
-        }
-        ImportPath::Named(name)
-            if !is_standard(path) && message.starts_with("No module called") =>
-        {
-            Some(if on_offer.contains(&format!("std.{name}").as_str()) {
-                format!("did you mean `import std.{name}`?")
-            } else {
-                let file = name.replace(".", "/");
-                format!("a file of your own is imported by its path: `import \"./{file}.ecko\"`")
-            })
-        }
-        _ => None,
-    }
-}
-
-fn no_such_standard_module(name: &str) -> String {
-    let pointer = match name.trim_start_matches("std.") {
-        "ws" | "archive" | "config" | "dns" | "watch" | "image" => {
-            return format!("{name} is not available in this implementation yet");
-        }
-        "net" | "http" | "sql" | "test" => return format!("{name} is not built into this program"),
-        "string" => " (strings are in std.str)".to_owned(),
-        package @ ("cli" | "humanize") => format!(" (it is the `{package}` package)"),
-        "debug" => " (see fmt.inspect)".to_owned(),
-        "db" | "rag" => " (see embed and cosine)".to_owned(),
-        _ => {
-            let near =
-                ecko_check::nearest(name, ecko_stdlib::MODULES.iter().map(|module| module.name));
-            near.map(|near| format!(" (did you mean {near}?)")).unwrap_or_default()
-        }
-    };
-    format!("No module called '{name}' - check the name{pointer}")
 }

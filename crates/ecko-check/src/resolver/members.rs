@@ -1,0 +1,89 @@
+//! What a name from outside the file stands for, and whether a module has the member asked of it.
+
+use ecko_syntax::Severity;
+use ecko_syntax::ast::{Expr, ExprKind, ImportPath, Name};
+
+use super::{Origin, Resolver};
+use crate::{Meaning, Member, Signature};
+
+impl<'a> Resolver<'a> {
+    fn is_core(&self, expr: &Expr) -> bool {
+        matches!(&expr.kind, ExprKind::Name(name) if name.text == "core" && self.resolution.meaning(name) == Meaning::Builtin)
+    }
+
+    pub(super) fn origin_of(&self, expr: &Expr) -> Option<Origin<'a>> {
+        let ExprKind::Name(name) = &expr.kind else { return None };
+        self.resolution.binding_of(name).map(|binding| self.origin(binding))
+    }
+
+    /// The native function that a resolved expression names.
+    pub(super) fn native(&mut self, expr: &'a Expr) -> Option<Signature> {
+        let member = match &expr.kind {
+            ExprKind::Name(name) => match self.origin_of(expr) {
+                Some(Origin::Item { module, name }) => {
+                    self.environment.module(module)?.member(name)
+                }
+                None if self.resolution.meaning(name) == Meaning::Builtin => {
+                    self.builtin_named(&name.text)
+                }
+                _ => None,
+            },
+            ExprKind::Field(target, field) => match self.origin_of(target) {
+                Some(Origin::Module(module)) => {
+                    self.environment.module(module)?.member(&field.text)
+                }
+                None if self.is_core(target) => self.builtin_named(&field.text),
+                _ => None,
+            },
+            _ => None,
+        };
+        if let Some(Member::Native(signature)) = member { Some(signature) } else { None }
+    }
+
+    pub(super) fn check_field(&mut self, target: &Expr, field: &'a Name) {
+        if let Some(Origin::Module(module)) = self.origin_of(target) {
+            self.check_member(module, field);
+        } else if self.is_core(target)
+            && !field.text.is_empty()
+            && self.builtin_named(&field.text).is_none()
+        {
+            let hint =
+                self.did_you_mean(&field.text, |resolver| resolver.environment.builtin_names());
+            self.error(
+                "unknown-member",
+                field.span,
+                format!("`core` has no member `{}`", field.text),
+                hint,
+            );
+        }
+    }
+
+    pub(super) fn check_member(&mut self, path: &ImportPath, member: &Name) {
+        let written = path.written();
+        let is_standard = path.is_standard() && written != "std.defaults";
+        if (is_standard || self.warnings)
+            && let Some(module) = self.environment.module(path)
+            && !member.text.is_empty()
+            && module.member(&member.text).is_none()
+        {
+            let severity = if is_standard { Severity::Error } else { Severity::Warning };
+            let near = self.did_you_mean(&member.text, |_| module.member_names());
+            let hint =
+                near.or_else(|| is_standard.then(|| offer(&member.text, module.member_names()))?);
+            let message = format!("`{written}` has no member `{}`", member.text);
+            self.report(severity, "unknown-member", member.span, message, hint);
+        }
+    }
+}
+
+/// The member that `wanted` spells out, as `equal` does `eq`; or all, if they fit on a line.
+fn offer(wanted: &str, mut members: Vec<String>) -> Option<String> {
+    members.sort();
+    let is_short_for = |member: &&String| {
+        member.len() > 1 && wanted.split('_').any(|word| word.starts_with(member.as_str()))
+    };
+    match members.iter().rfind(is_short_for) {
+        Some(member) => Some(format!("did you mean `{member}`?")),
+        None => (members.len() <= 10).then(|| format!("it has {}", members.join(", "))),
+    }
+}
