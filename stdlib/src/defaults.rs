@@ -4,8 +4,9 @@ use std::io::ErrorKind;
 
 use ecko_eval::{Error, Map, NativeModule, Result, Runtime, Value};
 
-use crate::files::{decode_text, from_path};
-use crate::{Process, decode_json};
+use crate::files::decode_text;
+use crate::paths::from_path;
+use crate::{MANIFEST, Process, decode_json};
 
 pub(crate) static MODULE: NativeModule = NativeModule {
     values: members,
@@ -19,7 +20,7 @@ pub(crate) static MODULE: NativeModule = NativeModule {
 
 fn members(runtime: &Runtime) -> Result<Map> {
     let script = runtime.state::<Process>().script.read().clone();
-    let Some(path) = script.map(|script| script.with_file_name("ecko.json")) else {
+    let Some(path) = script.map(|script| script.with_file_name(MANIFEST)) else {
         return Ok(Map::new());
     };
     let shown = from_path(&path);

@@ -8,7 +8,7 @@ use ecko_eval::{Bytes, Data, Native, NativeModule, Result, Str, Vm, native};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::builtins::text::append;
-use crate::format::malformed;
+use crate::data::malformed;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.encoding",

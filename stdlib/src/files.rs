@@ -1,56 +1,24 @@
 //! The one way from a script's path to the disk. Everything here checks the caller's grants.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use ecko_eval::{Capability, Data, Error, Grants, Native, Result, Str, Vm, native};
+use ecko_eval::{Capability, Error, Grants, Result, Str, Vm};
 
 use crate::Access;
 use crate::observer::{Watched, Writing};
+use crate::paths::{resolve_path, to_path};
 use crate::stream::Stream;
 use crate::waiting;
 
-/// The builtins of this file.
-pub(crate) static NATIVES: &[&Native] = &[&READ_FILE, &WRITE_FILE];
-
-/// As many links as Linux follows in one path.
-const MOST_LINKS: usize = 40;
-/// A byte of a name that is not UTF-8 shows as the character this far above it.
-const ESCAPE: u32 = 0xF700;
-
-/// The text of a file. The same as `fs.read`.
-///
-/// ```ecko
-/// write_file("greeting.txt", "hello")
-/// print(read_file("greeting.txt"))  # => hello
-/// ```
-#[native(needs = FsRead)]
-fn read_file(vm: &mut Vm, path: &str) -> Result<Str> {
-    read_text(vm, "read_file", path)
-}
-
-/// Creates or replaces a file, from a string or bytes. The same as `fs.write`.
-///
-/// ```ecko
-/// write_file("count.txt", "3")
-/// print(int(read_file("count.txt")) + 1)  # => 4
-/// ```
-#[native(needs = FsWrite)]
-fn write_file(vm: &mut Vm, path: &str, data: Data) -> Result<()> {
-    write_bytes(vm, "write_file", path, &data)
-}
-
 /// What a file is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// Reading.
+pub(crate) enum Mode {
     Read,
     /// Writing from empty.
     Write,
-    /// Writing at the end.
     Append,
     /// Writing, only if nothing is there.
     CreateNew,
@@ -144,85 +112,12 @@ fn fs_error(function: &str, path: &str, reason: impl std::fmt::Display) -> Error
 }
 
 /// The error to raise when reading or writing the file at `path` has failed.
-pub fn file_failure(vm: &Vm, function: &str, path: &str, error: &io::Error) -> Error {
+pub(crate) fn file_failure(vm: &Vm, function: &str, path: &str, error: &io::Error) -> Error {
     waiting::failure(vm, error, |reason| fs_error(function, path, reason))
 }
 
-/// The absolute form of `path`, with `..` and links resolved. It need not exist.
-pub fn resolve_path(path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir()? };
-    resolve_onto(&mut resolved, path, &mut 0)?;
-    Ok(resolved)
-}
-
-fn resolve_onto(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
-            Component::Prefix(_) | Component::RootDir => resolved.push(component),
-            Component::Normal(name) => {
-                resolved.push(name);
-                match fs::read_link(&resolved) {
-                    Ok(_) if *links == MOST_LINKS => {
-                        return Err(io::Error::other("too many levels of symbolic links"));
-                    }
-                    Ok(target) => {
-                        *links += 1;
-                        resolved.pop();
-                        resolve_onto(resolved, &target, links)?;
-                    }
-                    // A path this long cannot be looked at, so nothing is known of where it leads.
-                    Err(error) if error.kind() == io::ErrorKind::InvalidFilename => {
-                        return Err(error);
-                    }
-                    Err(_) => {}
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn escaped_byte(letter: char) -> Option<u8> {
-    u8::try_from((letter as u32).checked_sub(ESCAPE)?).ok().filter(|byte| !byte.is_ascii())
-}
-
-/// A name or path as scripts see it. [`to_path`] gives back exactly the same bytes.
-pub(crate) fn from_path(path: impl AsRef<OsStr>) -> String {
-    let escape = |byte: u8| char::from_u32(ESCAPE + u32::from(byte));
-    let mut text = String::new();
-    for chunk in path.as_ref().as_encoded_bytes().utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            if cfg!(unix) && escaped_byte(letter).is_some() {
-                text.extend(letter.encode_utf8(&mut [0; 4]).bytes().filter_map(escape));
-            } else {
-                text.push(letter);
-            }
-        }
-        text.extend(chunk.invalid().iter().copied().filter_map(escape));
-    }
-    text
-}
-
-/// The system's form of a script's path.
-pub(crate) fn to_path(text: &str) -> PathBuf {
-    #[cfg(unix)]
-    if !text.is_ascii() {
-        let mut bytes = Vec::with_capacity(text.len());
-        for letter in text.chars() {
-            match escaped_byte(letter) {
-                Some(byte) => bytes.push(byte),
-                None => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
-            }
-        }
-        return <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into();
-    }
-    text.into()
-}
-
 /// Opens a file for the native called `function`.
-pub fn open_checked(vm: &mut Vm, function: &str, path: &str, mode: Mode) -> Result<File> {
+pub(crate) fn open_checked(vm: &mut Vm, function: &str, path: &str, mode: Mode) -> Result<File> {
     open_place(vm, function, path, mode)?.map_err(|error| file_failure(vm, function, path, &error))
 }
 
@@ -296,7 +191,7 @@ fn open_special(vm: &mut Vm, options: OpenOptions, path: &Path, _mode: Mode) -> 
 }
 
 /// All the bytes of a file, within the allocation limit.
-pub fn read_bytes(vm: &mut Vm, function: &str, path: &str) -> Result<Vec<u8>> {
+pub(crate) fn read_bytes(vm: &mut Vm, function: &str, path: &str) -> Result<Vec<u8>> {
     let file = open_checked(vm, function, path, Mode::Read)?;
     read_whole(vm, file).map_err(|error| file_failure(vm, function, path, &error))
 }
@@ -325,7 +220,7 @@ pub(crate) fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 /// The whole of a text file.
-pub fn read_text(vm: &mut Vm, function: &str, path: &str) -> Result<Str> {
+pub(crate) fn read_text(vm: &mut Vm, function: &str, path: &str) -> Result<Str> {
     let bytes = read_bytes(vm, function, path)?;
     let text = decode_text(&bytes).ok_or_else(|| {
         fs_error(function, path, "the file is not valid UTF-8")
@@ -336,7 +231,7 @@ pub fn read_text(vm: &mut Vm, function: &str, path: &str) -> Result<Str> {
 }
 
 /// Creates or replaces a file.
-pub fn write_bytes(vm: &mut Vm, function: &str, path: &str, bytes: &[u8]) -> Result<()> {
+pub(crate) fn write_bytes(vm: &mut Vm, function: &str, path: &str, bytes: &[u8]) -> Result<()> {
     write_in(Mode::Write, vm, function, path, bytes)
 }
 

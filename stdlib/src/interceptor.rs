@@ -35,3 +35,11 @@ pub trait HttpInterceptor: Send + Sync {
     /// Told the status that a request got, whether or not it was answered.
     fn observe(&self, _vm: &mut Vm, _request: &HttpRequest, _status: u16) {}
 }
+
+/// A URL as messages show it, without the `user:password@` that it may have.
+pub fn without_credentials(url: &str) -> String {
+    let start = url.find("://").map_or(0, |at| at + 3);
+    let authority = url[start..].split(['/', '?', '#']).next().unwrap_or_default();
+    let host = authority.rfind('@').map_or(start, |at| start + at + 1);
+    format!("{}{}", &url[..start], &url[host..])
+}

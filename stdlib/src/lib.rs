@@ -7,15 +7,15 @@ pub mod ai;
 mod bg;
 mod builtins;
 mod csv;
+mod data;
 mod defaults;
 mod encoding;
-pub mod files;
+mod files;
 mod fmt;
-mod format;
 mod fs;
 mod hash;
 #[cfg(feature = "net")]
-pub mod http;
+mod http;
 mod interceptor;
 mod io;
 mod json;
@@ -26,6 +26,7 @@ mod net;
 mod number;
 mod observer;
 mod os;
+mod paths;
 pub mod proc;
 mod process;
 mod random;
@@ -34,7 +35,7 @@ mod refusals;
 mod signal;
 #[cfg(feature = "sql")]
 mod sql;
-pub mod stream;
+mod stream;
 mod strings;
 mod term;
 mod time;
@@ -48,10 +49,11 @@ mod zlib;
 use ecko_eval::{Builtins, NativeModule, builtins as core};
 
 pub use self::ai::AI;
-pub use self::interceptor::{HttpInterceptor, HttpRequest, HttpResponse};
+pub use self::interceptor::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 pub use self::json::{decode_json, encode_json};
 pub use self::observer::{Access, Observer};
-pub use self::process::Process;
+pub use self::paths::resolve_path;
+pub use self::process::{MANIFEST, Process};
 pub use self::yaml::decode_yaml;
 
 /// The natives that are in scope everywhere.
@@ -59,6 +61,7 @@ pub static BUILTINS: Builtins = Builtins::new(&[
     builtins::callbacks::NATIVES,
     builtins::control::NATIVES,
     builtins::convert::NATIVES,
+    builtins::files::NATIVES,
     builtins::lists::NATIVES,
     builtins::numbers::NATIVES,
     builtins::order::NATIVES,
@@ -67,7 +70,6 @@ pub static BUILTINS: Builtins = Builtins::new(&[
     core::concurrency::NATIVES,
     core::edit::NATIVES,
     ai::builtins::NATIVES,
-    files::NATIVES,
 ]);
 
 /// The modules that scripts can import.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ecko_eval::{Error, List, Map, Native, NativeModule, Result, Value, Vm, native};
 
 use crate::Process;
-use crate::files::from_path;
+use crate::paths::from_path;
 use crate::proc::ProcessCall;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use parking_lot::RwLock;
 
+/// The name of a project's manifest.
+pub const MANIFEST: &str = "ecko.json";
+
 /// The arguments, entry file and environment of one engine, kept as its
 /// [state](ecko_eval::Runtime::state). The default has none of them.
 #[derive(Default)]
@@ -16,7 +19,7 @@ pub struct Process {
     /// Whether the real environment and standard input show through.
     pub inherits: bool,
     /// Variables that were set, or with `None` unset. The real environment is never changed.
-    pub overlay: RwLock<BTreeMap<String, Option<String>>>,
+    pub(crate) overlay: RwLock<BTreeMap<String, Option<String>>>,
 }
 
 impl Process {
@@ -41,12 +44,14 @@ impl Process {
         self.overlay.write().insert(name.to_owned(), value);
     }
 
-    /// A setting that holds a count. An empty one is not set.
-    #[cfg(feature = "net")]
+    /// A variable that is read as a setting. An empty one is not set.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        self.variable(name).filter(|text| !text.is_empty())
+    }
+
+    /// A setting that holds a count.
     pub(crate) fn number(&self, name: &str) -> ecko_eval::Result<Option<usize>> {
-        let Some(text) = self.variable(name).filter(|text| !text.is_empty()) else {
-            return Ok(None);
-        };
+        let Some(text) = self.setting(name) else { return Ok(None) };
         let wrong =
             |_| ecko_eval::Error::bug(format!("{name} must be a whole number, got {text:?}"));
         text.trim().parse().map(Some).map_err(wrong)

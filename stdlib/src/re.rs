@@ -9,7 +9,7 @@ use regex::{Captures, Regex, RegexBuilder};
 
 use crate::builtins::grow;
 use crate::builtins::text::append;
-use crate::format::malformed;
+use crate::data::malformed;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.re",

@@ -2,14 +2,29 @@
 
 use ecko_eval::{Error, Result, Value};
 
-/// For a value inside an argument, which the native's signature could not check.
-pub(crate) fn wrong_type(function: &str, what: &str, expected: &str, got: &Value) -> Error {
-    let advice = if let Value::Secret(_) = got { ecko_eval::ops::REVEAL_ADVICE } else { "" };
-    Error::bug(format!("{function}: {what} must be {expected}, got {}{advice}", got.type_name()))
+/// What to add to a message that refuses `value`, if it is a secret.
+pub(crate) fn advice_on(value: &Value) -> &'static str {
+    if let Value::Secret(_) = value { ecko_eval::ops::REVEAL_ADVICE } else { "" }
+}
+
+/// For an argument whose type only the native itself can check.
+#[cold]
+pub(crate) fn wrong_type(function: &str, expected: &str, got: &Value) -> Error {
+    Error::bug(format!(
+        "`{function}` expects {expected}, got {}{}",
+        got.type_name(),
+        advice_on(got)
+    ))
+}
+
+/// For a value inside an argument, which `what` names.
+pub(crate) fn wrong_part(function: &str, what: &str, expected: &str, got: &Value) -> Error {
+    let (name, advice) = (got.type_name(), advice_on(got));
+    Error::bug(format!("{function}: {what} must be {expected}, got {name}{advice}"))
 }
 
 pub(crate) fn string_argument<'a>(function: &str, what: &str, value: &'a Value) -> Result<&'a str> {
-    value.as_str().ok_or_else(|| wrong_type(function, what, "a string", value))
+    value.as_str().ok_or_else(|| wrong_part(function, what, "a string", value))
 }
 
 /// For something that Ecko has and this implementation lacks.

@@ -9,9 +9,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use toml_writer::{ToTomlKey, ToTomlValue, TomlStringBuilder};
 
-use crate::builtins::wrong_type;
+use crate::data::{self, malformed_at, plain, too_deep, unwritable, without_bom};
 use crate::files;
-use crate::format::{self, malformed_at, plain, too_deep, unwritable, without_bom};
+use crate::refusals::wrong_type;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.toml",
@@ -40,7 +40,7 @@ fn parse(vm: &mut Vm, text: &str) -> Result<Map> {
 /// ```
 #[native(module = "toml")]
 fn read(vm: &mut Vm, path: &str) -> Result<Map> {
-    format::read(vm, "toml.read", path, |vm, text| decode(vm, "toml.read", text))
+    data::read(vm, "toml.read", path, |vm, text| decode(vm, "toml.read", text))
 }
 
 /// A map as a TOML document with sorted keys. Decimals, bytes, structs and secrets are written as
@@ -70,7 +70,7 @@ fn write(vm: &mut Vm, path: &str, map: &Value) -> Result<()> {
 }
 
 fn decode(vm: &Vm, function: &str, text: &str) -> Result<Map> {
-    format::reserve_tokens(vm, text, b"[]{},=.\n", 64)?;
+    data::reserve_tokens(vm, text, b"[]{},=.\n", 64)?;
     let text = &without_bom(text).replace("\r\n", "\n");
     let reader = Reader { function, text, limit: vm.runtime().limits().parse_depth };
     // The parser recurses, up to a depth limit of its own.

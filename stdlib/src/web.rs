@@ -9,7 +9,8 @@ use ecko_eval::{
 };
 use percent_encoding::percent_decode_str;
 
-use crate::files::{Place, read_whole, to_path};
+use crate::files::{Place, read_whole};
+use crate::paths::to_path;
 
 pub(crate) static MODULE: NativeModule = NativeModule {
     source: Some(include_str!("../web.ecko")),

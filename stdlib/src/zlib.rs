@@ -6,7 +6,7 @@ use ecko_eval::{Bytes, Data, Error, Native, NativeModule, Result, Vm, native};
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder, GzEncoder, MultiGzDecoder};
 
-use crate::format::malformed;
+use crate::data::malformed;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.zlib",

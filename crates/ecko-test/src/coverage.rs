@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use ecko::Source;
+use ecko::stdlib::MANIFEST;
 use ecko_eval::probes::{Outline, Point};
 
-use crate::discover::{self, MANIFEST};
+use crate::discover;
 use crate::observed::{Mark, Observed};
 
 /// The coverage of one file.

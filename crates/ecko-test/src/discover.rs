@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 /// The endings of files that are tests because they lie below a `tests` directory.
 const ENDINGS_BELOW_TESTS: [&str; 2] = [".ecko", SCENARIO_ENDING];
 pub(crate) const SCENARIO_ENDING: &str = ".scenario.yaml";
-pub(crate) const MANIFEST: &str = "ecko.json";
 const NEVER_ENTERED: [&str; 3] = ["vendor", "target", "node_modules"];
 /// A tree with fewer entries is walked before threads could be started and stopped.
 const SMALL_TREE: usize = 1500;

@@ -57,8 +57,7 @@ impl Builder {
     /// A directory whose path cannot be resolved, or any other capability, grants nothing.
     pub fn allow_within(mut self, capability: Capability, directory: impl AsRef<Path>) -> Builder {
         let is_scopable = matches!(capability, Capability::FsRead | Capability::FsWrite);
-        if let (Ok(directory), true) =
-            (ecko_stdlib::files::resolve_path(directory.as_ref()), is_scopable)
+        if let (Ok(directory), true) = (ecko_stdlib::resolve_path(directory.as_ref()), is_scopable)
         {
             self.grants.allow_within(capability, directory);
         }

@@ -44,7 +44,7 @@ impl Builder {
     }
 
     fn read_limits(&mut self) -> Result<(), String> {
-        let variable = |name: &str| self.process.variable(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| self.process.setting(name);
         if let Some((old, new)) = RENAMED.iter().find(|(old, _)| variable(old).is_some()) {
             return Err(format!("{old} is no longer read: set {new} in its place"));
         }

@@ -7,8 +7,8 @@ use ecko_eval::sync::Cell;
 use ecko_eval::{AiCall, Error, Result, Type, Value, Vm, map};
 
 use super::gate::{Gate, Pieces};
-use super::log::Log;
 use super::tools::Toolbox;
+use super::trace::Log;
 use super::{Answerer, builtins, stream};
 
 pub(super) fn ask(vm: &mut Vm, call: AiCall) -> Result<Value> {

@@ -8,9 +8,9 @@ pub(crate) mod builtins;
 mod contract;
 mod gate;
 pub(crate) mod llm;
-mod log;
 mod stream;
 mod tools;
+mod trace;
 
 use std::sync::Arc;
 

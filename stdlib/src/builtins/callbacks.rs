@@ -2,7 +2,8 @@
 
 use ecko_eval::{Function, List, Map, Native, Result, Seq, Value, Vm, native, ops};
 
-use super::{grow, wrong_type};
+use super::grow;
+use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] =
     &[&ALL, &ANY, &COUNT, &FILTER, &FIND, &GROUP_BY, &MAP, &PARTITION, &REDUCE];

@@ -112,7 +112,8 @@ fn retry(vm: &mut Vm, attempts: i64, f: &Function) -> Result<Value> {
     if attempts < 1 {
         return Err(Error::bug(format!("retry needs at least 1 attempt, got {attempts}")));
     }
-    let mut wait = first_wait(vm)?;
+    let base_ms = vm.runtime().state::<Process>().number("ECKO_RETRY_BASE_MS")?;
+    let mut wait = Duration::from_millis(base_ms.unwrap_or(50) as u64);
     for _ in 1..attempts {
         match vm.call(f, []) {
             Err(error) if error.stop().is_none() && error.kind() != Some("budget") => {}
@@ -124,16 +125,6 @@ fn retry(vm: &mut Vm, attempts: i64, f: &Function) -> Result<Value> {
         wait = wait.saturating_mul(2);
     }
     vm.call(f, [])
-}
-
-fn first_wait(vm: &Vm) -> Result<Duration> {
-    const VARIABLE: &str = "ECKO_RETRY_BASE_MS";
-    let setting =
-        vm.runtime().state::<Process>().variable(VARIABLE).filter(|text| !text.is_empty());
-    let text = setting.as_deref().unwrap_or("50");
-    let invalid =
-        |_| Error::bug(format!("{VARIABLE} must be a whole number of milliseconds, got '{text}'"));
-    text.trim().parse().map(Duration::from_millis).map_err(invalid)
 }
 
 /// A conversation for `ai ... with`: a cell that holds the list of its messages.

@@ -4,8 +4,8 @@ use std::num::IntErrorKind;
 
 use ecko_eval::{Bytes, Decimal, Error, Native, Result, Seq, Str, Value, Vm, native};
 
-use super::wrong_type;
 use crate::number::{Number, Rounding, parse_decimal};
+use crate::refusals::{advice_on, wrong_type};
 use crate::{encoding, json};
 
 pub(crate) static NATIVES: &[&Native] = &[
@@ -36,8 +36,7 @@ fn unreadable(text: &Value, target: &str, reason: &str) -> Error {
 
 #[cold]
 fn unconvertible(value: &Value, target: &str) -> Error {
-    let advice = if let Value::Secret(_) = value { ecko_eval::ops::REVEAL_ADVICE } else { "" };
-    Error::bug(format!("Can't convert {} to {target}{advice}", value.type_name()))
+    Error::bug(format!("Can't convert {} to {target}{}", value.type_name(), advice_on(value)))
 }
 
 /// Whether the value is truthy: anything but `null`, `false`, zero and what is empty.

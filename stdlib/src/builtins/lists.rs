@@ -7,7 +7,8 @@ use ecko_eval::{
 };
 use hashbrown::hash_table::{Entry, HashTable};
 
-use super::{text, wrong_type};
+use super::text;
+use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] = &[
     &CHUNK,

@@ -3,19 +3,13 @@
 pub(crate) mod callbacks;
 pub(crate) mod control;
 pub(crate) mod convert;
+pub(crate) mod files;
 pub(crate) mod lists;
 pub(crate) mod numbers;
 pub(crate) mod order;
 pub(crate) mod text;
 
-use ecko_eval::{Error, List, Result, Value, Vm, ops};
-
-/// The error for an argument whose type only the native itself can check.
-#[cold]
-pub(crate) fn wrong_type(function: &str, expected: &str, got: &Value) -> Error {
-    let advice = if let Value::Secret(_) = got { ops::REVEAL_ADVICE } else { "" };
-    Error::bug(format!("`{function}` expects {expected}, got {}{advice}", got.type_name()))
-}
+use ecko_eval::{List, Result, Value, Vm};
 
 /// Appends to a list whose final length is not known, within the allocation limit.
 #[inline(always)]

@@ -3,8 +3,8 @@
 use ecko_eval::{Decimal, Error, List, Native, Result, Seq, Value, Vm, native, ops};
 use ecko_syntax::ast::BinaryOp;
 
-use super::wrong_type;
 use crate::number::{Number, Rounding};
+use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] =
     &[&ABS, &APPROX, &CEIL, &COSINE, &FLOOR, &POW, &ROUND, &SQRT, &SUM];

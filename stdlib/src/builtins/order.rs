@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use ecko_eval::{Error, Function, List, Native, Result, Seq, Value, Vm, native};
 
-use super::wrong_type;
+use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] = &[&MAX, &MIN, &SORT, &SORT_BY, &SORT_WITH];
 

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use ecko_eval::{List, Native, Result, Seq, Str, Value, Vm, native};
 use memchr::{memchr_iter, memmem};
 
-use super::{collect, grow, wrong_type};
+use super::{collect, grow};
+use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] = &[
     &CHARS,
@@ -72,6 +73,11 @@ pub(crate) fn append(vm: &Vm, out: &mut String, more: &str) -> Result<()> {
 /// A string of text that may have grown past the allocation limit by a small factor.
 pub(crate) fn within_limit(vm: &Vm, text: &str) -> Result<Str> {
     vm.runtime().reserve(text.len()).map(|()| text.into())
+}
+
+/// Bytes as text, with U+FFFD for what is not UTF-8.
+pub(crate) fn lossy_text(vm: &Vm, bytes: &[u8]) -> Result<Str> {
+    within_limit(vm, &String::from_utf8_lossy(bytes))
 }
 
 /// A string for each character.

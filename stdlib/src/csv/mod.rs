@@ -14,9 +14,10 @@ use ecko_eval::{
 use self::records::Records;
 use self::rows::Rows;
 use self::write::Style;
-use crate::builtins::{grow, wrong_type};
+use crate::builtins::grow;
+use crate::data;
 use crate::files::{self, Mode};
-use crate::format;
+use crate::refusals::wrong_type;
 use crate::stream::Stream;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
@@ -117,7 +118,7 @@ fn each(
             None => Stream::failure(vm, NAME, &error),
         })
     };
-    let locate = |error| path.into_iter().fold(error, format::in_file);
+    let locate = |error| path.into_iter().fold(error, data::in_file);
     let mut rows =
         Rows::open(vm, Records::streamed(NAME, &mut read), delimiter, skip).map_err(locate)?;
     let (mut good, mut bad) = (0_i64, 0_i64);
@@ -163,7 +164,7 @@ fn read(
     #[named] delimiter: Option<&str>,
     #[named] skip: Option<usize>,
 ) -> Result<List> {
-    format::read(vm, "csv.read", path, |vm, text| {
+    data::read(vm, "csv.read", path, |vm, text| {
         all_rows(vm, Records::whole("csv.read", text), delimiter, skip)
     })
 }

@@ -11,7 +11,7 @@ use ecko_eval::{Error, Result, Vm};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use memchr::{memchr, memchr2, memchr2_iter};
 
-use crate::format::{malformed, without_bom};
+use crate::data::{malformed, without_bom};
 
 const PIECE: usize = 1 << 16;
 

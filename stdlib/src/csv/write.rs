@@ -6,8 +6,8 @@ use ecko_eval::{Error, List, Result, Str, Value, Vm, ops};
 
 use super::{USUAL, is_formula, one_character};
 use crate::builtins::text::append;
-use crate::builtins::wrong_type;
-use crate::format::{plain, unwritable};
+use crate::data::{plain, unwritable};
+use crate::refusals::wrong_type;
 
 pub(super) struct Style {
     function: &'static str,

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf, is_separator};
 use ecko_eval::Capability::{FsRead, FsWrite};
 use ecko_eval::{Error, Native, Result, Vm, native};
 
-use crate::files::{Links, Place, from_path, to_path};
+use crate::files::{Links, Place};
 use crate::observer::Watched;
+use crate::paths::{from_path, to_path};
 
 pub(super) static NATIVES: &[&Native] =
     &[&CANONICAL, &COPY, &MKDIR, &READLINK, &REMOVE, &RENAME, &SYMLINK, &TEMP_DIR, &TEMP_FILE];
@@ -144,9 +145,8 @@ fn temporary(
     function: &str,
     make: impl FnOnce(&mut tempfile::Builder, PathBuf) -> std::io::Result<PathBuf>,
 ) -> Result<String> {
-    let chosen = vm.runtime().state::<crate::Process>().variable("TMPDIR");
-    let root = chosen.filter(|root| !root.is_empty());
-    let root = root.unwrap_or_else(|| from_path(std::env::temp_dir()));
+    let chosen = vm.runtime().state::<crate::Process>().setting("TMPDIR");
+    let root = chosen.unwrap_or_else(|| from_path(std::env::temp_dir()));
     let place = Place::check(&vm.grants(), function, &root, FsWrite, Links::Follow)?;
     let root = place.apply(fs::canonicalize)?;
     let made = place.outcome(make(tempfile::Builder::new().prefix("ecko-"), root))?;

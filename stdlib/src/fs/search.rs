@@ -8,7 +8,8 @@ use ecko_eval::{Function, List, Map, Native, Result, Vm, map, native};
 
 use super::attributes::modified_ms;
 use super::names::{compile, has_wildcards};
-use crate::files::{Place, file_failure, from_path, to_path};
+use crate::files::{Place, file_failure};
+use crate::paths::{from_path, to_path};
 
 pub(super) static NATIVES: &[&Native] = &[&GLOB, &LIST_DIR, &WALK];
 

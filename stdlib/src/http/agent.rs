@@ -18,7 +18,7 @@ struct Agents(Mutex<HashMap<(bool, Option<String>), Agent>>);
 
 /// The engine's agent for requests to `url`, made on first use. It trusts what the system does and
 /// uses the environment's proxy. It follows no redirect, and takes no status for an error.
-pub fn agent(runtime: &Runtime, url: &str) -> Result<Agent> {
+pub(crate) fn agent(runtime: &Runtime, url: &str) -> Result<Agent> {
     let uri: Uri = url.parse().unwrap_or_default();
     let is_https = uri.scheme_str() == Some("https");
     let proxy = proxy_for(&runtime.state(), is_https, uri.host().unwrap_or_default());
@@ -54,10 +54,8 @@ fn parse_proxy(address: &str) -> Result<Proxy> {
 }
 
 fn proxy_for(process: &Process, is_https: bool, host: &str) -> Option<String> {
-    let variable = |name: &str| {
-        let either = [name.to_owned(), name.to_uppercase()];
-        either.iter().filter_map(|name| process.variable(name)).find(|value| !value.is_empty())
-    };
+    let variable =
+        |name: &str| process.setting(name).or_else(|| process.setting(&name.to_uppercase()));
     let host = host.trim_matches(['[', ']']).to_lowercase();
     let is_within = |domain: &str| {
         let domain = domain.trim().trim_start_matches(['*', '.']).to_lowercase();

@@ -11,10 +11,10 @@ use ureq::{Agent, Body, SendBody};
 
 use super::transport::{interruptible, new_agent};
 use super::{agent, headers, url};
-use crate::refusals::wrong_type;
+use crate::refusals::wrong_part;
 use crate::stream::{Device, Pipe, Stream};
 use crate::waiting::{self, Patience, background};
-use crate::{HttpInterceptor, HttpRequest, HttpResponse};
+use crate::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 
 pub(super) static NATIVES: &[&Native] = &[&DELETE, &GET, &HEAD, &PATCH, &POST, &PUT];
 
@@ -156,7 +156,7 @@ impl Exchange<'_> {
             (Some(Value::Str(text)), None) => Payload::Bytes(text.as_bytes()),
             (Some(Value::Bytes(bytes)), None) => Payload::Bytes(bytes),
             (Some(other), None) => Payload::Stream(other.as_object().ok_or_else(|| {
-                wrong_type(function, "the body", "a string, bytes or a stream", other)
+                wrong_part(function, "the body", "a string, bytes or a stream", other)
             })?),
             (None, None) if matches!(self.method, Method::POST | Method::PUT | Method::PATCH) => {
                 Payload::Bytes(b"")
@@ -190,7 +190,7 @@ impl Exchange<'_> {
     }
 
     fn error(&self, reason: impl std::fmt::Display) -> Error {
-        let url = url::without_credentials(self.url);
+        let url = without_credentials(self.url);
         Error::new("net", format!("{}: {url}: {reason}", self.function)).with("url", url)
     }
 
@@ -340,7 +340,7 @@ fn result(vm: &Vm, status: u16, headers: &HeaderMap, body: Content) -> Result<Ma
     let mut result = map! { "status" => u32::from(status), "headers" => headers::to_map(headers) };
     match body {
         Content::Whole(bytes) => {
-            result.insert("body", crate::stream::lossy_text(vm, &bytes)?);
+            result.insert("body", crate::builtins::text::lossy_text(vm, &bytes)?);
             result.insert("body_bytes", Bytes::from(bytes));
         }
         Content::Stream(device) => result.insert("body", Arc::new(Stream::new(device))),

@@ -6,7 +6,7 @@ use ecko_eval::{Error, Map, Result, Value};
 use ureq::http::header::{COOKIE, SET_COOKIE};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::refusals::wrong_type;
+use crate::refusals::wrong_part;
 
 /// UTF-8, or failing that Latin-1.
 pub(super) fn text(value: &HeaderValue) -> Cow<'_, str> {
@@ -40,7 +40,7 @@ pub(super) fn from_map(function: &str, map: &Map) -> Result<HeaderMap> {
                 Value::Str(text) => text.as_str().into(),
                 Value::Int(_) | Value::Float(_) | Value::Decimal(_) => value.to_string().into(),
                 _ => {
-                    return Err(wrong_type(
+                    return Err(wrong_part(
                         function,
                         &format!("header {name:?}"),
                         "a string or number",

@@ -14,8 +14,8 @@ use std::sync::atomic::AtomicU64;
 
 use ecko_eval::NativeModule;
 
-pub use self::agent::agent;
-pub use self::transport::interruptible;
+pub(crate) use self::agent::agent;
+pub(crate) use self::transport::interruptible;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.http",
@@ -36,7 +36,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 
 /// A [context](ecko_eval::Vm::context) that is new for each request to `http.serve`.
 #[derive(Default)]
-pub struct RequestScope {
+pub(crate) struct RequestScope {
     /// The model requests made while answering it, which have a budget of their own.
-    pub ai_calls: AtomicU64,
+    pub(crate) ai_calls: AtomicU64,
 }

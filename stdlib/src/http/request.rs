@@ -8,7 +8,7 @@ use hyper::header::CONTENT_TYPE;
 use hyper::http::request::Parts;
 
 use super::headers;
-use crate::stream::lossy_text;
+use crate::builtins::text::lossy_text;
 
 pub(super) fn to_map(vm: &mut Vm, head: &Parts, body: Vec<u8>) -> Result<Map> {
     let content_type = head.headers.get(CONTENT_TYPE).map(headers::text).unwrap_or_default();

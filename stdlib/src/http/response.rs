@@ -8,7 +8,7 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, TRANSFER_ENCODING
 use hyper::{Response, StatusCode};
 
 use super::headers;
-use crate::refusals::wrong_type;
+use crate::refusals::wrong_part;
 
 pub(super) static NATIVES: &[&Native] = &[&HTML, &JSON, &NOT_FOUND, &RESPONSE, &TEXT];
 
@@ -88,7 +88,7 @@ pub(super) fn data<'a>(function: &str, body: &'a Value) -> Result<&'a [u8]> {
         Value::Null => Ok(b""),
         Value::Str(text) => Ok(text.as_bytes()),
         Value::Bytes(bytes) => Ok(bytes),
-        _ => Err(wrong_type(function, "the body", "a string or bytes", body)),
+        _ => Err(wrong_part(function, "the body", "a string or bytes", body)),
     }
 }
 
@@ -109,7 +109,7 @@ pub(super) fn bare(status: StatusCode) -> Response<Content> {
 
 /// What to send for the value that a handler returned.
 pub(super) fn from_value(value: &Value, is_head: bool) -> Result<Response<Content>> {
-    let wrong = |what, expected, got| wrong_type("http.serve", what, expected, got);
+    let wrong = |what, expected, got| wrong_part("http.serve", what, expected, got);
     let is_response = |map: &Map| {
         ["status", "headers", "body", "stream"].iter().any(|key| map.get(key).is_some())
     };

@@ -95,7 +95,7 @@ fn serve(
         request_timeout: unless_zero(time("request_timeout_ms", request_timeout_ms, 0)?),
         drain: time("drain_ms", drain_ms, 25_000)?,
     };
-    let chosen = process.variable("ECKO_HTTP_HOST").filter(|host| !host.is_empty());
+    let chosen = process.setting("ECKO_HTTP_HOST");
     let (host, port) =
         (host.or(chosen.as_deref()).unwrap_or(LOOPBACK), port_number("http.serve", port)?);
 

@@ -21,7 +21,7 @@ thread_local! {
 }
 
 /// Runs `work`, in which the engine's agents give up waiting for a server when `watcher` says so.
-pub fn interruptible<T>(watcher: Watcher, work: impl FnOnce() -> T) -> T {
+pub(crate) fn interruptible<T>(watcher: Watcher, work: impl FnOnce() -> T) -> T {
     let before = WATCHER.replace(Some(watcher));
     let outcome = work();
     WATCHER.set(before);

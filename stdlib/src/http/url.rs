@@ -23,13 +23,6 @@ pub(super) fn parse(url: &str) -> Result<Uri, &'static str> {
     }
 }
 
-pub(super) fn without_credentials(url: &str) -> String {
-    let start = url.find("://").map_or(0, |at| at + 3);
-    let authority = url[start..].split(['/', '?', '#']).next().unwrap_or_default();
-    let host = authority.rfind('@').map_or(start, |at| start + at + 1);
-    format!("{}{}", &url[..start], &url[host..])
-}
-
 pub(super) fn same_origin(a: &Uri, b: &Uri) -> bool {
     let origin = |uri: &Uri| {
         let is_https = uri.scheme_str() == Some("https");

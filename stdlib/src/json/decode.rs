@@ -5,7 +5,7 @@ use std::fmt::Display;
 use ecko_eval::{Error, List, Map, Result, Runtime, Str, Value, with_stack};
 use jiter::{Jiter, JiterError, NumberAny, NumberInt, Peek};
 
-use crate::format::{malformed_at, too_deep, without_bom};
+use crate::data::{malformed_at, too_deep, without_bom};
 use crate::number::parse_decimal;
 
 /// The value that the JSON `text` stands for. With `decimal`, numbers that are not whole become

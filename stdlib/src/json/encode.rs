@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use ecko_eval::{Result, Runtime, Str, Value, Vm, with_stack};
 
-use crate::format::{TYPE_KEY, plain, unwritable};
+use crate::data::{TYPE_KEY, plain, unwritable};
 
 /// `value` as JSON with sorted keys: compact, or with `pretty` indented by two. What JSON cannot
 /// hold raises `bug`, with a message that starts with `function`.

@@ -8,7 +8,7 @@ use ecko_eval::{Native, NativeModule, Result, Str, Value, Vm, native};
 pub use self::decode::decode_json;
 pub use self::encode::encode_json;
 pub(crate) use self::encode::quote;
-use crate::{files, format};
+use crate::{data, files};
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.json",
@@ -54,7 +54,7 @@ fn encode(vm: &mut Vm, value: &Value, #[named] pretty: Option<bool>) -> Result<S
 /// ```
 #[native(module = "json")]
 fn read(vm: &mut Vm, path: &str, #[named] decimal: Option<bool>) -> Result<Value> {
-    format::read(vm, "json.read", path, |vm, text| {
+    data::read(vm, "json.read", path, |vm, text| {
         decode_json(vm.runtime(), "json.read", text, decimal == Some(true))
     })
 }

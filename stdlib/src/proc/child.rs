@@ -14,7 +14,8 @@ use rustix::event::PollFlags;
 
 use super::{ProcessCall, ProcessResult};
 use crate::Process;
-use crate::files::{Mode, to_path};
+use crate::files::Mode;
+use crate::paths::to_path;
 use crate::stream::{Device, Pipe, Stream};
 use crate::waiting::{Patience, SLICE, background, pipe_ready};
 

@@ -9,8 +9,9 @@ use ecko_eval::{Error, List, Map, Millis, Native, NativeModule, Result, Vm, map,
 
 pub(crate) use self::child::end_all_children;
 use self::child::{Child, Ending};
+use crate::builtins::text::lossy_text;
 use crate::refusals::string_argument;
-use crate::stream::{Stream, lossy_text};
+use crate::stream::Stream;
 use crate::waiting::reason;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
@@ -25,7 +26,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 
 /// A program that a script wants to start.
 pub struct ProcessCall<'a> {
-    /// `"proc.run"`, `"proc.spawn"` or `"os.exec"`.
+    /// The native that starts it, such as `"proc.run"`.
     pub function: &'static str,
     /// The program.
     pub command: &'a str,

@@ -53,7 +53,7 @@ impl Caller {
                     Place::check(&self.grants, "attach", filename, write, Links::Follow)
                         .map_err(denied)?;
                     // SQLite takes the name as it is, so one with escaped bytes would be another file.
-                    if crate::files::to_path(filename).as_os_str() != filename {
+                    if crate::paths::to_path(filename).as_os_str() != filename {
                         return Err(Refusal::Always(
                             "only a file with a UTF-8 name can be attached",
                         ));

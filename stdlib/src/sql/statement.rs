@@ -9,7 +9,7 @@ use rusqlite::{Batch, Connection, Statement};
 
 use super::database::{Database, Fault, sql_error};
 use super::guard::refuse_uri;
-use crate::refusals::wrong_type;
+use crate::refusals::wrong_part;
 
 /// The text of a statement and its parameters.
 pub(super) struct Query<'a> {
@@ -48,7 +48,7 @@ fn bind<'a>(function: &str, value: &'a Value) -> Result<Parameter<'a>> {
         Value::Decimal(_) => return Ok(Parameter::Text(value.to_string())),
         _ => {
             let expected = "null, a bool, a number, a string or bytes";
-            return Err(wrong_type(function, "a parameter", expected, value));
+            return Err(wrong_part(function, "a parameter", expected, value));
         }
     }))
 }
@@ -59,7 +59,7 @@ impl<'a> Query<'a> {
         statement: &'a Value,
         params: Option<&'a List>,
     ) -> Result<Self> {
-        let wrong = || wrong_type(function, "the statement", "a string or a sql block", statement);
+        let wrong = || wrong_part(function, "the statement", "a string or a sql block", statement);
         let (text, params) = match (statement, params) {
             (Value::Str(text), _) => (text, params),
             (Value::Map(_), Some(_)) => {

@@ -89,7 +89,7 @@ struct Consoles([OnceLock<Arc<Stream>>; 3]);
 
 impl Stream {
     /// A stream over a file that was opened in `mode`.
-    pub fn file(file: File, mode: Mode) -> Stream {
+    pub(crate) fn file(file: File, mode: Mode) -> Stream {
         Stream::watched_file(file, mode, Watched::default())
     }
 
@@ -100,7 +100,7 @@ impl Stream {
     }
 
     /// Standard input. It is empty unless the engine [inherits](Process::inherits).
-    pub fn stdin(vm: &Vm) -> Arc<Stream> {
+    pub(crate) fn stdin(vm: &Vm) -> Arc<Stream> {
         let open = || {
             let inherits = vm.runtime().state::<Process>().inherits;
             Arc::new(match inherits.then(standard_input) {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use ecko_eval::{Error, Object, ObjectArgument, Result, Str, Value, Vm};
+use ecko_eval::{Error, Object, ObjectArgument, Result, Value, Vm};
 use parking_lot::Mutex;
 
 pub(crate) use self::pipe::Pipe;
@@ -66,7 +66,7 @@ struct Window {
 }
 
 /// A value of type `stream`.
-pub struct Stream {
+pub(crate) struct Stream {
     source: Arc<Source>,
     windows: Vec<Arc<Window>>,
     by_line: bool,
@@ -74,13 +74,6 @@ pub struct Stream {
 
 pub(crate) fn closed() -> io::Error {
     io::Error::other("the stream is closed")
-}
-
-/// Bytes from another program as text, with U+FFFD for what is not UTF-8.
-pub(crate) fn lossy_text(vm: &Vm, bytes: &[u8]) -> Result<Str> {
-    let text = String::from_utf8_lossy(bytes);
-    vm.runtime().reserve(text.len())?;
-    Ok(Str::from(&*text))
 }
 
 impl Stream {
@@ -91,12 +84,12 @@ impl Stream {
     }
 
     /// The error to raise when the native called `function` has failed to read or write a stream.
-    pub fn failure(vm: &Vm, function: &str, error: &io::Error) -> Error {
+    pub(crate) fn failure(vm: &Vm, function: &str, error: &io::Error) -> Error {
         waiting::failure(vm, error, |reason| Error::new("io", format!("{function}: {reason}")))
     }
 
     /// An adapter for code that wants [`io::Read`]. Turn its errors into [`Stream::failure`].
-    pub fn reader<'a>(&'a self, vm: &'a mut Vm) -> StreamReader<'a> {
+    pub(crate) fn reader<'a>(&'a self, vm: &'a mut Vm) -> StreamReader<'a> {
         StreamReader { stream: self, vm }
     }
 
@@ -186,10 +179,9 @@ impl ObjectArgument for Stream {
 }
 
 /// A [`Stream`] as an [`io::Read`].
-pub struct StreamReader<'a> {
+pub(crate) struct StreamReader<'a> {
     stream: &'a Stream,
-    /// Free to use between reads.
-    pub vm: &'a mut Vm,
+    vm: &'a mut Vm,
 }
 
 impl io::Read for StreamReader<'_> {

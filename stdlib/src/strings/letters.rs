@@ -4,7 +4,7 @@ use ecko_eval::{Error, Native, Result, Str, Vm, native};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
-use crate::builtins::text::{append, within_limit};
+use crate::builtins::text::{append, lossy_text, within_limit};
 use crate::encoding;
 
 pub(super) static NATIVES: &[&Native] = &[
@@ -148,7 +148,7 @@ fn from_utf8(bytes: &[u8]) -> Result<Str> {
 /// ```
 #[native(module = "str")]
 fn from_utf8_lossy(vm: &mut Vm, bytes: &[u8]) -> Result<Str> {
-    within_limit(vm, &String::from_utf8_lossy(bytes))
+    lossy_text(vm, bytes)
 }
 
 /// Whether the text is not empty, and all of it is letters and digits.

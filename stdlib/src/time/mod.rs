@@ -10,7 +10,7 @@ use chrono::format::{Item, ParseError, ParseResult, Parsed, StrftimeItems};
 use chrono::{DateTime, SecondsFormat, TimeZone, Utc};
 use ecko_eval::{Error, Native, NativeModule, Result, Str, Value, Vm, native};
 
-use crate::format::malformed;
+use crate::data::malformed;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.time",

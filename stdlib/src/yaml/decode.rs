@@ -8,7 +8,7 @@ use ecko_eval::{Error, List, Map, Result, Str, Value, Vm, with_stack};
 use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::{Marker, TScalarStyle};
 
-use crate::format::{likely_cause, malformed, reserve_tokens, too_deep, without_bom};
+use crate::data::{likely_cause, malformed, reserve_tokens, too_deep, without_bom};
 use crate::number::parse_decimal;
 
 pub fn decode(vm: &Vm, function: &str, text: &str) -> Result<Value> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use ecko_eval::{Result, Runtime, Str, Value, Vm, with_stack};
 
 use super::decode::has_false_space;
-use crate::format::{plain, unwritable};
+use crate::data::{plain, unwritable};
 use crate::json;
 
 /// A longer key has to be marked with `?`.

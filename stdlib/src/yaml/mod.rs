@@ -7,7 +7,7 @@ use ecko_eval::{Native, NativeModule, Result, Str, Value, Vm, native};
 
 use self::decode::decode;
 use self::encode::encode;
-use crate::{files, format};
+use crate::{data, files};
 
 pub use self::decode::decode as decode_yaml;
 
@@ -42,7 +42,7 @@ fn parse(vm: &mut Vm, text: &str) -> Result<Value> {
 /// ```
 #[native(module = "yaml")]
 fn read(vm: &mut Vm, path: &str) -> Result<Value> {
-    format::read(vm, "yaml.read", path, |vm, text| decode(vm, "yaml.read", text))
+    data::read(vm, "yaml.read", path, |vm, text| decode(vm, "yaml.read", text))
 }
 
 /// The value as YAML in block style, with sorted keys. A string is quoted if YAML 1.1 or 1.2 could read

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use ecko::stdlib::MANIFEST;
+
 use super::{Cause, Job, Order};
 use crate::analysis::builder;
 
@@ -28,7 +30,7 @@ pub(super) fn jobs(Order { file, folder, cause }: Order) -> Result<Vec<Job>, Str
 /// The directory in which someone would type `ecko test` to run `file`.
 fn project_of<'a>(file: &'a Path, folder: Option<&'a Path>) -> &'a Path {
     let mut above = file.ancestors().skip(1);
-    let with_manifest = above.clone().find(|directory| directory.join("ecko.json").is_file());
+    let with_manifest = above.clone().find(|directory| directory.join(MANIFEST).is_file());
     let with_tests = above.find(|directory| directory.ends_with("tests")).and_then(Path::parent);
     with_manifest.or(folder).or(with_tests).or(file.parent()).unwrap_or(file)
 }

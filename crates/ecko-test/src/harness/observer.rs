@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ecko::Source;
-use ecko::stdlib::files::resolve_path;
+use ecko::stdlib::resolve_path;
 use ecko::stdlib::{Access, Observer};
 use ecko_eval::probes::{Listener, Point, Probes};
 use ecko_eval::{Runtime, Vm};

@@ -10,9 +10,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
+use ecko::stdlib::MANIFEST;
 use serde::{Deserialize, Serialize};
-
-use crate::discover::MANIFEST;
 
 /// Larger files are told apart by their times and sizes alone.
 const MAX_HASHED: u64 = 1024 * 1024;

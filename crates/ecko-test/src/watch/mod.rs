@@ -10,7 +10,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use ecko::stdlib::files::resolve_path;
+use ecko::stdlib::resolve_path;
 
 use self::changes::{Changes, Saved};
 pub use self::dev::dev;

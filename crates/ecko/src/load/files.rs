@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ecko_eval::Grants;
-use ecko_stdlib::files::resolve_path;
+use ecko_stdlib::{MANIFEST, resolve_path};
 
 use super::manifest::{Dependency, Manifest};
 use crate::Capability;
@@ -78,7 +78,7 @@ impl Home {
     pub(super) fn of_package(&self, name: &str, read: &mut Vec<PathBuf>) -> Result<Home, String> {
         let mut manifest = None;
         for directory in resolve(self.directory())?.ancestors() {
-            let readable = self.may_read(&resolve(&directory.join(super::manifest::FILE_NAME))?);
+            let readable = self.may_read(&resolve(&directory.join(MANIFEST))?);
             manifest = if readable.is_ok() { Manifest::read(directory)? } else { break };
             if manifest.is_some() {
                 break;
@@ -104,7 +104,7 @@ impl Home {
                 .filter(|file| file.starts_with(&package.root))
                 .ok_or_else(outside)
         };
-        inside(super::manifest::FILE_NAME)?;
+        inside(MANIFEST)?;
         let own = Manifest::read(&package.root)?;
         read.extend(own.as_ref().map(Manifest::path));
         let field = |key| own.as_ref().map_or(Ok(None), |own| own.text(key));

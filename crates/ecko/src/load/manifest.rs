@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use ecko_stdlib::MANIFEST;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Source;
-
-pub(crate) const FILE_NAME: &str = "ecko.json";
 
 /// Fields are kept as JSON until they are needed: the file may be there only for `std.defaults`.
 pub(crate) struct Manifest {
@@ -27,7 +26,7 @@ pub(crate) struct Dependency {
 impl Manifest {
     /// The manifest in `directory`, if it has one.
     pub(crate) fn read(directory: &Path) -> Result<Option<Manifest>, String> {
-        let path = directory.join(FILE_NAME);
+        let path = directory.join(MANIFEST);
         let bytes = match std::fs::read(&path) {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -52,7 +51,7 @@ impl Manifest {
     }
 
     pub(crate) fn path(&self) -> PathBuf {
-        self.directory.join(FILE_NAME)
+        self.directory.join(MANIFEST)
     }
 
     fn fault(&self, fault: std::fmt::Arguments) -> String {

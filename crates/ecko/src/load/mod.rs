@@ -89,7 +89,7 @@ impl Loader {
         let real = entry
             .path
             .filter(|_| imports_files)
-            .and_then(|path| ecko_stdlib::files::resolve_path(path).ok());
+            .and_then(|path| ecko_stdlib::resolve_path(path).ok());
         load.chain.extend(
             real.as_ref().map(|file| (file.display().to_string(), entry.source.name().to_owned())),
         );
@@ -119,7 +119,7 @@ pub(crate) fn locate(
     importer: Option<&Path>,
     import: &ImportPath,
 ) -> Option<PathBuf> {
-    let file = importer.and_then(|path| ecko_stdlib::files::resolve_path(path).ok());
+    let file = importer.and_then(|path| ecko_stdlib::resolve_path(path).ok());
     let home = Home { shown: PathBuf::new(), file, grants, package: None };
     let found = match import {
         ImportPath::File(path) => home.of_file(path),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ecko::stdlib::proc::{ProcessCall, ProcessInterceptor, ProcessResult};
-use ecko::stdlib::{HttpInterceptor, HttpRequest, HttpResponse, encode_json};
+use ecko::stdlib::{HttpInterceptor, HttpRequest, HttpResponse, encode_json, without_credentials};
 use ecko_eval::{Error, List, Map, Native, Portable, Result, Value, Vm, map, native};
 
 use super::{Double, Interceptor, evaluate, fields_of};
@@ -168,13 +168,6 @@ impl ProcessInterceptor for Interceptor {
             case.narrate(|| Note::answer(Party::Process, &format!("exit {}", result.code)))
         });
     }
-}
-
-/// A URL without the `user:password@` that it may have.
-fn without_credentials(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 pub(super) fn read_status(status: &Value) -> Result<u16> {
