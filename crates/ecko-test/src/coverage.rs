@@ -3,8 +3,8 @@
 //! A count here is a number of test files: a probe reports only the first time it is reached.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use ecko::Source;
 use ecko::stdlib::MANIFEST;
@@ -54,7 +54,7 @@ impl Covered {
 
 /// Every file that is not a test in the projects that `paths` are in, in order.
 pub(crate) fn measure(paths: &[PathBuf], tests: &HashMap<PathBuf, Observed>) -> Vec<Covered> {
-    let here = env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+    let here = discover::working_directory();
     let searched = discover::searched(paths);
     let roots: BTreeSet<_> = searched.iter().map(|path| project_of(path, &here)).collect();
     let files: BTreeSet<_> = roots.into_iter().flat_map(discover::modules).collect();
@@ -65,8 +65,7 @@ pub(crate) fn measure(paths: &[PathBuf], tests: &HashMap<PathBuf, Observed>) -> 
         marks.iter().for_each(|mark| *counts.entry(*mark).or_default() += 1);
     }
     let cover = |path: &PathBuf| {
-        let name = path.strip_prefix(&here).unwrap_or(path);
-        let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let name = crate::text::of_path(path.strip_prefix(&here).unwrap_or(path));
         cover(name, path, counts.get(path.as_path()))
     };
     files.iter().filter(|path| !tests.contains_key(*path)).map(cover).collect()

@@ -27,7 +27,7 @@ pub(crate) struct TestFile {
 impl TestFile {
     pub fn new(path: &Path, real_path: PathBuf) -> TestFile {
         let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-        let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let name = crate::text::of_path(&path);
         TestFile { name, path, real_path }
     }
 }
@@ -57,6 +57,11 @@ pub fn test_files_in(directory: &Path) -> Result<Vec<PathBuf>, String> {
         .map_err(|error| format!("cannot read {}: {error}", directory.display()))?;
     let search = Search { root: directory, ..Search::new(Path::new("."), real_root) };
     Ok(search.run()?.into_iter().map(|file| file.path).collect())
+}
+
+/// With links resolved, like the real paths that it is compared with.
+pub(crate) fn working_directory() -> PathBuf {
+    Path::new(".").canonicalize().unwrap_or_default()
 }
 
 /// The real paths of what a run with these arguments searches.

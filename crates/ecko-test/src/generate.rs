@@ -56,7 +56,7 @@ fn import_path(file: &Path) -> std::io::Result<String> {
     let (file, here) = (file.canonicalize()?, Path::new(".").canonicalize()?);
     let path =
         file.strip_prefix(here).map_or_else(|_| file.clone(), |below| Path::new("..").join(below));
-    Ok(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    Ok(crate::text::of_path(&path))
 }
 
 fn draft(engine: &mut Engine, mut prompt: String, target: &Path) -> Result<String, String> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::path::{MAIN_SEPARATOR, Path};
 
 /// Replaces each character that `is_hidden` picks with its escape.
 pub(crate) fn escape(text: &str, is_hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
@@ -95,4 +96,9 @@ pub(crate) fn first_difference(a: &str, b: &str) -> usize {
 /// `1 line`, `2 lines`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A path with `/` between its parts on every system.
+pub(crate) fn of_path(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

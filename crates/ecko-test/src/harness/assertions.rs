@@ -35,7 +35,7 @@ pub(super) fn failed(vm: &Vm, mut failure: Failure) -> Result<()> {
 }
 
 /// A message that was given and is not `null`.
-fn given(message: Option<&Value>) -> Option<String> {
+pub(super) fn given(message: Option<&Value>) -> Option<String> {
     message.filter(|message| !message.is_null()).map(Value::to_string)
 }
 

@@ -2,6 +2,7 @@
 
 use ecko_eval::{Value, Vm};
 
+use super::assertions::given;
 use super::case::Case;
 use crate::event::{Kind, Note};
 use crate::protocol::Message;
@@ -28,8 +29,7 @@ pub(super) fn checked(
         let source = || {
             vm.call_site().map(|site| site.text().split_whitespace().collect::<Vec<_>>().join(" "))
         };
-        let name =
-            message.filter(|message| !message.is_null()).map(Value::to_string).or_else(source);
+        let name = given(message).or_else(source);
         let (expected, actual) = sides();
         Note::check(&name.unwrap_or_default(), &expected, &actual, passed)
     });

@@ -114,12 +114,12 @@ fn run(
 }
 
 /// Collects output, up to a limit.
-struct Recording {
+struct Collector {
     bytes: Mutex<Vec<u8>>,
     limit: usize,
 }
 
-impl Output for Recording {
+impl Output for Collector {
     fn write(&self, _: Console, more: &[u8]) -> io::Result<()> {
         let mut bytes = self.bytes.lock();
         if bytes.len() + more.len() > self.limit {
@@ -142,12 +142,12 @@ impl Output for Recording {
 #[native(module = "test")]
 fn output(vm: &mut Vm, f: &Function) -> Result<String> {
     f.require_sync("test.output")?;
-    let recording =
-        Arc::new(Recording { bytes: Mutex::default(), limit: vm.runtime().limits().allocation });
-    let outer = vm.redirect(Some(recording.clone()));
+    let collector =
+        Arc::new(Collector { bytes: Mutex::default(), limit: vm.runtime().limits().allocation });
+    let outer = vm.redirect(Some(collector.clone()));
     let result = call_and_await(vm, f, None);
     vm.redirect(outer);
-    let bytes = recording.bytes.lock();
+    let bytes = collector.bytes.lock();
     if result.is_err() {
         // Nobody gets it as a value, and it may explain the error.
         vm.write(Console::Out, &bytes)?;

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::pretty::{self, Pretty};
 use super::{Reporter, Spool};
@@ -37,8 +37,7 @@ impl Github {
 
     fn annotate(&mut self, file: &str, case: &Case) -> io::Result<()> {
         let (file, line) = case.place().map_or((file, 1), |place| (&place.file, place.line));
-        let file = self.directory.join(Path::new(file));
-        let file = property(&file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+        let file = property(&text::of_path(&self.directory.join(file)));
         let title = property(&pretty::shown_name(&case.full_name()));
         let message = data(&text::cut(&case.explanation(), MAX_MESSAGE));
         writeln!(self.annotations.0, "::error file={file},line={line},title={title}::{message}")

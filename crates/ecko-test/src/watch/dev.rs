@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 
 use super::changes::{Changes, Saved};
 use super::inputs::{self, Inputs, Stamp};
-use super::{announce, refresh, remark, working_directory};
+use super::{announce, refresh, remark};
 use crate::command::wrong_call;
+use crate::discover::working_directory;
 use crate::process::{Family, describe};
 use crate::runner::Interrupt;
 

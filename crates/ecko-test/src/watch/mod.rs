@@ -6,9 +6,9 @@ mod inputs;
 mod own_writes;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use ecko::stdlib::resolve_path;
 
@@ -19,7 +19,7 @@ pub(crate) use self::inputs::{Stamp, Version};
 pub(crate) use self::own_writes::Writes;
 use self::own_writes::{Effects, OwnWrites};
 use crate::command::{conclude, wrong_call};
-use crate::discover::{self, TestFile, discover};
+use crate::discover::{self, TestFile, discover, working_directory};
 use crate::options::Options;
 use crate::process::stdout_is_closed;
 use crate::report::{self, Reports};
@@ -206,10 +206,6 @@ fn refresh(
         (input, readers)
     });
     changed.filter(|(_, readers)| !readers.is_empty()).collect()
-}
-
-fn working_directory() -> PathBuf {
-    env::current_dir().and_then(fs::canonicalize).unwrap_or_default()
 }
 
 /// Reads like `a.ecko, b.ecko, c.ecko and 4 more`.

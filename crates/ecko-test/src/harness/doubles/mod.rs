@@ -7,6 +7,7 @@
 pub(super) mod fixtures;
 pub(super) mod model;
 mod recording;
+pub(super) mod stub;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use ecko_eval::{Error, Map, Result, Value, Vm};
 use parking_lot::Mutex;
 
 pub(super) use self::recording::Recordings;
-use self::{fixtures::Fixture, model::Stub, recording::Replay};
+use self::{fixtures::Fixture, recording::Replay, stub::Stub};
 use super::case::Case;
 use crate::event::{Failure, Kind, Place};
 

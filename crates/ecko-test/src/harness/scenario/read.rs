@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::node::{Fault, Node};
 use crate::harness::doubles::fixtures::Fixture;
-use crate::harness::doubles::model::Stub;
+use crate::harness::doubles::stub::Stub;
 
 pub(super) struct Feature {
     pub name: Option<String>,
