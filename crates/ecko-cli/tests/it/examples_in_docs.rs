@@ -5,11 +5,11 @@
 //! it, and get its last version.
 
 use std::fs;
-use std::process::{Command, Stdio};
 
 use rayon::prelude::*;
 
 use crate::library::{book, pages};
+use crate::project::Project;
 
 struct Example {
     origin: String,
@@ -54,20 +54,10 @@ impl Example {
     }
 
     fn failure(&self) -> Option<String> {
-        let directory = tempfile::tempdir().unwrap();
+        let project = Project::new();
         let own = (self.path().unwrap_or("example.ecko").to_owned(), self.code.clone());
-        for (path, code) in self.files.iter().chain([&own]) {
-            let path = directory.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, code).unwrap();
-        }
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ecko"));
-        let settings = std::env::vars_os().map(|(name, _)| name);
-        for name in settings.filter(|name| name.as_encoded_bytes().starts_with(b"ECKO_")) {
-            command.env_remove(name);
-        }
-        command.env("ECKO_AI_MOCK", "1").env("TMPDIR", directory.path()).current_dir(&directory);
-        let output = command.arg(own.0).stdin(Stdio::null()).output().unwrap();
+        self.files.iter().chain([&own]).for_each(|(path, code)| project.write(path, code));
+        let output = project.ecko(&[&own.0]).env("ECKO_AI_MOCK", "1").output().unwrap();
         let [stdout, stderr] =
             [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         let (expected, printed) =

@@ -10,7 +10,7 @@ use std::process::Command;
 use regex::{Captures, Regex};
 
 use crate::ai::server::{KEY, World, says};
-use crate::runner::project::{Project, Run, names_in};
+use crate::project::{Project, Run, names_in};
 
 fn is_full_size() -> bool {
     std::env::var_os("ECKO_FULL_SIZE").is_some()

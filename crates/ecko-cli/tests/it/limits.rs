@@ -1,6 +1,6 @@
 //! The `ECKO_LIMIT_*` variables, and input that must end in a clear error rather than a crash.
 
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 fn run(source: &str, variables: &[(&str, &str)]) -> Run {
     let project = Project::new();

@@ -12,6 +12,7 @@ mod library;
 mod limits;
 mod newcomer;
 mod packages;
+mod project;
 mod runner;
 mod suite;
 mod system;

@@ -1,6 +1,6 @@
 //! The mistakes of a first day, and the hints that they get.
 
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 #[test]
 fn a_wrong_command_names_the_right_one() {

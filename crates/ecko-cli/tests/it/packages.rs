@@ -1,6 +1,6 @@
 //! Imports, vendored packages, `ecko.json`, and what a grant lets a package do.
 
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 /// Each function tries one gated operation.
 const LIBRARY: &str = r#"

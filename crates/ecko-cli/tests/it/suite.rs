@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 #[test]
 fn the_suite_in_tests_passes() {

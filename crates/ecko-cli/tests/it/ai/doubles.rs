@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::server::*;
+use crate::project::Run;
 
-fn test_file(world: &World, cases: &str) -> Ran {
+fn test_file(world: &World, cases: &str) -> Run {
     world.write("a_test.ecko", &format!("import std.test\n{cases}")).ecko(&["test"])
 }
 
@@ -56,7 +57,7 @@ fn a_configured_provider_sees_no_connection_from_a_test() {
         })"#;
     assert_has(&test_file(&world, cases).ok(), &["3 passed", "1 string contract"]);
     assert_has(&world.ecko(&["a_test.ecko"]).ok(), &["3 passed"]);
-    assert!(world.seen().is_empty() && !world.path().join("cache").exists());
+    assert!(world.seen().is_empty() && !world.path("cache").exists());
     // The same calls do reach it outside a test.
     world.ecko(&["child.ecko"]);
     assert!(!world.seen().is_empty());
@@ -256,11 +257,11 @@ fn generate_feeds_findings_back_and_replaces_nothing() {
         second.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap(),
         &["totl"],
     );
-    assert!(!world.path().join("ran").exists());
+    assert!(!world.path("ran").exists());
 
     let again = world.ecko(&["test", "--generate", "src/cart.ecko"]);
     assert!(
-        again.code == 1 && again.stderr.contains("exists") && world.seen().len() == 2,
+        again.status == Some(1) && again.stderr.contains("exists") && world.seen().len() == 2,
         "{}",
         again.stderr
     );
@@ -278,7 +279,7 @@ fn generate_writes_nothing_without_a_provider_or_a_good_draft() {
             "cart.ecko",
         ]);
         assert!(
-            ran.code == 1 && ran.stderr.contains(why) && !world.path().join("tests").exists(),
+            ran.status == Some(1) && ran.stderr.contains(why) && !world.path("tests").exists(),
             "{}",
             ran.stderr
         );

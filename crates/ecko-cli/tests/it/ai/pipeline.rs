@@ -147,7 +147,7 @@ fn the_cache_holds_only_replies_that_fitted() {
     let run = |script| world.write("main.ecko", script).ecko(&["--cache", "main.ecko"]).ok();
     assert_eq!(run(r#"print(ai[Int] "a", ai[Int] "a", ai "a", ai[Int] "a" votes 1)"#), "1 1 2 3\n");
     assert_eq!(run(r#"print(ai[Int] "a", string(ai "a" -> stream))"#), "1 2\n");
-    for entry in std::fs::read_dir(world.path().join(".ecko-cache")).unwrap() {
+    for entry in std::fs::read_dir(world.path(".ecko-cache")).unwrap() {
         std::fs::write(entry.unwrap().path(), "{").unwrap();
     }
     assert_eq!(run(r#"print(ai[Int] "a")"#), "4\n");
@@ -247,7 +247,7 @@ fn no_key_is_shown_or_stored() {
         all.contains("provided: [secret]") && !all.contains(KEY) && !all.contains("code-key"),
         "{all}"
     );
-    assert!(!world.path().join(".ecko-cache").exists());
+    assert!(!world.path(".ecko-cache").exists());
 }
 
 #[test]
@@ -262,7 +262,7 @@ fn an_invalid_setting_stops_the_run_before_it_starts() {
         let ran =
             World::new([]).with(name, value).write("main.ecko", "print(1)").ecko(&["main.ecko"]);
         assert!(
-            ran.code != 0 && ran.stdout.is_empty() && ran.stderr.contains(name),
+            ran.status != Some(0) && ran.stdout.is_empty() && ran.stderr.contains(name),
             "{}",
             ran.stderr
         );

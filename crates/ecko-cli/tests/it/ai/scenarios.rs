@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::doubles::assert_has;
 use super::server::*;
+use crate::project::Run;
 
 const MODULE: &str = r#"
     import std.http
@@ -13,7 +14,7 @@ const MODULE: &str = r#"
     export fn save(lane: Lane) = write_file("out.txt", "{read_file("in/seed")} {lane} {proc.run("date").stdout}")
     export fn fetch() = http.get("URL").status"#;
 
-fn scenarios(yaml: &str) -> (World, Ran) {
+fn scenarios(yaml: &str) -> (World, Run) {
     let world = World::new([]);
     world
         .write("app.ecko", MODULE)
@@ -49,7 +50,7 @@ scenarios:
 "#,
     );
     assert_has(&ran.ok(), &["ok passes a result on", "3 passed"]);
-    assert!(!world.path().join("out.txt").exists());
+    assert!(!world.path("out.txt").exists());
     let parts = [
         "# Test report: PASS",
         "given an outage",
@@ -135,7 +136,7 @@ fn no_text_can_break_the_markdown_report() {
         .write("reports/.keep", "")
         .ecko(&["test", "--report", "markdown:reports"])
         .failed();
-    let names = std::fs::read_dir(world.path().join("reports"))
+    let names = std::fs::read_dir(world.path("reports"))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     assert_eq!(

@@ -2,13 +2,13 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use serde_json::{Value as Json, json};
-use tempfile::TempDir;
+
+use crate::project::{Project, Run};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
@@ -69,32 +69,10 @@ pub fn delta(text: &str) -> String {
 
 /// A project directory and a provider.
 pub struct World {
-    directory: TempDir,
+    project: Project,
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
     variables: Vec<(String, String)>,
-}
-
-pub struct Ran {
-    pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Ran {
-    /// What a run that must have succeeded printed.
-    #[track_caller]
-    pub fn ok(self) -> String {
-        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
-        self.stdout
-    }
-
-    /// The report of a test run that must have failed.
-    #[track_caller]
-    pub fn failed(self) -> String {
-        assert_eq!(self.code, 1, "{}{}", self.stdout, self.stderr);
-        self.stdout
-    }
 }
 
 impl World {
@@ -110,12 +88,8 @@ impl World {
                 answers.next().unwrap_or_else(|| http(400, "", "no answer is left"))(&mut socket);
             }
         });
-        let world = World {
-            directory: TempDir::new().unwrap(),
-            url: url.clone(),
-            seen,
-            variables: Vec::new(),
-        };
+        let world =
+            World { project: Project::new(), url: url.clone(), seen, variables: Vec::new() };
         world.with("ECKO_AI_API_KEY", KEY).with("ECKO_AI_BASE_URL", &url)
     }
 
@@ -124,38 +98,22 @@ impl World {
         self
     }
 
-    pub fn path(&self) -> &Path {
-        self.directory.path()
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.project.path(name)
     }
 
     /// `URL` in the text stands for the provider's.
     pub fn write(&self, name: &str, text: &str) -> &World {
-        let path = self.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text.replace("\"URL\"", &format!("{:?}", self.url))).unwrap();
+        self.project.write(name, &text.replace("\"URL\"", &format!("{:?}", self.url)));
         self
     }
 
     pub fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path().join(name)).unwrap()
+        self.project.read(name)
     }
 
-    pub fn ecko(&self, arguments: &[&str]) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ecko"));
-        for (name, _) in std::env::vars()
-            .filter(|(name, _)| name.starts_with("ECKO_") || name.ends_with("_API_KEY"))
-        {
-            command.env_remove(name);
-        }
-        command.env_remove("GITHUB_ACTIONS").env("XDG_CACHE_HOME", self.path().join(".cache"));
-        command.env("ECKO", env!("CARGO_BIN_EXE_ecko")).envs(self.variables.clone());
-        let output = command.args(arguments).current_dir(self.path()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran {
-            code: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+    pub fn ecko(&self, arguments: &[&str]) -> Run {
+        Run::of(self.project.ecko(arguments).envs(self.variables.clone()))
     }
 
     /// What `script` prints. It has to succeed.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use lsp_server::{Message, Notification, Request, ResponseError};
 use serde_json::{Value, json};
 
-use crate::runner::project::Project;
+use crate::project::Project;
 
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Marks the cursor in the text given to [`Client::ask_at`].

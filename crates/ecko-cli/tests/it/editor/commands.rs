@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::runner::project::{Project, Run, names_in};
+use crate::project::{Project, Run, names_in};
 
 #[test]
 fn a_new_project_passes_every_command() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::Client;
-use crate::runner::project::Project;
+use crate::project::Project;
 
 #[test]
 fn positions_count_utf16_units_whatever_the_line_ends() {

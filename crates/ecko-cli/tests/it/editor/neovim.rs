@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 #[test]
 #[ignore = "needs nvim 0.11 or later on the PATH"]

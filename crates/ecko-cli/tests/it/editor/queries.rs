@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::client::{Client, position_after, range};
-use crate::runner::project::{Project, Run};
+use crate::project::{Project, Run};
 
 const SHAPES: &str = "\
 ## Plane figures.

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
 use super::client::PATIENCE;
-use crate::runner::project::Project;
+use crate::project::Project;
 
 /// What the line editor writes once it is reading keys: it turns bracketed paste on.
 const READY: &str = "\x1b[?2004h";

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Client, range};
-use crate::runner::project::{Project, names_in};
+use crate::project::{Project, names_in};
 
 const CART: &str = "export let prices = [5, 7, 9]";
 const CART_TEST: &str = r#"import std.test

@@ -1,6 +1,6 @@
 //! The options that choose cases, and those that show more of them.
 
-use super::project::{FAILS, PASSES, Project, names_in};
+use crate::project::{FAILS, PASSES, Project, names_in};
 
 const SHOP: &str = r#"print("top")
 test.case("adds", fn() null)

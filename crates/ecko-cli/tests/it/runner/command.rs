@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use super::project::{FAILS, FILE, PASSES, Project, Run, names_in};
+use crate::project::{FAILS, FILE, PASSES, Project, Run, names_in};
 
 fn project_of(files: &[&str]) -> Project {
     files.iter().fold(Project::new(), |project, name| project.and(name, PASSES))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::project::{PASSES, Project, Run};
+use crate::project::{PASSES, Project, Run};
 
 const SHOP: &str = r#"# Prices.
 export fn price(item) {

@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::json;
 
-use super::project::{PASSES, Project, Run};
+use crate::project::{PASSES, Project, Run};
 
 const MIXED: &str = r#"print("top")
 test.case("passes", fn() print("dropped"))

@@ -1,6 +1,6 @@
 //! Hooks, tables, soft assertions, snapshots and the other tools of `std.test`.
 
-use super::project::{FAILS, PASSES, Project, names_in};
+use crate::project::{FAILS, PASSES, Project, names_in};
 
 const SNAPSHOTS: &str = "__snapshots__/a_test.snap";
 

@@ -8,7 +8,6 @@ mod harness;
 mod outcomes;
 #[cfg(unix)]
 mod processes;
-pub mod project;
 mod report;
 mod verdict;
 #[cfg(unix)]

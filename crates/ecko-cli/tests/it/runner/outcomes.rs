@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::project::{Project, Run};
+use crate::project::{Project, Run};
 
 const FORMATS: [&str; 8] =
     ["pretty", "short", "tap", "tap13", "junit", "json", "mrf", "mrf-compact"];

@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::project::{FAILS, PASSES, Project, Run, names_in};
+use crate::project::{FAILS, PASSES, Project, Run, names_in};
 
 /// Starts a child, writes both process numbers to `pids`, and waits.
 const HANGS: &str = r#"test.case("hangs", fn() {

@@ -1,6 +1,6 @@
 //! The default report, and the assertions that fill it.
 
-use super::project::{FILE, PASSES, Project};
+use crate::project::{FILE, PASSES, Project};
 
 const CART: &str = r#"
 fn load() {

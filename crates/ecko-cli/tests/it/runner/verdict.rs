@@ -1,6 +1,6 @@
 //! Ways in which a runner could be made to lie.
 
-use super::project::{FILE, PASSES, Project, names_in};
+use crate::project::{FILE, PASSES, Project, names_in};
 
 #[test]
 fn a_caught_assertion_still_fails_and_a_caught_skip_still_skips() {

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use std::{fs, thread};
 
-use super::project::{FAILS, FILE, PASSES, Project, Run};
+use crate::project::{FAILS, FILE, PASSES, Project, Run};
 
 /// A running command, with its two streams as one.
 struct Session<'a> {

@@ -2,7 +2,7 @@
 
 use ecko::native::ParameterKind;
 
-use super::Project;
+use crate::project::Project;
 
 const IMPORTS: &str = "import std.fs\nimport std.http\nimport std.log\nimport std.net\nimport std.os\n\
                        import std.proc\nimport std.signal\nimport std.sql\nimport std.web\n";
@@ -16,7 +16,7 @@ fn check(grant: &[&str], cases: &[(impl AsRef<str>, &str)]) -> Project {
     let manifest = format!(
         r#"{{ "dependencies": {{ "pkg": {{ "path": "a.test/b/pkg", "grant": {grant:?} }} }} }}"#
     );
-    let project = Project::new(
+    let project = Project::of_main(
         r#"
         import pkg
         import std.fs
@@ -31,12 +31,12 @@ fn check(grant: &[&str], cases: &[(impl AsRef<str>, &str)]) -> Project {
         }
         "#,
     )
-    .with("ecko.json", manifest)
-    .with("vendor/a.test/b/pkg/ecko.json", r#"{ "module": "a.test/b/pkg" }"#)
-    .with("vendor/a.test/b/pkg/main.ecko", package)
-    .with("data/in.txt", "in")
-    .with("data2/near.txt", "near")
-    .with("outside/out.txt", "out");
+    .file("ecko.json", &manifest)
+    .file("vendor/a.test/b/pkg/ecko.json", r#"{ "module": "a.test/b/pkg" }"#)
+    .file("vendor/a.test/b/pkg/main.ecko", &package)
+    .file("data/in.txt", "in")
+    .file("data2/near.txt", "near")
+    .file("outside/out.txt", "out");
     let output = project.run();
     let calls = || cases.iter().map(|(call, _)| call.as_ref());
     let expected: Vec<_> = calls().zip(cases.iter().map(|(_, outcome)| *outcome)).collect();
@@ -195,7 +195,7 @@ fn a_write_scope_holds_through_dots_and_links() {
     cases.extend(others.map(|(call, outcome)| (call.to_owned(), outcome)));
     let project = check(&["fs:write:data", "fs:read:data"], &cases);
 
-    let outside = project.0.path().join("outside");
+    let outside = project.path("outside");
     let mut names: Vec<_> =
         outside.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     names.sort();

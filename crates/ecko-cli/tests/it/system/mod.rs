@@ -10,45 +10,31 @@ mod tls;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 
-use tempfile::TempDir;
-
-/// A directory with a `main.ecko`.
-struct Project(TempDir);
+use crate::project::{Project, Run};
 
 impl Project {
-    fn new(main: &str) -> Project {
-        Project(TempDir::new().unwrap()).with("main.ecko", main)
+    /// A project whose `main.ecko` is `code`.
+    fn of_main(code: &str) -> Project {
+        Project::new().file("main.ecko", code)
     }
 
-    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Project {
-        let path = self.0.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, contents).unwrap();
-        self
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ecko"));
-        command.arg("main.ecko").current_dir(&self.0);
-        command
+    fn main(&self) -> Command {
+        self.ecko(&["main.ecko"])
     }
 
     /// Standard output and standard error of a run that succeeds.
     fn run_with(&self, variables: &[(&str, &str)]) -> (String, String) {
-        let output = self.command().envs(variables.iter().copied()).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(output.status.success(), "{stdout}{stderr}");
-        (stdout, stderr)
+        let run = Run::of(self.main().envs(variables.iter().copied()));
+        run.exits(0);
+        (run.stdout, run.stderr)
     }
 
     fn run(&self) -> String {
         self.run_with(&[]).0
     }
 
-    fn start(&self) -> Running {
-        let mut child =
-            self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    fn start_main(&self) -> Running {
+        let mut child = self.main().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Running { output: BufReader::new(child.stdout.take().unwrap()), child }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
-use super::Project;
+use crate::project::Project;
 
 #[test]
 fn output_is_flushed_before_waiting_for_input() {
-    let project = Project::new(
+    let project = Project::of_main(
         r#"
         import std.io
         print("name?")
@@ -15,7 +15,7 @@ fn output_is_flushed_before_waiting_for_input() {
         print(io.read_line(), len(io.read_all()))
         "#,
     );
-    let mut running = project.start();
+    let mut running = project.start_main();
     let mut input = running.child.stdin.take().unwrap();
     assert_eq!(running.line(), "name?");
     input.write_all("\u{feff}Ada\r\n".as_bytes()).unwrap();
@@ -27,42 +27,42 @@ fn output_is_flushed_before_waiting_for_input() {
 
 #[test]
 fn a_wait_for_input_can_time_out() {
-    let project = Project::new(
+    let project = Project::of_main(
         "import std.io
         print(try { with_timeout(10, io.read_line) } catch (e) { e.kind })
         print(try { io.read_line(io.timeout(io.stdin(), 10)) } catch (e) { e.kind })",
     );
-    let mut running = project.start();
+    let mut running = project.start_main();
     assert_eq!([running.line(), running.line()], ["timeout", "io"]);
 }
 
 #[test]
 fn a_closed_output_ends_the_program_quietly() {
-    let project = Project::new("import std.io\nloop { try { io.write(io.stdout(), 'y\\n') } }");
+    let project = Project::of_main("import std.io\nloop { try { io.write(io.stdout(), 'y\\n') } }");
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = project.command().stdout(writer).output().unwrap();
+    let output = project.main().stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
 
 #[test]
 fn exit_flushes_and_skips_handlers() {
     let script = "import std.os\nprint(os.args())\ntry { os.exit(3) } catch { print('caught') } finally { print('finally') }";
-    let output = Project::new(script).command().args(["a b", "--c"]).output().unwrap();
+    let output = Project::of_main(script).main().args(["a b", "--c"]).output().unwrap();
     assert_eq!((output.status.code(), &*output.stdout), (Some(3), &b"[a b, --c]\n"[..]));
 }
 
 #[test]
 fn the_first_log_sink_follows_the_environment() {
     let project =
-        Project::new("import std.log\nlog.debug('a')\nlog.info('b')\nlog.warn('c', { n: 1 })");
+        Project::of_main("import std.log\nlog.debug('a')\nlog.info('b')\nlog.warn('c', { n: 1 })");
     assert_eq!(project.run_with(&[]).1, "[INFO] b\n[WARN] c n=1\n");
     assert_eq!(project.run_with(&[("ECKO_LOG", "WARN")]).1, "[WARN] c n=1\n");
 }
 
 #[test]
 fn no_read_passes_the_allocation_limit() {
-    let project = Project::new(
+    let project = Project::of_main(
         r#"
         import std.fs
         import std.io
@@ -74,7 +74,7 @@ fn no_read_passes_the_allocation_limit() {
         print(unique(map(reads, fn(read) try { read() } catch (e) { e.kind })))
         "#,
     );
-    let project = project.with("big", [b'x'; 100_001]);
+    let project = project.file("big", &"x".repeat(100_001));
     assert_eq!(project.run_with(&[("ECKO_LIMIT_ALLOC", "100000")]).0, "[limit]\n");
 }
 
@@ -82,17 +82,20 @@ fn no_read_passes_the_allocation_limit() {
 fn defaults_are_the_keys_of_the_manifest() {
     let script = "import std.defaults\nprint(defaults.region, defaults['type'], try { defaults.environment } catch (e) { e.kind })";
     let manifest = "\u{feff}{ \"region\": \"eu\", \"type\": [1.5], \"environment\": {} }";
-    assert_eq!(Project::new(script).with("ecko.json", manifest).run(), "eu [1.5] bug\n");
-    assert_eq!(Project::new("import std.defaults\nprint(try { defaults.region })").run(), "null\n");
+    assert_eq!(Project::of_main(script).file("ecko.json", manifest).run(), "eu [1.5] bug\n");
+    assert_eq!(
+        Project::of_main("import std.defaults\nprint(try { defaults.region })").run(),
+        "null\n"
+    );
 
     let output =
-        Project::new(script).with("ecko.json", r#"{ "my-key": 1 }"#).command().output().unwrap();
+        Project::of_main(script).file("ecko.json", r#"{ "my-key": 1 }"#).main().output().unwrap();
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("my-key"));
 }
 
 #[test]
 fn a_failing_handler_tells_the_log_and_not_the_client() {
-    let project = Project::new(
+    let project = Project::of_main(
         r#"
         import std.http
         let app = fn(req) match req.path {

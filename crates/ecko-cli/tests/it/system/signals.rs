@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Project, Running};
+use super::Running;
+use crate::project::Project;
 
 fn send(running: &Running, signal: Signal) {
     kill_process(Pid::from_child(&running.child), signal).unwrap();
@@ -15,7 +16,7 @@ fn send(running: &Running, signal: Signal) {
 
 fn wait_for_file(project: &Project, name: &str) {
     let began = Instant::now();
-    while !project.0.path().join(name).exists() {
+    while !project.path(name).exists() {
         assert!(began.elapsed() < Duration::from_secs(30), "no {name}");
         std::thread::sleep(Duration::from_millis(5));
     }
@@ -23,7 +24,7 @@ fn wait_for_file(project: &Project, name: &str) {
 
 #[test]
 fn a_subscription_catches_a_signal_until_it_is_closed() {
-    let project = Project::new(
+    let project = Project::of_main(
         "import std.signal
         let endings = signal.on()
         print('ready')
@@ -32,7 +33,7 @@ fn a_subscription_catches_a_signal_until_it_is_closed() {
         print('closed')
         sleep(60_000)",
     );
-    let mut running = project.start();
+    let mut running = project.start_main();
     assert_eq!(running.line(), "ready");
     send(&running, Signal::INT);
     assert_eq!([running.line(), running.line()], ["int", "closed"]);
@@ -42,9 +43,10 @@ fn a_subscription_catches_a_signal_until_it_is_closed() {
 
 #[test]
 fn raising_a_signal_that_nobody_wants_ends_the_program() {
-    let project =
-        Project::new("import std.signal\nprint('before')\nsignal.raise('term')\nprint('after')");
-    let (output, status) = project.start().finish();
+    let project = Project::of_main(
+        "import std.signal\nprint('before')\nsignal.raise('term')\nprint('after')",
+    );
+    let (output, status) = project.start_main().finish();
     assert_eq!((&*output, status.signal()), ("before\n", Some(Signal::TERM.as_raw())));
 }
 
@@ -56,7 +58,7 @@ fn children_are_sent_term_however_the_program_ends() {
         ("error('ends on purpose')", None),
         ("sleep(60_000)", Some(Signal::INT)),
     ] {
-        let project = Project::new(&format!(
+        let project = Project::of_main(&format!(
             r#"
             import std.io
             import std.os
@@ -66,7 +68,7 @@ fn children_are_sent_term_however_the_program_ends() {
             {ending}
             "#
         ));
-        let mut running = project.start();
+        let mut running = project.start_main();
         assert_eq!(running.line(), "ready");
         if let Some(signal) = signal {
             send(&running, signal);
@@ -80,14 +82,14 @@ fn children_are_sent_term_however_the_program_ends() {
 fn a_detached_child_outlives_the_program() {
     // Its input ends when the program has.
     let script = "import std.proc\nlet child = proc.spawn('sh', ['-c', 'cat; sleep 0.1; : > survived'], detach: true)";
-    let project = Project::new(script);
+    let project = Project::of_main(script);
     project.run();
     wait_for_file(&project, "survived");
 }
 
 /// A server with one request in its handler, which answers when it gets a line of input.
 fn busy_server(project: &Project) -> (Running, TcpStream) {
-    let mut running = project.start();
+    let mut running = project.start_main();
     let address = format!("127.0.0.1:{}", running.line());
     let mut client = TcpStream::connect(&address).unwrap();
     client.write_all(b"GET / HTTP/1.1\r\nhost: a\r\n\r\n").unwrap();
@@ -101,7 +103,7 @@ fn busy_server(project: &Project) -> (Running, TcpStream) {
 
 #[test]
 fn a_signal_drains_the_server_and_a_second_ends_it() {
-    let project = Project::new(
+    let project = Project::of_main(
         "import std.http
         import std.io
         (async fn() { while http.port() == null { sleep(1) }; io.write(io.stdout(), '{http.port()}\\n'); sleep(1) })()

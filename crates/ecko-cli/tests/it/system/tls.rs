@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use super::Project;
+use crate::project::Project;
 
 /// Answers the lines up to a blank one as HTTP would, with a redirect to plain HTTP for `/down`.
 fn answer(mut tcp: TcpStream, config: Arc<ServerConfig>) -> io::Result<()> {
@@ -86,7 +86,7 @@ fn outcomes(host: &str, authorities: &str) -> String {
         ("SSL_CERT_FILE", "trusted.pem"),
         ("SSL_CERT_DIR", "none"),
     ];
-    Project::new(script).with("trusted.pem", authorities).run_with(&variables).0
+    Project::of_main(script).file("trusted.pem", authorities).run_with(&variables).0
 }
 
 const AUTHORITY: &str = include_str!("certificates/authority.pem");

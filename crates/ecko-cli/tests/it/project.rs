@@ -1,8 +1,8 @@
 //! A scratch project to run `ecko` in.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::{env, fs};
 
 use regex::Regex;
 use tempfile::TempDir;
@@ -32,6 +32,12 @@ impl Project {
     /// Adds a script. Its first line imports what it uses, so `code` begins on that line too.
     pub fn and(self, name: &str, code: &str) -> Project {
         self.script(name, code);
+        self
+    }
+
+    /// Adds a file as it is.
+    pub fn file(self, name: &str, text: &str) -> Project {
+        self.write(name, text);
         self
     }
 
@@ -77,7 +83,13 @@ impl Project {
             .env("XDG_CACHE_HOME", self.cache())
             .env("TMPDIR", self.temp())
             .env("TMP", self.temp());
-        for name in ["GITHUB_ACTIONS", "GITHUB_WORKSPACE", "CI", "NO_COLOR"] {
+        // The developer's own settings and keys stay out.
+        let is_setting = |name: &str| {
+            name.starts_with("ECKO_")
+                || name.ends_with("_API_KEY")
+                || ["GITHUB_ACTIONS", "GITHUB_WORKSPACE", "CI", "NO_COLOR"].contains(&name)
+        };
+        for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_setting)) {
             command.env_remove(name);
         }
         command
@@ -126,6 +138,20 @@ impl Run {
     pub fn exits(&self, status: i32) -> &Run {
         assert_eq!(self.status, Some(status), "{}{}", self.stdout, self.stderr);
         self
+    }
+
+    /// What a run that must have succeeded printed.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        self.exits(0);
+        self.stdout
+    }
+
+    /// What a run that must have failed printed.
+    #[track_caller]
+    pub fn failed(self) -> String {
+        self.exits(1);
+        self.stdout
     }
 
     /// Stdout is exactly this, after the line break that opens it.
