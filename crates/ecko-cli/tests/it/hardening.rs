@@ -104,10 +104,17 @@ fn assert_stays_whole(project: &Project, name: &str, setup: &str, arguments: &[&
     let full = run("trap '' XFSZ && ulimit -f 2");
     assert!(matches!(full.status, Some(1 | 2)), "{full:?}");
     assert!((full.stdout.clone() + &full.stderr).contains("File too large"), "{full:?}");
-    assert_eq!((project.read(name), files()), (old.clone(), old_files));
+    assert_eq!((project.read(name), files()), (old.clone(), old_files.clone()));
 
+    let searches = || {
+        let commands: [&[&str]; 3] = [&["test", "--list"], &["fmt", "--check"], &["check"]];
+        commands.map(|arguments| Run::of(&mut project.ecko(arguments)))
+    };
+    let found = searches();
     assert_ne!(run("ulimit -f 2").status, Some(0));
     assert_eq!(project.read(name), old);
+    assert_eq!(files().len(), old_files.len() + 1, "the kill leaves a draft");
+    assert_eq!(searches(), found, "no command takes the draft for a source or a test");
 
     run("true").exits(0);
     assert!(project.read(name) != old && project.read(name).len() > 2048);
@@ -115,8 +122,8 @@ fn assert_stays_whole(project: &Project, name: &str, setup: &str, arguments: &[&
 
 #[test]
 fn formatting_that_is_cut_short_leaves_the_old_file() {
-    let project = Project::new().and("main.ecko", &"print( 1 )\n".repeat(500));
-    assert_stays_whole(&project, "main.ecko", "true", &["fmt", "main.ecko"]);
+    let project = Project::new().and("tests/a.ecko", &"print( 1 )\n".repeat(500));
+    assert_stays_whole(&project, "tests/a.ecko", "true", &["fmt"]);
 }
 
 #[test]

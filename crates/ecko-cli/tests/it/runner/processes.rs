@@ -173,25 +173,3 @@ fn a_terminal_gets_colour_and_a_status_line() {
     on_terminal("CI").has(colour).lacks(status_line);
     project.test(&[]).lacks("\x1b").lacks(status_line);
 }
-
-/// A limit of zero on the size of files kills a process at its first write to one.
-#[cfg(target_os = "linux")]
-#[test]
-fn what_a_kill_leaves_of_a_write_is_never_taken_for_a_source_or_a_test() {
-    let messy = r#"test.case( "snaps",fn() test.snapshot(1))"#;
-    let project = Project::new().and("tests/a.ecko", messy);
-    let before = project.read("tests/a.ecko");
-    for command in ["fmt", "test --update"] {
-        let killed = format!(r#"ulimit -c 0; ulimit -f 0; exec "$ECKO" {command}"#);
-        assert_ne!(Run::of(&mut project.command("sh", &["-c", &killed])).status, Some(0));
-    }
-    assert_eq!(project.read("tests/a.ecko"), before);
-    for directory in ["tests", "tests/__snapshots__"] {
-        let draft = names_in(project.path(directory)).remove(0);
-        assert!(draft.starts_with(".tmp"), "{draft}");
-        project.write(&format!("{directory}/{draft}"), "half of a (");
-    }
-    project.test(&["--update", "--coverage"]).exits(0).has("1 file(s), 1 case(s)").lacks(".tmp");
-    Run::of(&mut project.ecko(&["fmt"])).exits(0).complains("1 file(s): 1 formatted");
-    Run::of(&mut project.ecko(&["check"])).exits(0).complains("1 file(s): 0 error(s)");
-}
