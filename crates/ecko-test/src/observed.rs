@@ -13,7 +13,7 @@ use crate::watch::{Stamp, Version, Writes};
 /// One fact from a test process. Paths are absolute.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Observation {
-    /// It is about to read what has this stamp.
+    /// It is about to read, for the first time, what has this stamp.
     Read(OsString, Stamp),
     /// It is about to write to what has this version.
     Writing(OsString, Version),
@@ -60,12 +60,7 @@ impl Observed {
     pub fn add(&mut self, observation: Observation) {
         let footprint = self.footprint.get_or_insert_default();
         match observation {
-            Observation::Read(path, stamp) => {
-                if let Some(writes) = footprint.writes.get_mut(Path::new(&path)) {
-                    writes.saw(stamp.version());
-                }
-                footprint.reads.insert(path.into(), stamp);
-            }
+            Observation::Read(path, stamp) => _ = footprint.reads.insert(path.into(), stamp),
             Observation::Writing(path, found) => {
                 let read = footprint.reads.get(Path::new(&path)).map(Stamp::version);
                 let first = || Writes::new(read, found);

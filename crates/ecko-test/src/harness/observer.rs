@@ -64,8 +64,6 @@ impl Session {
         | Access::Write(path)
         | Access::Wrote(path)) = access
         else {
-            // What the program writes is no news if the file goes on to read it.
-            self.sightings.lock().read.clear();
             return self.send(&Message::Observed(Observation::Spawned));
         };
         let Sightings { read, temp_dirs, .. } = &mut *self.sightings.lock();

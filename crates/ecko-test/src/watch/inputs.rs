@@ -37,7 +37,7 @@ impl Version {
 }
 
 /// The state of a path, as far as a reader can tell.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Stamp {
     Missing,
     /// `content` tells apart two saves within one tick of the file system's clock. A large file has
@@ -90,10 +90,12 @@ impl Stamp {
         }
     }
 
-    pub fn has_content_of(&self, other: &Stamp) -> bool {
-        let content =
-            |stamp: &Stamp| if let Stamp::File { content, .. } = stamp { *content } else { None };
-        content(self).is_some() && content(self) == content(other)
+    /// The same for two stamps between which only a file's times have changed.
+    pub fn contents(&self) -> u64 {
+        match self {
+            Stamp::File { content: Some(content), .. } => *content,
+            other => digest(other),
+        }
     }
 }
 

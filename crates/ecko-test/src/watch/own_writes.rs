@@ -4,7 +4,7 @@
 //! other version is someone else's. What a program that the tests start writes is not known, and
 //! shows only by changing in run after run.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::inputs::{Inputs, Stamp, Version};
@@ -38,10 +38,6 @@ impl Writes {
     pub fn new(read: Option<Version>, first_found: Version) -> Writes {
         let latest = read.unwrap_or(first_found);
         Writes { first_found, latest, under_way: 0, versions: Versions::default() }
-    }
-
-    pub fn saw(&mut self, version: Version) {
-        self.latest = version;
     }
 
     pub fn begin(&mut self, found: Version) {
@@ -146,6 +142,9 @@ pub(super) struct OwnWrites {
     restless_runs: usize,
     /// Inputs that have been found to change whenever the tests run.
     generated: HashSet<PathBuf>,
+    /// The contents that an input last had during a run, and then after it. A program that makes
+    /// the same change in each run is told by this, and hides no other.
+    last_change: HashMap<PathBuf, (BTreeSet<u64>, u64)>,
 }
 
 /// The inputs that changed during a run, other than those that it is known to have changed itself.
@@ -168,11 +167,17 @@ impl OwnWrites {
         let (mut is_restless, mut has_learned) = (false, false);
         for path in candidates {
             let now = Stamp::of(&path);
-            let is_unchanged = |seen: &Stamp| *seen == now || now.has_content_of(seen);
-            let is_news =
-                |seen: &Stamp| !is_unchanged(seen) && !effects.explains(&path, seen, &now);
-            if inputs.seen(&path).any(is_news) {
-                let patience = effects.patience(&path);
+            let contents = now.contents();
+            let unexplained = inputs
+                .seen(&path)
+                .filter(|seen| **seen != now && !effects.explains(&path, seen, &now));
+            let before: BTreeSet<_> =
+                unexplained.map(Stamp::contents).filter(|seen| *seen != contents).collect();
+            let patience = effects.patience(&path);
+            let change = (before, contents);
+            let is_repeated = patience.is_some() && self.last_change.get(&path) == Some(&change);
+            if !change.0.is_empty() && !is_repeated {
+                self.last_change.insert(path.clone(), change);
                 let is_lost_cause =
                     |runs| self.generated.contains(&path) || self.restless_runs + 1 >= runs;
                 if !patience.is_some_and(is_lost_cause) {
@@ -189,8 +194,11 @@ impl OwnWrites {
         sorted
     }
 
-    /// Notes a change that no run made, which shows that a person edits the file after all.
+    /// Notes a change that starts a run. If no run made it, a person edits the file after all.
     pub fn saw_save(&mut self, path: &Path) {
         self.generated.remove(path);
+        if self.last_change.get(path).is_some_and(|(_, left)| *left != Stamp::of(path).contents()) {
+            self.last_change.remove(path);
+        }
     }
 }

@@ -265,11 +265,11 @@ fn the_runs_own_writes_start_no_run() {
             let scratch = test.temp_dir()
             proc.run("touch", ["{scratch}/made"])
             fs.read("{scratch}/made")
-            proc.run("sh", ["-c", "echo {count} > made.txt"])
-            fs.read("made.txt")
+            proc.run("sh", ["-c", "echo {count} > ../made.txt"])
+            fs.read("../made.txt")
             print("count", count)
         })"#;
-    let project = Project::with(writes).and("count.txt", "0").and("made.txt", "");
+    let project = Project::with(writes).and("count.txt", "0");
     project.write("../temp/z_test.ecko", "");
     let arguments = ["--update", "--show-output", "--report", "junit:report.xml", ".", "../temp"];
     let session = project.watch(&arguments);
@@ -362,6 +362,37 @@ fn a_program_that_writes_the_same_each_time_hides_no_save() {
     fs::remove_file(project.path("hold")).unwrap();
     session.run().lacks("not running again");
     session.reruns(&[FILE]).has("ok saved");
+}
+
+#[test]
+fn a_save_between_two_reads_is_not_taken_for_a_programs() {
+    let twice = r#"
+        test.case(fs.read("data.txt"), fn() {
+            print("holding")
+            while proc.run("test", ["-e", "hold"]).code == 0 { sleep(5) }
+            fs.read("data.txt")
+        })"#;
+    let project = Project::with(twice).and("data.txt", "one").and("hold", "");
+    let session = project.start(&["test", "--watch", "--no-capture"]);
+    session.until("holding");
+    project.write("data.txt", "two");
+    fs::remove_file(project.path("hold")).unwrap();
+    session.run().has("ok one");
+    session.reruns(&[FILE]).has("ok two");
+}
+
+#[test]
+fn programs_that_make_the_same_changes_each_time_cost_one_run() {
+    let cases = r#"test.each("writes", ["a", "b"], fn(word) {
+        proc.run("sh", ["-c", "printf {word} > out.txt"])
+        test.eq(fs.read("out.txt"), word)
+    })"#;
+    let project = Project::with(cases);
+    let session = project.watch(&[]);
+    session.reruns(&[FILE]).has("changed: out.txt\n").lacks("not running again");
+    project.script(FILE, cases);
+    session.reruns(&[FILE]).has("changed: a_test.ecko\n").lacks("not running again");
+    session.is_at_rest();
 }
 
 #[test]
