@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use regex::Regex;
 use tempfile::TempDir;
@@ -11,6 +12,9 @@ use tempfile::TempDir;
 pub const FILE: &str = "a_test.ecko";
 pub const PASSES: &str = r#"test.case("passes", fn() test.ok(true))"#;
 pub const FAILS: &str = r#"test.case("fails", fn() test.fail("no"))"#;
+
+/// How long a test waits for what has to happen, even on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A working directory, with a cache and a temp directory of its own beside it.
 pub struct Project(TempDir);
@@ -107,6 +111,20 @@ pub fn names_in(directory: PathBuf) -> Vec<String> {
         entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+#[track_caller]
+pub fn assert_has(report: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(report.contains(part), "no {part:?} in\n{report}"));
+}
+
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < PATIENCE, "never: {what}");
+        thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// A finished command. The time is taken off its summary line.

@@ -3,15 +3,10 @@
 use serde_json::json;
 
 use super::server::*;
-use crate::project::Run;
+use crate::project::{Run, assert_has};
 
 fn test_file(world: &World, cases: &str) -> Run {
     world.write("a_test.ecko", &format!("import std.test\n{cases}")).ecko(&["test"])
-}
-
-#[track_caller]
-pub fn assert_has(report: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(report.contains(part), "no {part:?} in\n{report}"));
 }
 
 #[test]

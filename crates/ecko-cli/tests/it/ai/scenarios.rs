@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::doubles::assert_has;
 use super::server::*;
-use crate::project::Run;
+use crate::project::{Run, assert_has};
 
 const MODULE: &str = r#"
     import std.http

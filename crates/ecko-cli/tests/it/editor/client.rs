@@ -4,14 +4,12 @@ use std::collections::VecDeque;
 use std::io::BufReader;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
 
 use lsp_server::{Message, Notification, Request, ResponseError};
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::project::{PATIENCE, Project};
 
-pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Marks the cursor in the text given to [`Client::ask_at`].
 pub const CURSOR: char = '‸';
 

@@ -4,8 +4,7 @@ use std::io::{Read, Write};
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
-use super::client::PATIENCE;
-use crate::project::Project;
+use crate::project::{PATIENCE, Project};
 
 /// What the line editor writes once it is reading keys: it turns bracketed paste on.
 const READY: &str = "\x1b[?2004h";

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Client, range};
-use crate::project::{Project, names_in};
+use crate::project::{Project, eventually, names_in};
 
 const CART: &str = "export let prices = [5, 7, 9]";
 const CART_TEST: &str = r#"import std.test
@@ -138,11 +138,8 @@ fn a_save_replaces_a_run_that_never_ends_and_leaving_ends_one() {
         test.case(\"hangs\", fn() { test.temp_dir(); fs.write(\"ready\", \"\"); sleep(600_000) }, timeout_ms: 0)";
     let start_hanging = |client: &mut Client| {
         client.save("a_test.ecko", hangs);
-        let began = std::time::Instant::now();
-        while std::fs::remove_file(client.project.path("ready")).is_err() {
-            assert!(began.elapsed() < super::client::PATIENCE);
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
+        let ready = client.project.path("ready");
+        eventually("the case starts", || std::fs::remove_file(&ready).is_ok());
     };
     let mut client = on_save(Project::new());
     start_hanging(&mut client);

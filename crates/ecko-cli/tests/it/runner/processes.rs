@@ -1,10 +1,8 @@
 //! Signals, orphans and terminals.
 
 use std::process::{Child, Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
 
-use crate::project::{FAILS, PASSES, Project, Run, names_in};
+use crate::project::{FAILS, PASSES, Project, Run, eventually, names_in};
 
 /// Starts a child, writes both process numbers to `pids`, and waits.
 const HANGS: &str = r#"test.case("hangs", fn() {
@@ -14,15 +12,6 @@ const HANGS: &str = r#"test.case("hangs", fn() {
     fs.write("ready", "")
     sleep(600_000)
 })"#;
-
-#[track_caller]
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(30), "never: {what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
 
 #[track_caller]
 fn assert_ended(project: &Project) {

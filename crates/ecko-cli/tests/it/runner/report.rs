@@ -61,10 +61,8 @@ tests/cart_test.ecko
     FAIL refuses two - expected false, got true
         at tests/cart_test.ecko:31
   FAIL coupons - 1 of 2 cases failed
-1 file(s), 7 case(s): 2 passed, 4 failed, 1 skipped (0.01s)
-"#
-        .replace(" (0.01s)", "")
-        .as_str(),
+1 file(s), 7 case(s): 2 passed, 4 failed, 1 skipped
+"#,
     );
 }
 

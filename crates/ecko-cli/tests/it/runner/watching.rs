@@ -6,10 +6,9 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
 use std::{fs, thread};
 
-use crate::project::{FAILS, FILE, PASSES, Project, Run};
+use crate::project::{FAILS, FILE, PASSES, PATIENCE, Project, Run};
 
 /// A running command, with its two streams as one.
 struct Session<'a> {
@@ -52,7 +51,7 @@ impl Session<'_> {
     fn until(&self, part: &str) -> Run {
         let mut stdout = String::new();
         while !stdout.contains(part) {
-            let Ok(line) = self.lines.recv_timeout(Duration::from_secs(60)) else {
+            let Ok(line) = self.lines.recv_timeout(PATIENCE) else {
                 panic!("no {part:?} after:\n{stdout}")
             };
             // The remarks end in file names too, and are not to be taken for headings.

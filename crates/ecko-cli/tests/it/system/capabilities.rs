@@ -2,7 +2,7 @@
 
 use ecko::native::ParameterKind;
 
-use crate::project::Project;
+use crate::project::{Project, names_in};
 
 const IMPORTS: &str = "import std.fs\nimport std.http\nimport std.log\nimport std.net\nimport std.os\n\
                        import std.proc\nimport std.signal\nimport std.sql\nimport std.web\n";
@@ -195,10 +195,6 @@ fn a_write_scope_holds_through_dots_and_links() {
     cases.extend(others.map(|(call, outcome)| (call.to_owned(), outcome)));
     let project = check(&["fs:write:data", "fs:read:data"], &cases);
 
-    let outside = project.path("outside");
-    let mut names: Vec<_> =
-        outside.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    names.sort();
-    assert_eq!(names, ["out.txt", "own.db"]);
-    assert_eq!(std::fs::read(outside.join("out.txt")).unwrap(), b"out");
+    assert_eq!(names_in(project.path("outside")), ["out.txt", "own.db"]);
+    assert_eq!(project.read("outside/out.txt"), "out");
 }

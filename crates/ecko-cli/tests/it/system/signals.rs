@@ -3,23 +3,14 @@
 use std::io::Write;
 use std::net::TcpStream;
 use std::os::unix::process::ExitStatusExt;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::Running;
-use crate::project::Project;
+use crate::project::{Project, eventually};
 
 fn send(running: &Running, signal: Signal) {
     kill_process(Pid::from_child(&running.child), signal).unwrap();
-}
-
-fn wait_for_file(project: &Project, name: &str) {
-    let began = Instant::now();
-    while !project.path(name).exists() {
-        assert!(began.elapsed() < Duration::from_secs(30), "no {name}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 #[test]
@@ -74,7 +65,7 @@ fn children_are_sent_term_however_the_program_ends() {
             send(&running, signal);
         }
         running.finish();
-        wait_for_file(&project, "ended");
+        eventually("ended", || project.path("ended").exists());
     }
 }
 
@@ -84,7 +75,7 @@ fn a_detached_child_outlives_the_program() {
     let script = "import std.proc\nlet child = proc.spawn('sh', ['-c', 'cat; sleep 0.1; : > survived'], detach: true)";
     let project = Project::of_main(script);
     project.run();
-    wait_for_file(&project, "survived");
+    eventually("survived", || project.path("survived").exists());
 }
 
 /// A server with one request in its handler, which answers when it gets a line of input.
@@ -95,9 +86,7 @@ fn busy_server(project: &Project) -> (Running, TcpStream) {
     client.write_all(b"GET / HTTP/1.1\r\nhost: a\r\n\r\n").unwrap();
     assert_eq!(running.line(), "handling");
     send(&running, Signal::TERM);
-    while TcpStream::connect(&address).is_ok() {
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    eventually("the port closes", || TcpStream::connect(&address).is_err());
     (running, client)
 }
 
