@@ -97,23 +97,26 @@ fn expand(options: Options, mut function: ItemFn) -> syn::Result<proc_macro2::To
     let glance =
         quote!(#[inline(always)] |mut _arguments| Native::finish(#rust_name(#(#passed),*)));
     let pure = options.pure.then(|| {
-    quote!(.pure(|a| #constant.glance(a, None, #glance), |a, b| #constant.glance(a, Some(b), #glance)))
-});
+        quote!(.pure(
+            |a| #constant.glance(a, None, #glance),
+            |a, b| #constant.glance(a, Some(b), #glance),
+        ))
+    });
     Ok(quote! {
-    #inline
-            #function
-            #[doc = #name]
-            #visibility static #constant: Native = Native::new(
-                #name,
-                &[#(#parameters),*],
-                #returns,
-                #doc,
-                |_vm, _given| {
-                    let mut _arguments = _given.reader(&#constant);
-                    Native::finish(#rust_name(#(#passed),*))
-                },
-            ) #needs #explains #pure;
-        })
+        #inline
+        #function
+        #[doc = #name]
+        #visibility static #constant: Native = Native::new(
+            #name,
+            &[#(#parameters),*],
+            #returns,
+            #doc,
+            |_vm, _given| {
+                let mut _arguments = _given.reader(&#constant);
+                Native::finish(#rust_name(#(#passed),*))
+            },
+        ) #needs #explains #pure;
+    })
 }
 
 fn remove_marker(attributes: &mut Vec<Attribute>, marker: &str) -> bool {
