@@ -7,13 +7,13 @@ use ecko_syntax::ast::{self, BinaryOp, Expr, ExprKind, Name, TextPart};
 use super::expressions::has_repeated_key;
 use super::plan::{Leaf, PartKey, Plan, Sink};
 use super::shapes::{self, Lowered, Pair};
+use super::steps::Step;
 use super::syntax::{self, CallParts, address};
 use super::{Lowerer, failing};
 use crate::builtins::{access, edit as builtin};
 use crate::heap::Shared;
 use crate::ops::{self, quick};
 use crate::tree::access::Key;
-use crate::tree::branch::Step;
 use crate::tree::edit::{
     AddAll, AddTo, Change, Edit, Erased, MergeEntries, Missing, Pop, Push, Replace, Simple,
     SubtractFrom, operate,
@@ -454,7 +454,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn replace(&mut self, name: &Name, value: Lowered, span: Span, out: &mut Vec<Step>) {
         match self.root(name) {
             Some(Root::Slot(into)) if self.annotation(name).is_none() => {
-                out.push(Step { node: value.boxed(), into })
+                out.push(Step::Do { node: value.boxed(), into })
             }
             _ => self.apply(name, Leaf::Replace(Replace(value.operand())).into(), span, out),
         }

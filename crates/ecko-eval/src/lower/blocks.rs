@@ -4,14 +4,19 @@ use ecko_syntax::ast::{Block, ExprKind, Statement, StatementKind};
 
 use super::Lowerer;
 use super::shapes::Lowered;
+use super::steps::{Step, chain};
 use super::syntax::{address, early_exit};
 use crate::probes::{Point, start_of};
-use crate::tree::branch::{Sequence, Step};
+use crate::tree::branch::Sequence;
 use crate::tree::variables::Release;
 use crate::tree::{Boxed, Guard};
 
 fn point(statement: &Statement) -> Point {
     Point::Start(start_of(statement).unwrap_or(statement.span))
+}
+
+pub(super) fn sequence(steps: Vec<Step>, result: Lowered) -> Lowered {
+    Lowered::new(Sequence { steps: chain(steps), result: result.operand() }, false)
 }
 
 impl<'a> Lowerer<'a> {
@@ -50,7 +55,7 @@ impl<'a> Lowerer<'a> {
         if steps.is_empty() {
             return result.unwrap_or(Lowered::NULL);
         }
-        Lowered::new(Sequence { steps: steps.into(), result: result.map(Lowered::operand) }, false)
+        sequence(steps, result.unwrap_or(Lowered::NULL))
     }
 
     /// Statements whose value is not used. `ends_loop` tells that the loop goes on after them.
@@ -66,8 +71,7 @@ impl<'a> Lowerer<'a> {
             if let Some(branch) = continuing.filter(|_| ends_loop && self.specialise) {
                 return self.nested_steps(point(statement), out, |this, out| {
                     out.push(
-                        this.branch(branch, true, |this, out| this.statements(rest, true, out))
-                            .into(),
+                        this.branch(branch, true, |this, out| this.statements(rest, true, out)),
                     );
                 });
             }
@@ -131,8 +135,8 @@ impl<'a> Lowerer<'a> {
     ) {
         let start = out.len();
         if self.deeper(|this| this.probed_steps(point, out, lower)).1 {
-            let steps = Sequence { steps: out.split_off(start).into(), result: None };
-            out.push((Box::new(Guard(Some(Box::new(steps)))) as Boxed).into());
+            let steps = sequence(out.split_off(start), Lowered::NULL).boxed();
+            out.push((Box::new(Guard(Some(steps))) as Boxed).into());
         }
     }
 }

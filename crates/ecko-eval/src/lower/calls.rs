@@ -198,7 +198,7 @@ impl<'a> Lowerer<'a> {
     /// Whether a call of `code` is worth peeking at as part of a larger expression.
     fn is_small_and_pure(&self, code: &Code) -> bool {
         std::ptr::eq(code.module(), self.module)
-            && self.vm.runtime.limits().steps.is_none()
+            && self.may_miscount()
             && matches!(&code.origin, Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.looks_pure(function))
     }
 

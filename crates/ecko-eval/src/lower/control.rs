@@ -4,52 +4,55 @@ use ecko_syntax::Span;
 use ecko_syntax::ast::{self, BinaryOp, Block, Expr, ExprKind, PatternKind, UnaryOp};
 
 use super::Lowerer;
+use super::blocks::sequence;
 use super::shapes::{Consumer, Lowered, Pair, fuse, is_comparison};
-use super::syntax::CallParts;
+use super::steps::{Step, Test, chain};
+use super::syntax::{self, CallParts};
 use crate::builtins::access::RANGE;
 use crate::probes::Point;
 use crate::tree::access::Key;
-use crate::tree::branch::{Branch, Choose, Leave, Sequence, Step, Try};
+use crate::tree::branch::{Arms, Choose, Leave, Try};
 use crate::tree::loops::{Count, Each, Loop, LoopBody, While};
-use crate::tree::operators::Logic;
+use crate::tree::step::Fork;
+
 use crate::tree::pattern::{Arm, Match, Pattern};
 use crate::tree::statement::Binder;
-use crate::tree::{Boxed, Jump, Node, Operand, Slot};
+use crate::tree::{Boxed, Jump, Node, Slot};
 use crate::{Arguments, Result, Str, Value, Vm, ops};
+
+/// How deep `and`, `or` and `not` are taken apart into forks.
+const FORKED_LEVELS: usize = 5;
 
 /// A condition that has not been built yet, so that it can be fused into what tests it.
 pub(super) enum Condition {
     Comparison(BinaryOp, Pair),
-    /// An `and` or `or` of two operands, and whether they are pure.
-    Both(Logic<[Boxed; 2]>, bool),
     Other(Lowered),
 }
 
 impl Condition {
     fn is_pure(&self) -> bool {
-        !matches!(self, Condition::Other(Lowered::Impure(_)) | Condition::Both(_, false))
+        !matches!(self, Condition::Other(Lowered::Impure(_)))
     }
 
     fn fuse(self, consumer: impl Consumer) -> Boxed {
         match self {
             Condition::Comparison(op, pair) => pair.compare(op, consumer),
-            Condition::Both(both, _) => consumer.take(both),
             Condition::Other(other) => fuse!(other, [Local, Item], |other| consumer.take(other)),
         }
     }
 }
 
-impl Consumer for [Operand; 2] {
+impl Consumer for Arms {
     fn take(self, condition: impl Node) -> Boxed {
-        let [then, otherwise] = self;
-        Box::new(Choose { condition, then, otherwise })
+        Box::new(Choose { condition, arms: self })
     }
 }
 
-impl Consumer for [Box<[Step]>; 2] {
+struct Forking;
+
+impl Consumer for Forking {
     fn take(self, condition: impl Node) -> Boxed {
-        let [then, otherwise] = self;
-        Box::new(Branch { condition, then, otherwise })
+        Box::new(Fork(condition))
     }
 }
 
@@ -59,20 +62,15 @@ impl Consumer for LoopBody {
     }
 }
 
+fn loop_of(steps: Vec<Step>, body: &Block, whole: Span) -> LoopBody {
+    LoopBody { steps: chain(steps), span: Span { end: body.span.start.max(whole.start), ..whole } }
+}
+
 impl<'a> Lowerer<'a> {
     fn condition(&mut self, expr: &'a Expr) -> Condition {
         let ExprKind::Binary(op, left, right) = &expr.kind else {
             return Condition::Other(self.expr(expr));
         };
-        let is_chain = matches!(left.kind, ExprKind::Binary(same, ..) if same == *op);
-        if matches!(op, BinaryOp::And | BinaryOp::Or) && !is_chain {
-            let operands = [self.expr(left), self.expr(right)];
-            let is_pure = operands.iter().all(Lowered::is_pure);
-            return Condition::Both(
-                Logic { operands: operands.map(Lowered::boxed), decides: *op == BinaryOp::Or },
-                is_pure,
-            );
-        }
         if !is_comparison(*op) {
             return Condition::Other(self.expr(expr));
         }
@@ -81,6 +79,20 @@ impl<'a> Lowerer<'a> {
             Condition::Comparison(*op, pair)
         } else {
             Condition::Other(self.binary(*op, pair))
+        }
+    }
+
+    fn test(&mut self, expr: &'a Expr, levels: usize) -> Test {
+        let is_split = levels > 0 && self.specialise;
+        match &expr.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) if is_split => {
+                Test::Not(Box::new(self.test(inner, levels - 1)))
+            }
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) if is_split => {
+                let both = Box::new([left, right].map(|side| self.test(side, levels - 1)));
+                if *op == BinaryOp::And { Test::And(both) } else { Test::Or(both) }
+            }
+            _ => Test::Fork(self.condition(expr).fuse(Forking)),
         }
     }
 
@@ -106,7 +118,8 @@ impl<'a> Lowerer<'a> {
             arms.reverse();
         }
         let is_pure = condition.is_pure() && arms.iter().all(Lowered::is_pure);
-        Lowered::of(condition.fuse(arms.map(Lowered::operand)), is_pure)
+        let [then, otherwise] = arms.map(Lowered::operand);
+        Lowered::of(condition.fuse(Arms { then, otherwise }), is_pure)
     }
 
     /// An `if` as a statement. `otherwise` lowers what stands for its `else`.
@@ -115,13 +128,13 @@ impl<'a> Lowerer<'a> {
         branch: &'a ast::If,
         ends_loop: bool,
         otherwise: impl FnOnce(&mut Self, &mut Vec<Step>),
-    ) -> Boxed {
-        let (condition, swapped) = self.test_of(branch);
+    ) -> Step {
+        let (test, swapped) = (self.test(&branch.condition, FORKED_LEVELS), branch.negated);
         let mut arms = [Vec::new(), Vec::new()];
         self.effect(&branch.then, ends_loop, &mut arms[usize::from(swapped)]);
         let bypass = Point::Bypass(branch.condition.span);
         self.probed_steps(bypass, &mut arms[usize::from(!swapped)], otherwise);
-        condition.fuse(arms.map(Vec::into_boxed_slice))
+        Step::branch(test, arms)
     }
 
     /// Lowers an expression that has a value and holds statements.
@@ -155,7 +168,7 @@ impl<'a> Lowerer<'a> {
             _ => {
                 let mut steps = Vec::new();
                 self.effect(expr, false, &mut steps);
-                Lowered::new(Sequence { steps: steps.into(), result: None }, false)
+                sequence(steps, Lowered::NULL)
             }
         }
     }
@@ -168,30 +181,26 @@ impl<'a> Lowerer<'a> {
                 ExprKind::Block(block) => {
                     return this.scoped(|this| this.statements(&block.statements, ends_loop, out));
                 }
-                ExprKind::If(branch) => this.branch(branch, ends_loop, |this, out| {
-                    branch
-                        .otherwise
-                        .iter()
-                        .for_each(|otherwise| this.effect(otherwise, ends_loop, out));
-                }),
+                ExprKind::If(branch) => {
+                    return out.push(this.branch(branch, ends_loop, |this, out| {
+                        branch
+                            .otherwise
+                            .iter()
+                            .for_each(|otherwise| this.effect(otherwise, ends_loop, out));
+                    }));
+                }
                 ExprKind::Match(subject, arms) => {
                     this.matching(subject, arms, expr.span, |this, body| {
                         let mut steps = Vec::new();
                         this.effect(body, ends_loop, &mut steps);
                         match <[Step; 1]>::try_from(steps) {
-                            Ok([Step { node, into: Slot::NONE }]) => Lowered::Impure(node),
-                            Ok(step) => {
-                                Lowered::new(Sequence { steps: step.into(), result: None }, false)
-                            }
-                            Err(steps) => {
-                                Lowered::new(Sequence { steps: steps.into(), result: None }, false)
-                            }
+                            Ok([Step::Do { node, into: Slot::NONE }]) => Lowered::Impure(node),
+                            Ok(step) => sequence(step.into(), Lowered::NULL),
+                            Err(steps) => sequence(steps, Lowered::NULL),
                         }
                     })
                 }
-                ExprKind::While(condition, body) => {
-                    this.condition(condition).fuse(this.loop_body(body, expr.span))
-                }
+                ExprKind::While(condition, body) => this.repeat_while(condition, body, expr.span),
                 ExprKind::For(each) => this.scoped(|this| this.each(each, expr.span)),
                 _ => this.expr(expr).boxed(),
             };
@@ -199,13 +208,30 @@ impl<'a> Lowerer<'a> {
         });
     }
 
-    fn loop_body(&mut self, body: &'a Block, span: Span) -> LoopBody {
+    fn repeat_while(&mut self, condition: &'a Expr, body: &'a Block, span: Span) -> Boxed {
+        // `while a and b { .. }` is `while a { if b { .. } else { break } }`, but for the count of
+        // steps and a `break` within `b`.
+        let jumps = |expr: &Expr| matches!(expr.kind, ExprKind::Break(_) | ExprKind::Continue);
+        if let ExprKind::Binary(BinaryOp::And, first, second) = &condition.kind
+            && self.may_miscount()
+            && !syntax::contains(second, &mut |expr| jumps(expr))
+        {
+            let (first, second) = (self.condition(first), self.test(second, FORKED_LEVELS));
+            let leave: Boxed = Box::new(Leave { jump: Jump::Break, value: None });
+            let steps = Step::branch(second, [self.loop_steps(body), vec![leave.into()]]);
+            return first.fuse(loop_of(vec![steps], body, span));
+        }
+        self.condition(condition).fuse(self.loop_body(body, span))
+    }
+
+    fn loop_steps(&mut self, body: &'a Block) -> Vec<Step> {
         let mut steps = Vec::new();
         self.scoped(|this| this.statements(&body.statements, true, &mut steps));
-        LoopBody {
-            steps: steps.into(),
-            span: Span { end: body.span.start.max(span.start), ..span },
-        }
+        steps
+    }
+
+    fn loop_body(&mut self, body: &'a Block, span: Span) -> LoopBody {
+        loop_of(self.loop_steps(body), body, span)
     }
 
     pub(super) fn binder(&mut self, binder: &ast::Binder, span: Span) -> Binder {

@@ -9,11 +9,11 @@ use ecko_syntax::ast::{self, Expr, ExprKind, Name, NodeId, Statement, StatementK
 
 use super::names::Access;
 use super::shapes::Lowered;
+use super::steps::Step;
 use super::syntax::{self, CallParts};
 use super::{Lowerer, failing};
 use crate::module::{Captures, Code, Origin};
 use crate::namespace::Member;
-use crate::tree::branch::Step;
 use crate::tree::construct::{MakeClosure, MakeList, StartList};
 use crate::tree::place::Annotation;
 use crate::tree::statement::{Binder, Destructure};
@@ -107,12 +107,12 @@ impl<'a> Lowerer<'a> {
             let set = node(move |vm, frame| {
                 value.eval(vm, frame).inspect(|value| *vm.global_mut(index) = Some(value.clone()))
             });
-            return out.push(Step { node: set, into: copy });
+            return out.push(Step::Do { node: set, into: copy });
         }
         if facts.captured && facts.mutable {
             return self.declare_box(binding, value, out);
         }
-        out.push(Step { node: value.boxed(), into: self.declare_binding(binding) });
+        out.push(Step::Do { node: value.boxed(), into: self.declare_binding(binding) });
     }
 
     fn declare_box(&mut self, binding: BindingId, value: Lowered, out: &mut Vec<Step>) {
@@ -121,7 +121,7 @@ impl<'a> Lowerer<'a> {
         let make = node(move |vm, frame| {
             value.eval(vm, frame).map(|value| Value::Variable(vm.variables.declare(value)))
         });
-        out.push(Step { node: make, into });
+        out.push(Step::Do { node: make, into });
     }
 
     /// Declares or assigns each of `names`, after all of `value` has been evaluated.
@@ -139,7 +139,7 @@ impl<'a> Lowerer<'a> {
                     items
                         .iter()
                         .zip(&slots)
-                        .map(|(item, &into)| Step { node: self.expr(item).boxed(), into }),
+                        .map(|(item, &into)| Step::Do { node: self.expr(item).boxed(), into }),
                 );
             }
             _ => {

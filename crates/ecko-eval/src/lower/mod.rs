@@ -12,6 +12,7 @@ mod names;
 mod plan;
 mod probes;
 mod shapes;
+mod steps;
 mod syntax;
 
 use ecko_check::BindingId;
@@ -105,9 +106,7 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
             (Box::new(MakeStruct { variant: variant.clone(), fields, span: None }) as Boxed, None)
         }
     };
-    // A peek counts no steps.
-    let may_peek =
-        lowerer.specialise && vm.runtime.limits().steps.is_none() && lowerer.slots <= PEEK_SPACE;
+    let may_peek = lowerer.may_miscount() && lowerer.slots <= PEEK_SPACE;
     let is_pure = matches!(&code.origin, Origin::Function(function) if may_peek && lowerer.looks_pure(function));
     Body {
         root,
@@ -207,6 +206,11 @@ impl<'a> Lowerer<'a> {
             ),
         };
         conditions.map(lower).collect()
+    }
+
+    /// Whether a faster node may be used that counts steps in its own way, as a peek counts none.
+    fn may_miscount(&self) -> bool {
+        self.specialise && self.vm.runtime.limits().steps.is_none()
     }
 
     fn new_slot(&mut self) -> Slot {

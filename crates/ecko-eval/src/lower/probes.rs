@@ -6,10 +6,10 @@ use foldhash::HashSet;
 
 use super::Lowerer;
 use super::shapes::Lowered;
+use super::steps::Step;
 use crate::Vm;
 use crate::module::{Code, Origin};
 use crate::probes::{Listener, Outline, Point, Probes};
-use crate::tree::branch::Step;
 use crate::tree::probe::Probe;
 
 /// The points of one function.
@@ -77,7 +77,8 @@ impl Lowerer<'_> {
         if out.len() == start {
             out.push(Lowered::NULL.boxed().into());
         }
-        let inner = mem::replace(&mut out[start].node, Lowered::NULL.boxed());
-        out[start].node = Box::new(Probe::new(point, listener, inner));
+        let node = out[start].start();
+        let inner = mem::replace(node, Lowered::NULL.boxed());
+        *node = Box::new(Probe::new(point, listener, inner));
     }
 }

@@ -2,8 +2,9 @@
 
 use ecko_syntax::Span;
 
+use super::step::exec_generally;
 use super::variables::{Local, Move};
-use super::{Boxed, Flow, Frame, Node, Operand, Slot};
+use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::native::{Glance, Pure};
 use crate::value::{Position, Ref};
 use crate::{Arguments, Error, Native, Str, Value, Vm, ops};
@@ -93,30 +94,23 @@ macro_rules! read_at_a_glance {
         }
 
         #[inline(always)]
-        fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-            match self.glance(vm, frame).and_then(|value| value.as_bool()) {
-                Some(truth) => Ok(truth),
-                None => test_generally(self, vm, frame),
-            }
+        fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
+            self.glance(vm, frame)?.as_bool()
         }
 
-        fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-            match vm.store_found(frame, into, |vm| self.glance(vm, frame).map(Ref::into_bits)) {
-                Some(()) => Ok(()),
-                None => exec_generally(self, vm, frame, into),
+        #[inline(always)]
+        fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+            self.holds(vm, frame).map_or_else(|| super::test_generally(self, vm, frame), Ok)
+        }
+
+        fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+            match vm.store_found(frame, rest.into, |vm| self.glance(vm, frame).map(Ref::into_bits))
+            {
+                Some(()) => rest.run(vm, frame),
+                None => exec_generally(self, vm, frame, rest),
             }
         }
     };
-}
-
-#[inline(never)]
-fn test_generally(node: &impl Node, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-    node.eval(vm, frame).map(Value::into_truth)
-}
-
-#[inline(never)]
-pub(super) fn exec_generally(node: &impl Node, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-    node.eval(vm, frame).map(|value| vm.store(frame, into, value))
 }
 
 #[inline(never)]
@@ -352,7 +346,10 @@ impl Node for Length {
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         match vm.slot(frame, self.slot) {
             Value::List(list) => Some(Ref::plain(list.len())),
-            _ => self.whole.peek(vm, frame)?.as_int().map(Ref::plain),
+            Value::Str(text) => Some(Ref::plain(text.char_count())),
+            Value::Map(map) => Some(Ref::plain(map.len())),
+            Value::Bytes(bytes) => Some(Ref::plain(bytes.len())),
+            _ => None,
         }
     }
 }

@@ -1,135 +1,93 @@
-//! Sequences, `if`, jumps and `try`.
+//! Blocks and `if` with a value, jumps, and `try`.
 
-use super::{Boxed, Flow, Frame, Jump, Node, Operand, Slot, Unwind};
+use super::step::Chain;
+use super::{Boxed, Flow, Frame, Jump, Node, Operand, Rest, Slot, Unwind};
 use crate::value::Ref;
 use crate::{Stop, Value, Vm};
 
-/// A statement, and the slot that its value goes to.
-pub(crate) struct Step {
-    pub(crate) node: Boxed,
-    pub(crate) into: Slot,
-}
-
-impl From<Boxed> for Step {
-    fn from(node: Boxed) -> Step {
-        Step { node, into: Slot::NONE }
-    }
-}
-
-#[inline(always)]
-pub(crate) fn run(steps: &[Step], vm: &mut Vm, frame: Frame) -> Flow<()> {
-    for step in steps {
-        step.node.exec(vm, frame, step.into)?;
-    }
-    Ok(())
-}
-
-/// Runs statements within a call that is being peeked at.
-#[inline(always)]
-fn peek_steps(steps: &[Step], vm: &Vm, frame: Frame) -> Option<()> {
-    steps
-        .iter()
-        .try_for_each(|step| vm.store_borrowed(frame, step.into, step.node.peek(vm, frame)?))
-}
-
 /// Statements, and then the value of the block.
 pub(crate) struct Sequence {
-    pub(crate) steps: Box<[Step]>,
-    pub(crate) result: Option<Operand>,
+    pub(crate) steps: Chain,
+    pub(crate) result: Operand,
 }
 
 impl Node for Sequence {
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        run(&self.steps, vm, frame)?;
-        self.result.as_ref().map_or(Ok(Value::Null), |result| result.eval(vm, frame))
+        self.steps.run(vm, frame)?;
+        self.result.eval(vm, frame)
     }
 
     #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-        run(&self.steps, vm, frame)?;
-        match &self.result {
-            Some(result) => result.exec(vm, frame, into),
-            None => {
-                vm.store(frame, into, Value::Null);
-                Ok(())
-            }
-        }
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        self.steps.run(vm, frame)?;
+        self.result.exec(vm, frame, rest)
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        peek_steps(&self.steps, vm, frame)?;
-        self.result.as_ref().map_or(Some(Ref::NULL), |result| result.peek(vm, frame))
+        self.steps.peek(vm, frame)?;
+        self.result.peek(vm, frame)
     }
 }
 
 /// An `if` whose value is used.
 pub(crate) struct Choose<C> {
     pub(crate) condition: C,
+    pub(crate) arms: Arms,
+}
+
+pub(crate) struct Arms {
     pub(crate) then: Operand,
     pub(crate) otherwise: Operand,
 }
 
-impl<C: Node> Node for Choose<C> {
+impl Arms {
     #[inline(always)]
+    fn eval(&self, truth: bool, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        if truth { self.then.eval(vm, frame) } else { self.otherwise.eval(vm, frame) }
+    }
+
+    #[inline(never)]
+    fn eval_by(&self, vm: &mut Vm, frame: Frame, condition: &dyn Node) -> Flow<Value> {
+        self.eval(condition.test(vm, frame)?, vm, frame)
+    }
+
+    #[inline(always)]
+    fn peek<'a>(&'a self, truth: bool, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        if truth { self.then.peek(vm, frame) } else { self.otherwise.peek(vm, frame) }
+    }
+
+    #[inline(never)]
+    fn peek_by<'a>(&'a self, vm: &'a Vm, frame: Frame, condition: &dyn Node) -> Option<Ref<'a>> {
+        self.peek(condition.peek(vm, frame)?.is_truthy(), vm, frame)
+    }
+}
+
+impl<C: Node> Node for Choose<C> {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        if self.condition.test(vm, frame)? {
-            self.then.eval(vm, frame)
-        } else {
-            self.otherwise.eval(vm, frame)
+        match self.condition.holds(vm, frame) {
+            Some(truth) => self.arms.eval(truth, vm, frame),
+            None => self.arms.eval_by(vm, frame, self.condition.as_dyn()),
         }
     }
 
     fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        (self as &dyn Node).eval(vm, frame).map(Value::into_truth)
+        super::test_generally(self, vm, frame)
     }
 
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        if self.condition.peek(vm, frame)?.is_truthy() {
-            self.then.peek(vm, frame)
-        } else {
-            self.otherwise.peek(vm, frame)
-        }
-    }
-}
-
-/// An `if` whose value is not used.
-pub(crate) struct Branch<C> {
-    pub(crate) condition: C,
-    pub(crate) then: Box<[Step]>,
-    pub(crate) otherwise: Box<[Step]>,
-}
-
-impl<C: Node> Node for Branch<C> {
-    super::as_statement!();
-
-    #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
-        #[inline(always)]
-        fn run_to_end(steps: &[Step], vm: &mut Vm, frame: Frame) -> Flow<()> {
-            let Some((last, steps)) = steps.split_last() else { return Ok(()) };
-            run(steps, vm, frame)?;
-            last.node.exec(vm, frame, last.into)
-        }
-        if self.condition.test(vm, frame)? {
-            run_to_end(&self.then, vm, frame)
-        } else {
-            run_to_end(&self.otherwise, vm, frame)
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        match self.condition.holds(vm, frame) {
+            Some(true) => self.arms.then.exec(vm, frame, rest),
+            Some(false) => self.arms.otherwise.exec(vm, frame, rest),
+            None => super::step::exec_generally(self, vm, frame, rest),
         }
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        #[inline(never)]
-        fn peek<'a>(
-            condition: &dyn Node,
-            arms: [&[Step]; 2],
-            vm: &Vm,
-            frame: Frame,
-        ) -> Option<Ref<'a>> {
-            peek_steps(arms[usize::from(!condition.peek(vm, frame)?.is_truthy())], vm, frame)
-                .map(|()| Ref::NULL)
+        match self.condition.holds(vm, frame) {
+            Some(truth) => self.arms.peek(truth, vm, frame),
+            None => self.arms.peek_by(vm, frame, self.condition.as_dyn()),
         }
-        peek(&self.condition, [&self.then, &self.otherwise], vm, frame)
     }
 }
 
@@ -185,7 +143,7 @@ impl Node for Try {
             return result;
         }
         let pending = (vm.jump, std::mem::take(&mut vm.carried), vm.error.take());
-        let clean_up = |vm: &mut Vm| finally.exec(vm, frame, Slot::NONE);
+        let clean_up = |vm: &mut Vm| finally.exec(vm, frame, &Rest::NOTHING);
         match stop {
             Some(stop) => vm.shielded(stop, clean_up)?,
             None => clean_up(vm)?,

@@ -523,7 +523,10 @@ pub(crate) fn call_bound(
         for (index, (argument, default)) in bound.iter_mut().zip(&body.defaults).enumerate() {
             match (argument.take(), default) {
                 (Some(value), _) => vm.store(frame, Slot::new(index), value),
-                (None, Some(default)) => default.exec(vm, frame, Slot::new(index))?,
+                (None, Some(default)) => {
+                    let value = default.eval(vm, frame)?;
+                    vm.store(frame, Slot::new(index), value);
+                }
                 (None, None) => {}
             }
         }

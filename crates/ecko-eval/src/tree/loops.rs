@@ -2,15 +2,15 @@
 
 use ecko_syntax::Span;
 
-use super::branch::{Step, run};
 use super::statement::Binder;
-use super::{Flow, Frame, Jump, Node, Operand, Slot, Unwind};
+use super::step::Chain;
+use super::{Flow, Frame, Jump, Node, Operand, Rest, Slot, Unwind};
 use crate::builtins::access::Stepped;
 
 use crate::{Error, List, Value, Vm};
 
 pub(crate) struct LoopBody {
-    pub(crate) steps: Box<[Step]>,
+    pub(crate) steps: Chain,
     pub(crate) span: Span,
 }
 
@@ -19,7 +19,7 @@ impl LoopBody {
     #[inline(always)]
     fn iterate(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
         vm.tick(&self.span)?;
-        match run(&self.steps, vm, frame) {
+        match self.steps.run(vm, frame) {
             Ok(()) => Ok(true),
             Err(Unwind) => match vm.jump {
                 Jump::Continue => Ok(true),
@@ -49,9 +49,9 @@ impl<C: Node> Node for While<C> {
     super::as_statement!();
 
     #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         while self.condition.test(vm, frame)? && self.body.iterate(vm, frame)? {}
-        Ok(())
+        rest.run(vm, frame)
     }
 }
 
@@ -110,7 +110,7 @@ impl Node for Count {
     super::as_statement!();
 
     #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let Stepped { start: mut number, step, len } = self.ints(vm, frame)?;
         for _ in 0..len {
             vm.store_number(frame, self.slot, Value::Int(number));
@@ -119,7 +119,7 @@ impl Node for Count {
             }
             number = number.wrapping_add(step);
         }
-        Ok(())
+        rest.run(vm, frame)
     }
 }
 
@@ -206,8 +206,10 @@ impl Node for Each {
     super::as_statement!();
 
     #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let source = self.source.eval(vm, frame)?.held();
-        each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))
+        each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))?;
+        drop(source);
+        rest.run(vm, frame)
     }
 }

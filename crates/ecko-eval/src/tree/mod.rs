@@ -22,6 +22,7 @@ pub(crate) mod pattern;
 pub(crate) mod place;
 pub(crate) mod probe;
 pub(crate) mod statement;
+pub(crate) mod step;
 pub(crate) mod text;
 pub(crate) mod variables;
 
@@ -34,6 +35,7 @@ pub(crate) use self::frame::{
 };
 pub(crate) use self::place::Loan;
 pub(crate) use self::statement::run_file;
+pub(crate) use self::step::Rest;
 use self::variables::{Constant, Local};
 use crate::value::Ref;
 use crate::{Error, Result, Value, Vm};
@@ -61,10 +63,10 @@ pub(crate) trait Node: 'static {
         self.eval(vm, frame).map(Value::into_truth)
     }
 
-    /// Evaluates as a statement, and stores the value unless `into` is [`Slot::NONE`].
+    /// Evaluates as a statement, and then does the `rest`.
     #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-        self.eval(vm, frame).map(|value| vm.store(frame, into, value))
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        rest.give(self.eval(vm, frame)?, vm, frame)
     }
 
     /// The value, if it can be had without any effect.
@@ -72,17 +74,41 @@ pub(crate) trait Node: 'static {
     fn peek<'a>(&'a self, _vm: &'a Vm, _frame: Frame) -> Option<Ref<'a>> {
         None
     }
+
+    /// The commonest case of [`Node::test`], for a node that this one is fused into.
+    #[inline(always)]
+    fn holds(&self, _vm: &Vm, _frame: Frame) -> Option<bool>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
+    /// The node, for code that is not to be copied for each type.
+    #[inline(always)]
+    fn as_dyn(&self) -> &dyn Node
+    where
+        Self: Sized,
+    {
+        self
+    }
 }
 
 /// The rest of [`Node`] for one that defines `exec`, has no value, and is given no slot.
 macro_rules! as_statement {
     () => {
         fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-            self.exec(vm, frame, Slot::NONE).map(|()| Value::Null)
+            self.exec(vm, frame, &Rest::NOTHING).map(|()| Value::Null)
         }
     };
 }
 use as_statement;
+
+/// [`Node::test`] by way of [`Node::eval`], for what [`Node::holds`] leaves over.
+#[inline(never)]
+fn test_generally(node: &dyn Node, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+    node.eval(vm, frame).map(Value::into_truth)
+}
 
 pub(crate) type Boxed = Box<dyn Node>;
 
@@ -98,8 +124,13 @@ impl Node for Boxed {
     }
 
     #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-        (**self).exec(vm, frame, into)
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        (**self).exec(vm, frame, rest)
+    }
+
+    #[inline(always)]
+    fn as_dyn(&self) -> &dyn Node {
+        &**self
     }
 
     #[inline(always)]
@@ -126,10 +157,11 @@ impl Node for Operand {
     }
 
     #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self {
-            Operand::Node(node) => node.exec(vm, frame, into),
-            _ => self.eval(vm, frame).map(|value| vm.store(frame, into, value)),
+            Operand::Node(node) => node.exec(vm, frame, rest),
+            Operand::Local(local) => local.exec(vm, frame, rest),
+            Operand::Constant(constant) => constant.exec(vm, frame, rest),
         }
     }
 

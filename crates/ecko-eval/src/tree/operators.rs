@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use ecko_syntax::Span;
 use ecko_syntax::ast::BinaryOp;
 
-use super::{Boxed, Flow, Frame, Node, Operand, Slot};
+use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::ops::quick::{self, Operator};
 use crate::value::Ref;
 use crate::{Value, Vm, ops};
@@ -161,21 +161,6 @@ impl<R: Rule, A: Node, B: Node> Fused<R, A, B> {
         general(self.rule.op(), &self.left, &self.right, &self.span, vm, frame)
     }
 
-    #[cold]
-    fn test_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        self.eval_generally(vm, frame).map(Value::into_truth)
-    }
-
-    #[cold]
-    fn exec_generally(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-        self.eval_generally(vm, frame).map(|value| vm.store(frame, into, value))
-    }
-
-    #[inline(always)]
-    fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
-        self.rule.holds(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
-    }
-
     #[inline(always)]
     fn quick(&self, vm: &Vm, frame: Frame) -> Option<Ref<'static>> {
         self.rule.quick(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
@@ -192,21 +177,20 @@ impl<R: Rule, A: Node, B: Node> Node for Fused<R, A, B> {
     }
 
     #[inline(always)]
-    fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        match self.holds(vm, frame) {
-            Some(truth) => Ok(truth),
-            None => self.test_generally(vm, frame),
-        }
+    fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
+        self.rule.holds(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
     }
 
     #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
+    fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+        self.holds(vm, frame).map_or_else(|| super::test_generally(self, vm, frame), Ok)
+    }
+
+    #[inline(always)]
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self.quick(vm, frame) {
-            Some(value) => {
-                vm.store_number(frame, into, value.to_value());
-                Ok(())
-            }
-            None => self.exec_generally(vm, frame, into),
+            Some(value) => rest.give_number(value.to_value(), vm, frame),
+            None => super::step::exec_generally(self, vm, frame, rest),
         }
     }
 
@@ -236,19 +220,16 @@ impl Node for Term {
 
     #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        let left = vm.slot(frame, self.left);
         let right = if self.right == Slot::NONE {
-            Some(self.constant)
+            Ref::plain(self.constant)
         } else {
-            vm.slot(frame, self.right).as_int()
-        };
-        let (Some(left), Some(right)) = (vm.slot(frame, self.left).as_int(), right) else {
-            std::hint::cold_path();
-            return self.whole.peek(vm, frame);
+            vm.slot(frame, self.right).borrowed()
         };
         if self.subtracts {
-            quick::Subtract::ints(left, right)
+            quick::Subtract::numbers(left, &right)
         } else {
-            quick::Add::ints(left, right)
+            quick::Add::numbers(left, &right)
         }
     }
 }

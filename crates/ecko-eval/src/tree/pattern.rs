@@ -3,7 +3,7 @@
 use ecko_syntax::Span;
 
 use super::access::Key;
-use super::{Boxed, Flow, Frame, Node, Operand, Slot, Unwind};
+use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot, Unwind};
 use crate::value::Ref;
 use crate::{Error, Str, Value, Vm};
 
@@ -172,8 +172,8 @@ impl Node for Match {
         self.choose(vm, frame)?.eval(vm, frame)
     }
 
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
-        self.choose(vm, frame)?.exec(vm, frame, into)
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        self.choose(vm, frame)?.exec(vm, frame, rest)
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::edit::Edit;
 use super::frame::Lent;
 use super::variables::{Global, Held};
-use super::{Filling, Flow, Frame, Node, Operand, Slot, Space};
+use super::{Filling, Flow, Frame, Node, Operand, Rest, Slot, Space};
 use crate::value::Owned;
 use crate::{Error, Function, Result, Runtime, Type, Value, Vm, ops};
 
@@ -66,10 +66,11 @@ pub(crate) struct EditLocal<E> {
 
 impl<E: Edit> EditLocal<E> {
     #[inline(never)]
-    fn exec_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<()> {
+    fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
         let (value, runtime) = vm.slot_and_runtime(frame, self.slot);
-        self.edit.apply(value, operands, runtime).map_err(|error| vm.raise(error, self.span))
+        self.edit.apply(value, operands, runtime).map_err(|error| vm.raise(error, self.span))?;
+        rest.run(vm, frame)
     }
 }
 
@@ -77,14 +78,14 @@ impl<E: Edit> Node for EditLocal<E> {
     super::as_statement!();
 
     #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self
             .edit
             .peek(vm, frame)
             .and_then(|operands| self.edit.apply_peeked(vm.slot_mut(frame, self.slot), operands))
         {
-            Some(()) => Ok(()),
-            None => self.exec_generally(vm, frame),
+            Some(()) => rest.run(vm, frame),
+            None => self.exec_generally(vm, frame, rest),
         }
     }
 }
@@ -116,21 +117,21 @@ impl<E: Edit> Node for EditVariable<E> {
     super::as_statement!();
 
     #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         if self.annotation.is_none()
             && let Some(operands) = self.edit.peek(vm, frame)
             && let Some(value) = self.root.unshared(vm, frame)
             && self.edit.apply_peeked(value, operands).is_some()
         {
-            return Ok(());
+            return rest.run(vm, frame);
         }
-        self.exec_generally(vm, frame)
+        self.exec_generally(vm, frame, rest)
     }
 }
 
 impl<E: Edit> EditVariable<E> {
     #[inline(never)]
-    fn exec_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<()> {
+    fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
         let changed = self.root.change(vm, frame, |value, runtime| match &self.annotation {
             None => self.edit.apply(value, operands, runtime),
@@ -140,7 +141,8 @@ impl<E: Edit> EditVariable<E> {
                 })
             }
         });
-        vm.at(self.span, changed)
+        vm.at(self.span, changed)?;
+        rest.run(vm, frame)
     }
 }
 
@@ -161,7 +163,7 @@ impl<E: Edit> Node for Edited<E> {
         let mut target = self.target.eval(vm, frame)?.held();
         let operands = self.edit.operands(vm, frame)?;
         if let Some(release) = &self.release {
-            release.exec(vm, frame, Slot::NONE)?;
+            release.eval(vm, frame)?.discard();
         }
         let edited = if self.is_result && vm.is_lending() {
             let mut operands = Some(operands);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Boxed, Flow, Frame, Node, Slot};
+use super::{Boxed, Flow, Frame, Node, Rest};
 use crate::probes::{Listener, Point};
 use crate::value::Ref;
 use crate::{Value, Vm};
@@ -72,10 +72,10 @@ impl Node for Probe {
         }
     }
 
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self.is_spent() {
-            true => self.inner.exec(vm, frame, into),
-            false => self.report(vm, frame, move |inner, vm, frame| inner.exec(vm, frame, into)),
+            true => self.inner.exec(vm, frame, rest),
+            false => self.report(vm, frame, move |inner, vm, frame| inner.exec(vm, frame, rest)),
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use ecko_syntax::Span;
 
-use super::{Flow, Frame, Node, Operand, Slot, call_bound};
+use super::{Flow, Frame, Node, Operand, Rest, Slot, call_bound};
 use crate::module::Module;
 use crate::{Error, Value, Vm};
 
@@ -61,9 +61,10 @@ pub(crate) struct Destructure {
 impl Node for Destructure {
     super::as_statement!();
 
-    fn exec(&self, vm: &mut Vm, frame: Frame, _: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let value = self.value.eval(vm, frame)?;
-        self.binder.bind(value, vm, frame)
+        self.binder.bind(value, vm, frame)?;
+        rest.run(vm, frame)
     }
 }
 

@@ -3,7 +3,7 @@
 use ecko_syntax::Span;
 use ecow::EcoString;
 
-use super::{Flow, Frame, Node, Slot};
+use super::{Flow, Frame, Node, Rest, Slot};
 use crate::heap::Shared;
 use crate::value::Ref;
 use crate::variable::Variable;
@@ -119,13 +119,17 @@ impl Node for Local {
         Ok(if self.moves == Move::Never { value.clone() } else { take(value, self.moves) })
     }
 
-    fn exec(&self, vm: &mut Vm, frame: Frame, into: Slot) -> Flow<()> {
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let value = vm.slot(frame, self.slot);
         if value.is_scalar() {
-            vm.store_number(frame, into, value.clone());
-            return Ok(());
+            return rest.give_number(value.clone(), vm, frame);
         }
-        super::access::exec_generally(self, vm, frame, into)
+        super::step::exec_generally(self, vm, frame, rest)
+    }
+
+    #[inline(always)]
+    fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
+        vm.slot(frame, self.slot).as_bool()
     }
 
     #[inline(always)]
@@ -156,7 +160,7 @@ pub(crate) struct ThenRelease(pub(crate) super::Boxed, pub(crate) Release);
 impl Node for ThenRelease {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let value = self.0.eval(vm, frame)?;
-        self.1.exec(vm, frame, Slot::NONE)?;
+        self.1.eval(vm, frame)?;
         Ok(value)
     }
 

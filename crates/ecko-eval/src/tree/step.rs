@@ -1,0 +1,158 @@
+//! Statements that run in order.
+//!
+//! A statement holds the rest of its block, and calls it as the last thing it does. That compiles to
+//! a jump, which costs under half as much as a loop that calls each statement in turn. The arms of an
+//! `if` share what follows them, so the `if` too is only a jump.
+//!
+//! Nothing relies on the jumps being made: lowering cuts a block into short [`Chain`]s.
+
+use std::rc::Rc;
+
+use super::{Boxed, Flow, Frame, Node, Slot};
+use crate::value::Ref;
+use crate::{Value, Vm};
+
+/// Steps that each lead to the next. It may have none.
+#[derive(Clone, Default)]
+pub(crate) struct Chain(Option<Rc<Step>>);
+
+struct Step {
+    node: Boxed,
+    rest: Rest,
+}
+
+/// What is left to do when a statement has its value.
+pub(crate) struct Rest {
+    /// Where the value goes, or [`Slot::NONE`].
+    pub(crate) into: Slot,
+    next: Chain,
+    /// For a [`Fork`], what comes in place of `next` if its condition does not hold.
+    otherwise: Chain,
+    is_fork: bool,
+}
+
+impl Chain {
+    /// `node`, whose value goes to `into`, and then these steps.
+    pub(crate) fn after(self, node: Boxed, into: Slot) -> Chain {
+        let rest = Rest { into, next: self, otherwise: Chain(None), is_fork: false };
+        Chain(Some(Rc::new(Step { node, rest })))
+    }
+
+    /// The steps of `next` if the condition of `fork` holds, and else those of `otherwise`.
+    pub(crate) fn forked(fork: Boxed, next: Chain, otherwise: Chain) -> Chain {
+        let rest = Rest { into: Slot::NONE, next, otherwise, is_fork: true };
+        Chain(Some(Rc::new(Step { node: fork, rest })))
+    }
+
+    #[inline(always)]
+    pub(crate) fn run(&self, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        let Some(step) = &self.0 else { return Ok(()) };
+        if cfg!(debug_assertions) {
+            // Unoptimised code makes no jumps, and has large frames.
+            return vm.with_stack(|vm| step.node.exec(vm, frame, &step.rest));
+        }
+        step.node.exec(vm, frame, &step.rest)
+    }
+
+    /// Runs the steps within a call that is being peeked at.
+    #[inline(always)]
+    pub(crate) fn peek(mut self: &Chain, vm: &Vm, frame: Frame) -> Option<()> {
+        while let Some(step) = &self.0 {
+            let (value, rest) = (step.node.peek(vm, frame)?, &step.rest);
+            self = if rest.is_fork && !value.is_truthy() { &rest.otherwise } else { &rest.next };
+            vm.store_borrowed(frame, rest.into, value)?;
+        }
+        Some(())
+    }
+}
+
+impl Drop for Step {
+    fn drop(&mut self) {
+        let Rest { next, otherwise, .. } = &mut self.rest;
+        ecko_syntax::with_stack(|| (next.0, otherwise.0) = (None, None));
+    }
+}
+
+impl Rest {
+    pub(crate) const NOTHING: Rest =
+        Rest { into: Slot::NONE, next: Chain(None), otherwise: Chain(None), is_fork: false };
+
+    /// Goes on after a statement that has no value, or has stored it.
+    #[inline(always)]
+    pub(crate) fn run(&self, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        self.next.run(vm, frame)
+    }
+
+    /// Stores `value`, and goes on.
+    #[inline(always)]
+    pub(crate) fn give(&self, value: Value, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        vm.store(frame, self.into, value);
+        self.run(vm, frame)
+    }
+
+    /// [`Rest::give`] where the slot rarely holds anything to drop. It then saves no registers.
+    #[inline(always)]
+    pub(crate) fn give_number(&self, value: Value, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        #[cold]
+        #[inline(never)]
+        fn give(value: Value, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+            rest.give(value, vm, frame)
+        }
+        if self.into != Slot::NONE && vm.slot(frame, self.into).is_scalar() {
+            self.give(value, vm, frame)
+        } else {
+            give(value, vm, frame, self)
+        }
+    }
+
+    #[inline(always)]
+    fn fork(&self, truth: bool, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        if truth { self.next.run(vm, frame) } else { self.otherwise.run(vm, frame) }
+    }
+}
+
+/// [`Node::exec`] by way of [`Node::eval`], for what a node's own short path leaves over.
+#[inline(never)]
+pub(super) fn exec_generally(node: &dyn Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+    rest.give(node.eval(vm, frame)?, vm, frame)
+}
+
+/// One condition of an `if` whose value is not used.
+pub(crate) struct Fork<C>(pub(crate) C);
+
+impl<C: Node> Node for Fork<C> {
+    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        self.0.as_dyn().eval(vm, frame)
+    }
+
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        #[inline(never)]
+        fn fork(condition: &dyn Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+            rest.fork(condition.test(vm, frame)?, vm, frame)
+        }
+        match self.0.holds(vm, frame) {
+            Some(truth) => rest.fork(truth, vm, frame),
+            None => fork(self.0.as_dyn(), vm, frame, rest),
+        }
+    }
+
+    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.0.as_dyn().peek(vm, frame)
+    }
+}
+
+/// A block that is too long for one chain.
+pub(crate) struct Chains(pub(crate) Box<[Chain]>);
+
+impl Node for Chains {
+    super::as_statement!();
+
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        self.0.iter().try_for_each(|chain| chain.run(vm, frame))?;
+        rest.run(vm, frame)
+    }
+
+    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.0.iter().try_for_each(|chain| chain.peek(vm, frame)).map(|()| Ref::NULL)
+    }
+}
