@@ -13,7 +13,7 @@ use crate::probes::Point;
 use crate::tree::access::Key;
 use crate::tree::branch::{Arms, Choose, Leave, Try};
 use crate::tree::loops::{Count, Each, Loop, LoopBody, While};
-use crate::tree::step::Fork;
+use crate::tree::step::{Chains, Fork};
 
 use crate::tree::pattern::{Arm, Match, Pattern};
 use crate::tree::statement::Binder;
@@ -195,8 +195,8 @@ impl<'a> Lowerer<'a> {
                         this.effect(body, ends_loop, &mut steps);
                         match <[Step; 1]>::try_from(steps) {
                             Ok([Step::Do { node, into: Slot::NONE }]) => Lowered::Impure(node),
-                            Ok(step) => sequence(step.into(), Lowered::NULL),
-                            Err(steps) => sequence(steps, Lowered::NULL),
+                            Ok(step) => Lowered::new(Chains([chain(step.into())]), false),
+                            Err(steps) => Lowered::new(Chains([chain(steps)]), false),
                         }
                     })
                 }
@@ -316,6 +316,7 @@ impl<'a> Lowerer<'a> {
             )
         });
         let subject = if binds { subject } else { subject.looked_at() }.operand();
+        let specialise = self.specialise;
         let lower = |arm: &'a ast::Arm| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pattern);
@@ -323,7 +324,7 @@ impl<'a> Lowerer<'a> {
                 Arm::new(pattern, guard, body(this, &arm.body).operand())
             })
         };
-        Box::new(Match { subject, arms: arms.iter().map(lower).collect(), span })
+        Box::new(Match::new(subject, arms.iter().map(lower).collect(), specialise, span))
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> Pattern {

@@ -2,10 +2,12 @@
 
 use ecko_syntax::Span;
 
+use crate::Value;
 use crate::tree::edit::{
     AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple,
     SubtractFrom,
 };
+use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
 
 /// Builds a node around an edit of any type.
@@ -49,12 +51,13 @@ impl PartKey {
 
     pub(super) fn around<E>(self, inner: E) -> Part<E> {
         let PartKey(key, missing) = self;
-        Part {
-            position: matches!(key, Operand::Constant(_)).then(Default::default),
-            key,
-            missing,
-            inner,
-        }
+        let field = match &key {
+            Operand::Constant(Constant(Value::Str(name))) => {
+                Some((name.clone(), Default::default()))
+            }
+            _ => None,
+        };
+        Part { field, key, missing, inner }
     }
 }
 

@@ -100,7 +100,7 @@ fn shorten(steps: Vec<Step>) -> Vec<Step> {
         }
         chains.push(join(part, Chain::default()));
     }
-    vec![Step::from(Box::new(Chains(chains.into())) as Boxed)]
+    vec![Step::from(Box::new(Chains(chains)) as Boxed)]
 }
 
 fn join(steps: Vec<Step>, rest: Chain) -> Chain {

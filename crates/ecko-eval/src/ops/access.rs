@@ -15,6 +15,16 @@ pub fn position(index: i64, len: usize) -> Option<usize> {
     usize::try_from(index.checked_add(len as i64).filter(|_| index < 0)?).ok()
 }
 
+/// The item that `index` means.
+#[inline(always)]
+pub(crate) fn item<T>(items: &[T], index: i64) -> Option<&T> {
+    if let Some(item) = items.get(index as usize) {
+        return Some(item);
+    }
+    std::hint::cold_path();
+    items.get(items.len().wrapping_add(index as usize)).filter(|_| index < 0)
+}
+
 /// The positions that slice bounds mean among `len` items: from the end if negative, then clamped.
 #[inline]
 pub fn clamp(start: i64, end: Option<i64>, len: usize) -> Range<usize> {

@@ -5,6 +5,7 @@ mod arithmetic;
 mod edit;
 pub(crate) mod quick;
 
+pub(crate) use self::access::item;
 pub use self::access::{clamp, contains, field, get, index, len, member, position, slice};
 pub(crate) use self::arithmetic::{add_to, bit_not};
 pub use self::arithmetic::{binary, negate, order_error};

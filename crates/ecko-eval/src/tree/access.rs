@@ -6,7 +6,7 @@ use super::step::exec_generally;
 use super::variables::{Local, Move};
 use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::native::{Glance, Pure};
-use crate::value::{Position, Ref};
+use crate::value::{Position, Ref, keep_branch};
 use crate::{Arguments, Error, Native, Str, Value, Vm, ops};
 
 /// A key that is written in the source, and where it was last found.
@@ -73,9 +73,7 @@ fn list_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
     container.part(
         #[inline(always)]
         |container| match (container, &*key) {
-            (Value::List(list), &Value::Int(index)) => {
-                Some(list[ops::position(index, list.len())?].borrowed())
-            }
+            (Value::List(list), &Value::Int(index)) => ops::item(list, index).map(Value::borrowed),
             _ => None,
         },
     )
@@ -344,13 +342,16 @@ impl Node for Length {
 
     #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        match vm.slot(frame, self.slot) {
-            Value::List(list) => Some(Ref::plain(list.len())),
-            Value::Str(text) => Some(Ref::plain(text.char_count())),
-            Value::Map(map) => Some(Ref::plain(map.len())),
-            Value::Bytes(bytes) => Some(Ref::plain(bytes.len())),
-            _ => None,
+        let value = vm.slot(frame, self.slot);
+        if let Value::List(list) = value {
+            return Some(Ref::plain(list.len()));
         }
+        keep_branch();
+        if let Value::Str(text) = value {
+            return Some(Ref::plain(text.char_count()));
+        }
+        std::hint::cold_path();
+        ops::len(value).map(Ref::plain)
     }
 }
 
@@ -402,9 +403,9 @@ impl Look<2> for Get {
             (Value::Map(map), Value::Str(key)) => {
                 Some(map.find(key).map_or(Ref::plain(()), Value::borrowed))
             }
-            (Value::List(list), &Value::Int(index)) => Some(
-                ops::position(index, list.len()).map_or(Ref::plain(()), |at| list[at].borrowed()),
-            ),
+            (Value::List(list), &Value::Int(index)) => {
+                Some(ops::item(list, index).map_or(Ref::NULL, Value::borrowed))
+            }
             _ => None,
         })
     }

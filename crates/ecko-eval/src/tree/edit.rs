@@ -398,8 +398,8 @@ pub(crate) enum Missing {
 /// An edit of one item, entry or field.
 pub(crate) struct Part<E> {
     pub(crate) key: Operand,
-    /// Where a constant key was last found.
-    pub(crate) position: Option<Position>,
+    /// A key that is written in the source, and where it was last found.
+    pub(crate) field: Option<(Str, Position)>,
     pub(crate) missing: Missing,
     pub(crate) inner: E,
 }
@@ -407,7 +407,7 @@ pub(crate) struct Part<E> {
 impl<E: Edit> Part<E> {
     #[inline(always)]
     fn find_entry(&self, map: &Map, key: &Str) -> Option<usize> {
-        let Some(cache) = &self.position else { return map.position(key) };
+        let Some((_, cache)) = &self.field else { return map.position(key) };
         let position = cache.get();
         if map.probe(position, key).is_some() {
             Some(position)
@@ -455,7 +455,8 @@ impl<E: Edit> Part<E> {
 }
 
 impl<E: Edit> Edit for Part<E> {
-    type Peeked = (Ref<'static>, E::Peeked);
+    /// The index, unless there is a `field`.
+    type Peeked = (i64, E::Peeked);
     type Operands<'a> = (Owned, E::Operands<'a>);
 
     #[inline(always)]
@@ -487,18 +488,23 @@ impl<E: Edit> Edit for Part<E> {
 
     #[inline(always)]
     fn peek(&self, vm: &Vm, frame: Frame) -> Option<Self::Peeked> {
-        Some((self.key.peek(vm, frame)?.into_plain()?, self.inner.peek(vm, frame)?))
+        let index = if self.field.is_some() { 0 } else { self.key.peek(vm, frame)?.as_int()? };
+        Some((index, self.inner.peek(vm, frame)?))
     }
 
     #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, (key, operands): Self::Peeked) -> Option<()> {
-        let part = match (target, &*key) {
-            (Value::List(list), &Value::Int(index)) if self.missing != Missing::Insert => {
+    fn apply_peeked(&self, target: &mut Value, (index, operands): Self::Peeked) -> Option<()> {
+        let part = match (&self.field, target) {
+            (None, Value::List(list)) if self.missing != Missing::Insert => {
                 let items = list.0.unique()?.into_items();
-                &mut items[ops::position(index, items.len())?]
+                if (index as usize) < items.len() {
+                    &mut items[index as usize]
+                } else {
+                    &mut items[ops::position(index, items.len())?]
+                }
             }
-            (Value::Map(map), Value::Str(key)) => {
-                map.probe_unshared(self.position.as_ref()?.get(), key)?
+            (Some((name, position)), Value::Map(map)) => {
+                map.probe_unshared(position.get(), name)?
             }
             _ => return None,
         };

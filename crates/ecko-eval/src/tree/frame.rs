@@ -176,6 +176,18 @@ impl Vm {
 }
 
 impl Frame {
+    /// # Safety
+    /// The first `slots` slots must hold values, which are not used again.
+    #[inline(always)]
+    unsafe fn discard(self, slots: usize) {
+        // SAFETY: by the caller's promise.
+        let values = unsafe { std::slice::from_raw_parts(self.0.add(1).as_ptr(), slots) };
+        for value in values.iter().filter(|value| !value.is_scalar()) {
+            // SAFETY: each is read once.
+            unsafe { ptr::read(value) }.discard();
+        }
+    }
+
     /// The running closure. Only the nodes of a function with captures may ask.
     #[inline(always)]
     pub(crate) fn function<'a>(self) -> &'a Function {
@@ -334,10 +346,8 @@ unsafe fn activate(
     let result = work(linked.vm, frame);
     let result = linked.vm.returned(result);
     drop(linked);
-    for index in 1..=slots {
-        // SAFETY: the slot holds a value, and is not used again.
-        unsafe { frame.0.add(index).read() }.discard();
-    }
+    // SAFETY: the caller gave the values up, and the call is over.
+    unsafe { frame.discard(slots) };
     result
 }
 
@@ -474,10 +484,8 @@ impl<'a> Filling<'a> {
 impl Drop for Filling<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        for index in 1..=self.len {
-            // SAFETY: the slot holds a value, and is not used again.
-            unsafe { self.frame.0.add(index).read() }.discard();
-        }
+        // SAFETY: the first `len` slots hold values, and are not used again.
+        unsafe { self.frame.discard(self.len) };
     }
 }
 

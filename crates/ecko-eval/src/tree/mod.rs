@@ -106,8 +106,12 @@ use as_statement;
 
 /// [`Node::test`] by way of [`Node::eval`], for what [`Node::holds`] leaves over.
 #[inline(never)]
-fn test_generally(node: &dyn Node, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-    node.eval(vm, frame).map(Value::into_truth)
+fn test_generally(node: &impl Node, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+    #[inline(never)]
+    fn test(vm: &mut Vm, frame: Frame, node: &dyn Node) -> Flow<bool> {
+        node.eval(vm, frame).map(Value::into_truth)
+    }
+    test(vm, frame, node)
 }
 
 pub(crate) type Boxed = Box<dyn Node>;

@@ -4,7 +4,7 @@ use ecko_syntax::Span;
 
 use super::access::Key;
 use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot, Unwind};
-use crate::value::Ref;
+use crate::value::{Owned, Ref};
 use crate::{Error, Str, Value, Vm};
 
 pub(crate) enum Pattern {
@@ -105,12 +105,6 @@ pub(crate) struct Arm {
 }
 
 impl Arm {
-    /// Whether the pattern is a string, and `subject` that very word.
-    #[inline(always)]
-    fn is_exactly(&self, subject: &Value) -> bool {
-        matches!((&self.pattern, subject), (Pattern::Literal(Value::Str(literal)), Value::Str(text)) if literal.bits() == text.bits())
-    }
-
     pub(crate) fn new(pattern: Pattern, guard: Option<Boxed>, body: Operand) -> Arm {
         Arm {
             signature: pattern.signature(),
@@ -123,12 +117,35 @@ impl Arm {
 }
 
 pub(crate) struct Match {
-    pub(crate) subject: Operand,
-    pub(crate) arms: Box<[Arm]>,
-    pub(crate) span: Span,
+    subject: Operand,
+    /// The leading arms that are one word with no guard, each with its place among the arms.
+    words: Box<[((u64, u64), usize)]>,
+    arms: Box<[Arm]>,
+    span: Span,
 }
 
 impl Match {
+    pub(crate) fn new(subject: Operand, arms: Box<[Arm]>, specialise: bool, span: Span) -> Match {
+        let literals = arms.iter().map_while(|arm| match &arm.pattern {
+            Pattern::Literal(literal @ (Value::Int(_) | Value::Str(_)))
+                if arm.guard.is_none() && specialise =>
+            {
+                Some(literal)
+            }
+            _ => None,
+        });
+        let words = literals.enumerate().filter_map(|(at, literal)| Some((literal.as_word()?, at)));
+        Match { subject, words: words.collect(), arms, span }
+    }
+
+    /// The body of the arm that is this very word.
+    #[inline(always)]
+    fn by_word(&self, subject: &Value) -> Option<&Operand> {
+        let (tag, bits) = subject.as_word()?;
+        let (word, at) = self.words.iter().find(|(word, _)| word.1 == bits)?;
+        (word.0 == tag).then(|| &self.arms[*at].body)
+    }
+
     /// The arms that `subject` might fit.
     #[inline(always)]
     fn candidates(&self, subject: &Value) -> impl Iterator<Item = &Arm> + use<'_> {
@@ -140,11 +157,16 @@ impl Match {
     #[inline(always)]
     fn choose(&self, vm: &mut Vm, frame: Frame) -> Flow<&Operand> {
         let subject = self.subject.eval(vm, frame)?.held();
+        match self.by_word(&subject) {
+            Some(body) => Ok(body),
+            None => self.by_pattern(vm, frame, subject),
+        }
+    }
+
+    #[inline(never)]
+    fn by_pattern(&self, vm: &mut Vm, frame: Frame, subject: Owned) -> Flow<&Operand> {
         for arm in self.candidates(&subject) {
-            if (arm.is_exactly(&subject)
-                || arm
-                    .pattern
-                    .fits(&subject, &mut |slot, value| vm.store(frame, slot, value.clone())))
+            if arm.pattern.fits(&subject, &mut |slot, value| vm.store(frame, slot, value.clone()))
                 && arm.guard.as_ref().map_or(Ok(true), |guard| guard.test(vm, frame))?
             {
                 return Ok(&arm.body);
@@ -180,6 +202,9 @@ impl Node for Match {
         // Only the frame of a call that is being peeked at can take the bindings.
         vm.store_borrowed(frame, Slot::NONE, Ref::NULL)?;
         let subject = self.subject.peek(vm, frame)?;
+        if let Some(body) = self.by_word(&subject) {
+            return body.peek(vm, frame);
+        }
         for arm in self.candidates(&subject) {
             if arm.pattern.fits(&subject, &mut |slot, value| {
                 _ = vm.store_borrowed(frame, slot, value.borrowed())

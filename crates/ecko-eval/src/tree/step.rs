@@ -95,13 +95,13 @@ impl Rest {
     pub(crate) fn give_number(&self, value: Value, vm: &mut Vm, frame: Frame) -> Flow<()> {
         #[cold]
         #[inline(never)]
-        fn give(value: Value, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        fn give(rest: &Rest, vm: &mut Vm, frame: Frame, value: Value) -> Flow<()> {
             rest.give(value, vm, frame)
         }
         if self.into != Slot::NONE && vm.slot(frame, self.into).is_scalar() {
             self.give(value, vm, frame)
         } else {
-            give(value, vm, frame, self)
+            give(self, vm, frame, value)
         }
     }
 
@@ -113,12 +113,24 @@ impl Rest {
 
 /// [`Node::exec`] by way of [`Node::eval`], for what a node's own short path leaves over.
 #[inline(never)]
-pub(super) fn exec_generally(node: &dyn Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-    rest.give(node.eval(vm, frame)?, vm, frame)
+pub(super) fn exec_generally(node: &impl Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+    #[inline(never)]
+    fn exec(rest: &Rest, vm: &mut Vm, frame: Frame, node: &dyn Node) -> Flow<()> {
+        rest.give(node.eval(vm, frame)?, vm, frame)
+    }
+    // The short path can jump here with its registers as they are, and the code exists once.
+    exec(rest, vm, frame, node)
 }
 
 /// One condition of an `if` whose value is not used.
 pub(crate) struct Fork<C>(pub(crate) C);
+
+impl<C: Node> Fork<C> {
+    #[inline(never)]
+    fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        rest.fork(self.0.as_dyn().test(vm, frame)?, vm, frame)
+    }
+}
 
 impl<C: Node> Node for Fork<C> {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
@@ -126,13 +138,9 @@ impl<C: Node> Node for Fork<C> {
     }
 
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        #[inline(never)]
-        fn fork(condition: &dyn Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-            rest.fork(condition.test(vm, frame)?, vm, frame)
-        }
         match self.0.holds(vm, frame) {
             Some(truth) => rest.fork(truth, vm, frame),
-            None => fork(self.0.as_dyn(), vm, frame, rest),
+            None => self.exec_generally(vm, frame, rest),
         }
     }
 
@@ -141,18 +149,18 @@ impl<C: Node> Node for Fork<C> {
     }
 }
 
-/// A block that is too long for one chain.
-pub(crate) struct Chains(pub(crate) Box<[Chain]>);
+/// Chains that run in turn, as one statement.
+pub(crate) struct Chains<L>(pub(crate) L);
 
-impl Node for Chains {
+impl<L: AsRef<[Chain]> + 'static> Node for Chains<L> {
     super::as_statement!();
 
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        self.0.iter().try_for_each(|chain| chain.run(vm, frame))?;
+        self.0.as_ref().iter().try_for_each(|chain| chain.run(vm, frame))?;
         rest.run(vm, frame)
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.iter().try_for_each(|chain| chain.peek(vm, frame)).map(|()| Ref::NULL)
+        self.0.as_ref().iter().try_for_each(|chain| chain.peek(vm, frame)).map(|()| Ref::NULL)
     }
 }

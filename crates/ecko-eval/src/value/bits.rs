@@ -32,6 +32,17 @@ unsafe impl Crosses for super::Function {}
 // SAFETY: as for `Value`.
 unsafe impl Crosses for super::Seq {}
 
+/// Keeps the test before it a branch. The compiler would otherwise merge it with the next one, and a
+/// number would take five instructions to get past both, in place of two.
+#[inline(always)]
+pub(crate) fn keep_branch() {
+    // SAFETY: there is no instruction.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags))
+    };
+}
+
 impl Value {
     #[inline(always)]
     fn tag(&self) -> u64 {
@@ -51,10 +62,21 @@ impl Value {
         if self.is_scalar() {
             return None;
         }
+        keep_branch();
         // SAFETY: these variants hold one pointer-sized word after the discriminant.
         let pointer = unsafe { *std::ptr::from_ref(self).cast::<*const Count>().add(1) };
         // SAFETY: only an inline string is odd. The rest point to blocks, which start with a count.
         (pointer.addr() & 1 == 0).then(|| unsafe { &*pointer })
+    }
+
+    /// For an int or an inline string, two words that are equal exactly when the values are.
+    #[inline(always)]
+    pub(crate) fn as_word(&self) -> Option<(u64, u64)> {
+        match self {
+            Value::Str(text) if text.is_inline() => Some((self.tag(), text.bits())),
+            Value::Int(number) => Some((self.tag(), *number as u64)),
+            _ => None,
+        }
     }
 
     /// Whether both point to the very same block.
@@ -97,7 +119,9 @@ impl Value {
     /// Stores a copy of `value`, unless the old one would have to be freed or is shared.
     #[inline(always)]
     pub(crate) fn overwrite(&mut self, value: &Value) -> Option<()> {
-        self.count().map_or(Some(()), Count::release_one_of_many)?;
+        if let Some(count) = self.count() {
+            count.release_one_of_many()?;
+        }
         std::mem::forget(std::mem::replace(self, value.clone()));
         Some(())
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-pub(crate) use self::bits::{Owned, Ref};
+pub(crate) use self::bits::{Owned, Ref, keep_branch};
 pub(crate) use self::function::Callee;
 pub use self::function::{Function, HostFunction, Parameter};
 pub use self::list::{Bytes, List};
