@@ -141,6 +141,16 @@ impl<H, T: Item> Array<H, T> {
         self.count().is_unique().then_some(Unique(self))
     }
 
+    /// The items for writing, unless the block has other pointers to it.
+    #[inline(always)]
+    pub(crate) fn unshared_items(&mut self) -> Option<&mut [T]> {
+        // A copy, since the pointer would be loaded again after the atomic load of the count.
+        let mut copy = ManuallyDrop::new(Array(self.0));
+        let items = ptr::from_mut(copy.unique()?.into_items());
+        // SAFETY: the items lie in the block, whose only pointer stays borrowed.
+        Some(unsafe { &mut *items })
+    }
+
     /// Write access, after copying the block with room for `spare` more items if it is shared.
     #[inline(always)]
     pub(crate) fn make_unique(&mut self, spare: usize) -> Unique<'_, H, T>
@@ -232,10 +242,14 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         self.block().len = len as u32;
     }
 
-    /// Whether another item fits without growing.
+    /// Adds `item` if it fits without growing.
     #[inline(always)]
-    pub(crate) fn has_room(&mut self) -> bool {
-        self.block().len < self.block().capacity
+    pub(crate) fn push_within(&mut self, item: T) -> Result<(), T> {
+        if self.block().len() >= self.block().capacity() {
+            return Err(item);
+        }
+        self.push(item);
+        Ok(())
     }
 
     #[inline(always)]

@@ -49,9 +49,9 @@ struct InVariable(Root, Option<Annotation>, Span);
 impl Sink for InVariable {
     fn take(self, edit: impl Edit) -> Boxed {
         match self {
-            InVariable(Root::Slot(slot), None, span) => Box::new(EditLocal { slot, edit, span }),
+            InVariable(Root::Slot(slot), None, span) => Boxed::new(EditLocal { slot, edit, span }),
             InVariable(root, annotation, span) => {
-                Box::new(EditVariable { root, annotation, edit, span })
+                Boxed::new(EditVariable { root, annotation, edit, span })
             }
         }
     }
@@ -62,7 +62,7 @@ struct InTemporary(Operand, Option<Operand>, bool, Span);
 impl Sink for InTemporary {
     fn take(self, edit: impl Edit) -> Boxed {
         let InTemporary(target, release, is_result, span) = self;
-        Box::new(Edited { target, edit, release, is_result, span })
+        Boxed::new(Edited { target, edit, release, is_result, span })
     }
 }
 
@@ -398,7 +398,7 @@ impl<'a> Lowerer<'a> {
             root: Shared::new(root),
             span: syntax::error_span(value),
         };
-        Leaf::Replace(Replace(Operand::Node(Box::new(lending)))).into()
+        Leaf::Replace(Replace(Lowered::new(lending, false).operand())).into()
     }
 
     /// The call that `value` is, if the place is one of its arguments and can be lent to it.
@@ -463,7 +463,13 @@ impl<'a> Lowerer<'a> {
     fn apply(&mut self, name: &Name, plan: Plan, span: Span, out: &mut Vec<Step>) {
         let annotation = self.annotation(name).map(|kind| Annotation(kind, name.text.clone()));
         let node = match self.root(name) {
-            Some(root) => plan.finish(InVariable(root, annotation, span)),
+            Some(root) => match plan.shortcut().filter(|_| self.specialise && annotation.is_none())
+            {
+                Some(parts) => {
+                    parts.finish(root.clone(), plan.finish(InVariable(root, None, span)))
+                }
+                None => plan.finish(InVariable(root, annotation, span)),
+            },
             None => failing(format!("`{}` can't be assigned here", name.text), span),
         };
         out.push(node.into());

@@ -122,7 +122,7 @@ impl<'a> Lowerer<'a> {
             .filter_map(|&binding| self.release(binding))
             .collect();
         if !dead.is_empty() {
-            out.push((Box::new(Release(dead)) as Boxed).into());
+            out.push(Boxed::new(Release(dead)).into());
         }
     }
 
@@ -136,7 +136,7 @@ impl<'a> Lowerer<'a> {
         let start = out.len();
         if self.deeper(|this| this.probed_steps(point, out, lower)).1 {
             let steps = sequence(out.split_off(start), Lowered::NULL).boxed();
-            out.push((Box::new(Guard(Some(steps))) as Boxed).into());
+            out.push(Boxed::new(Guard(steps)).into());
         }
     }
 }

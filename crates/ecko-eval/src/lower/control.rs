@@ -11,13 +11,13 @@ use super::syntax::{self, CallParts};
 use crate::builtins::access::RANGE;
 use crate::probes::Point;
 use crate::tree::access::Key;
-use crate::tree::branch::{Arms, Choose, Leave, Try};
+use crate::tree::branch::{Choose, Leave, Try};
 use crate::tree::loops::{Count, Each, Loop, LoopBody, While};
 use crate::tree::step::{Chains, Fork};
 
 use crate::tree::pattern::{Arm, Match, Pattern};
 use crate::tree::statement::Binder;
-use crate::tree::{Boxed, Jump, Node, Slot};
+use crate::tree::{Boxed, Jump, Node, Operand, Slot};
 use crate::{Arguments, Result, Str, Value, Vm, ops};
 
 /// How deep `and`, `or` and `not` are taken apart into forks.
@@ -42,9 +42,10 @@ impl Condition {
     }
 }
 
-impl Consumer for Arms {
+impl Consumer for [Operand; 2] {
     fn take(self, condition: impl Node) -> Boxed {
-        Box::new(Choose { condition, arms: self })
+        let [then, otherwise] = self;
+        Boxed::new(Choose { condition, then, otherwise })
     }
 }
 
@@ -52,13 +53,13 @@ struct Forking;
 
 impl Consumer for Forking {
     fn take(self, condition: impl Node) -> Boxed {
-        Box::new(Fork(condition))
+        Boxed::new(Fork(condition))
     }
 }
 
 impl Consumer for LoopBody {
     fn take(self, condition: impl Node) -> Boxed {
-        Box::new(While { condition, body: self })
+        Boxed::new(While { condition, body: self })
     }
 }
 
@@ -118,8 +119,7 @@ impl<'a> Lowerer<'a> {
             arms.reverse();
         }
         let is_pure = condition.is_pure() && arms.iter().all(Lowered::is_pure);
-        let [then, otherwise] = arms.map(Lowered::operand);
-        Lowered::of(condition.fuse(Arms { then, otherwise }), is_pure)
+        Lowered::of(condition.fuse(arms.map(Lowered::operand)), is_pure)
     }
 
     /// An `if` as a statement. `otherwise` lowers what stands for its `else`.
@@ -217,7 +217,7 @@ impl<'a> Lowerer<'a> {
             && !syntax::contains(second, &mut |expr| jumps(expr))
         {
             let (first, second) = (self.condition(first), self.test(second, FORKED_LEVELS));
-            let leave: Boxed = Box::new(Leave { jump: Jump::Break, value: None });
+            let leave: Boxed = Boxed::new(Leave { jump: Jump::Break, value: None });
             let steps = Step::branch(second, [self.loop_steps(body), vec![leave.into()]]);
             return first.fuse(loop_of(vec![steps], body, span));
         }
@@ -273,7 +273,7 @@ impl<'a> Lowerer<'a> {
         {
             let bounds = bounds.into_iter().map(|bound| self.operand(bound)).collect();
             let slot = self.declare_slot(name);
-            return Box::new(Count {
+            return Boxed::new(Count {
                 bounds,
                 inclusive,
                 general,
@@ -283,7 +283,7 @@ impl<'a> Lowerer<'a> {
             });
         }
         let (source, binder) = (self.operand(&each.source), self.binder(&each.binder, span));
-        Box::new(Each { source, binder, span, body: self.loop_body(&each.body, whole) })
+        Boxed::new(Each { source, binder, span, body: self.loop_body(&each.body, whole) })
     }
 
     fn attempt(&mut self, attempt: &'a ast::Try) -> Lowered {
@@ -324,7 +324,7 @@ impl<'a> Lowerer<'a> {
                 Arm::new(pattern, guard, body(this, &arm.body).operand())
             })
         };
-        Box::new(Match::new(subject, arms.iter().map(lower).collect(), specialise, span))
+        Boxed::new(Match::new(subject, arms.iter().map(lower).collect(), specialise, span))
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> Pattern {

@@ -147,7 +147,7 @@ impl<'a> Lowerer<'a> {
                     value: self.operand(value),
                     binder: Binder::Several(slots.clone(), span),
                 };
-                out.push((Box::new(destructure) as Boxed).into());
+                out.push(Boxed::new(destructure).into());
             }
         }
         for (name, &slot) in names.iter().zip(&slots) {

@@ -12,6 +12,7 @@ mod names;
 mod plan;
 mod probes;
 mod shapes;
+mod shortcuts;
 mod steps;
 mod syntax;
 
@@ -103,7 +104,7 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
                 .iter()
                 .map(|&slot| Operand::Local(Local { slot, moves: Move::Always }))
                 .collect();
-            (Box::new(MakeStruct { variant: variant.clone(), fields, span: None }) as Boxed, None)
+            (Boxed::new(MakeStruct { variant: variant.clone(), fields, span: None }), None)
         }
     };
     let may_peek = lowerer.may_miscount() && lowerer.slots <= PEEK_SPACE;
@@ -150,7 +151,7 @@ impl<'a> Lowerer<'a> {
         {
             return Some(value.boxed());
         }
-        Some(Box::new(Checked::new(self.code.title(), self.typed(earlier), value.boxed())))
+        Some(Boxed::new(Checked::new(self.code.title(), self.typed(earlier), value.boxed())))
     }
 
     fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
@@ -184,7 +185,7 @@ impl<'a> Lowerer<'a> {
             return body;
         }
         let checked = Checked::new(self.code.title(), parameters, body);
-        Box::new(Checked {
+        Boxed::new(Checked {
             requires,
             returns,
             ensures,
@@ -254,9 +255,7 @@ impl<'a> Lowerer<'a> {
 
     fn nested(&mut self, lower: impl FnOnce(&mut Self) -> Lowered) -> Lowered {
         match self.deeper(lower) {
-            (Lowered::Pure(node) | Lowered::Impure(node), true) => {
-                Lowered::new(Guard(Some(node)), false)
-            }
+            (Lowered::Pure(node) | Lowered::Impure(node), true) => Lowered::new(Guard(node), false),
             (lowered, _) => lowered,
         }
     }

@@ -2,6 +2,7 @@
 
 use ecko_syntax::Span;
 
+use super::shortcuts::{Action, Parts, share};
 use crate::Value;
 use crate::tree::edit::{
     AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple,
@@ -51,13 +52,12 @@ impl PartKey {
 
     pub(super) fn around<E>(self, inner: E) -> Part<E> {
         let PartKey(key, missing) = self;
-        let field = match &key {
-            Operand::Constant(Constant(Value::Str(name))) => {
-                Some((name.clone(), Default::default()))
-            }
-            _ => None,
-        };
-        Part { field, key, missing, inner }
+        Part {
+            position: matches!(key, Operand::Constant(_)).then(Default::default),
+            key,
+            missing,
+            inner,
+        }
     }
 }
 
@@ -91,6 +91,25 @@ impl Plan {
                 span,
             ))),
         })
+    }
+
+    /// What a shortcut for this edit is made of, if it can have one.
+    pub(super) fn shortcut(&self) -> Option<Parts> {
+        let action = match &self.leaf {
+            Leaf::Replace(Replace(value)) => Action::Store(share(value)?),
+            Leaf::AddTo(AddTo(more)) => Action::Add(share(more)?),
+            Leaf::SubtractFrom(SubtractFrom(less)) => Action::Subtract(share(less)?),
+            Leaf::Push(Push(item)) => Action::Append(share(item)?),
+            Leaf::Pop(_) => Action::DropLast,
+            Leaf::ReuseAdd(Reuse(source, AddTo(more), span)) => Action::sum(source, more, *span)?,
+            _ => return None,
+        };
+        let keys = self.keys.iter().rev().map(|PartKey(key, missing)| {
+            // In a list, `insert` makes room.
+            let is_name = matches!(key, Operand::Constant(Constant(Value::Str(_))));
+            share(key).filter(|_| is_name || *missing != Missing::Insert)
+        });
+        Some(Parts { keys: keys.collect::<Option<_>>()?, action })
     }
 
     pub(super) fn erase(self) -> Erased {

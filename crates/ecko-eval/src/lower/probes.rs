@@ -10,6 +10,7 @@ use super::steps::Step;
 use crate::Vm;
 use crate::module::{Code, Origin};
 use crate::probes::{Listener, Outline, Point, Probes};
+use crate::tree::Boxed;
 use crate::tree::probe::Probe;
 
 /// The points of one function.
@@ -79,6 +80,6 @@ impl Lowerer<'_> {
         }
         let node = out[start].start();
         let inner = mem::replace(node, Lowered::NULL.boxed());
-        *node = Box::new(Probe::new(point, listener, inner));
+        *node = Boxed::new(Probe::new(point, listener, inner));
     }
 }

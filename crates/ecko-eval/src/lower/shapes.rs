@@ -33,7 +33,7 @@ impl Lowered {
     pub(super) const NULL: Lowered = Lowered::Constant(Value::Null);
 
     pub(super) fn new(node: impl Node, is_pure: bool) -> Lowered {
-        Lowered::of(Box::new(node), is_pure)
+        Lowered::of(Boxed::new(node), is_pure)
     }
 
     pub(super) fn of(node: Boxed, is_pure: bool) -> Lowered {
@@ -56,17 +56,18 @@ impl Lowered {
 
     pub(super) fn boxed(self) -> Boxed {
         match self {
-            Lowered::Local(node) => Box::new(node),
-            Lowered::Constant(value) => Box::new(Constant(value)),
-            Lowered::Captured(node) => Box::new(node),
-            Lowered::Global(node) => Box::new(node),
-            Lowered::Field(node) if node.moves == Move::Never => Box::new(node.read),
-            Lowered::Field(node) => Box::new(node),
-            Lowered::Item(node) => Box::new(node),
+            Lowered::Local(node) => Boxed::new(node),
+            Lowered::Constant(value) => Boxed::new(Constant(value)),
+            Lowered::Captured(node) => Boxed::new(node),
+            Lowered::Global(node) => Boxed::new(node),
+            Lowered::Field(node) if node.moves == Move::Never => Boxed::new(node.read),
+            Lowered::Field(node) => Boxed::new(node),
+            Lowered::Item(node) => Boxed::new(node),
             Lowered::Term(Term { whole, .. }) | Lowered::Length(Length { whole, .. }) => whole,
-            Lowered::Product(node) => Box::new(node),
-            Lowered::Residue(node) => Box::new(node),
-            Lowered::Pure(node) | Lowered::Impure(node) => node,
+            Lowered::Product(node) => Boxed::new(node),
+            Lowered::Residue(node) => Boxed::new(node),
+            Lowered::Pure(node) => node,
+            Lowered::Impure(node) => node.impure(),
         }
     }
 
@@ -75,6 +76,17 @@ impl Lowered {
             Lowered::Local(local) => Operand::Local(local),
             Lowered::Constant(value) => Operand::Constant(Constant(value)),
             other => Operand::Node(other.boxed()),
+        }
+    }
+}
+
+impl From<Operand> for Lowered {
+    fn from(operand: Operand) -> Lowered {
+        match operand {
+            Operand::Local(local) => Lowered::Local(local),
+            Operand::Constant(Constant(value)) => Lowered::Constant(value),
+            Operand::Node(node) if node.is_impure() => Lowered::Impure(node),
+            Operand::Node(node) => Lowered::Pure(node),
         }
     }
 }
@@ -115,7 +127,7 @@ pub(super) struct Alone;
 
 impl Consumer for Alone {
     fn take(self, node: impl Node) -> Boxed {
-        Box::new(node)
+        Boxed::new(node)
     }
 }
 
@@ -137,7 +149,7 @@ impl Pair {
     }
 
     fn apply(self, rule: impl Rule) -> Boxed {
-        Box::new(Apply {
+        Boxed::new(Apply {
             rule,
             left: self.left.operand(),
             right: self.right.operand(),
@@ -190,12 +202,9 @@ impl Pair {
             return self.apply(rule);
         }
         fuse!(self.left, [Local, Constant, Field, Item, Term], |left| {
-            fuse!(self.right, [Local, Int, Float, Captured, Field, Item], |right| Box::new(Fused {
-                rule,
-                left,
-                right,
-                span
-            }))
+            fuse!(self.right, [Local, Int, Float, Captured, Field, Item], |right| Boxed::new(
+                Fused { rule, left, right, span }
+            ))
         })
     }
 
@@ -228,7 +237,7 @@ impl Pair {
             return self.arithmetic::<O>();
         }
         fuse!(self.left, [Local, Product], |left| fuse!(self.right, [Local, Product], |right| {
-            Box::new(Fused { rule, left, right, span })
+            Boxed::new(Fused { rule, left, right, span })
         }))
     }
 
@@ -238,7 +247,7 @@ impl Pair {
         if !self.is_pure() {
             return self.apply(rule);
         }
-        fuse!(self.left, [Local, Term], |left| fuse!(self.right, [Local, Int], |right| Box::new(
+        fuse!(self.left, [Local, Term], |left| fuse!(self.right, [Local, Int], |right| Boxed::new(
             Fused { rule, left, right, span }
         )))
     }
@@ -323,7 +332,7 @@ pub(super) fn field(target: Lowered, key: Key, moves: Move, span: Span) -> Lower
             })
         }
         Lowered::Impure(target) => Lowered::Impure(crate::tree::node(move |vm, frame| {
-            crate::tree::access::field_generally(&*target, &key, &span, vm, frame)
+            crate::tree::access::field_generally(&target, &key, &span, vm, frame)
         })),
         pure => fuse!(pure, [Captured, Global, Field, Item], |target| Lowered::new(
             Field { target, key, span },

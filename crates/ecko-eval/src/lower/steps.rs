@@ -100,7 +100,7 @@ fn shorten(steps: Vec<Step>) -> Vec<Step> {
         }
         chains.push(join(part, Chain::default()));
     }
-    vec![Step::from(Box::new(Chains(chains)) as Boxed)]
+    vec![Step::from(Boxed::new(Chains(chains)))]
 }
 
 fn join(steps: Vec<Step>, rest: Chain) -> Chain {

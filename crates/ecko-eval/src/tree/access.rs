@@ -2,7 +2,6 @@
 
 use ecko_syntax::Span;
 
-use super::step::exec_generally;
 use super::variables::{Local, Move};
 use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::native::{Glance, Pure};
@@ -42,6 +41,19 @@ impl Key {
         found.map(Value::borrowed)
     }
 
+    /// The entry or field for writing, if nothing shares it and no annotation cares what it holds.
+    #[inline(always)]
+    pub(crate) fn find_unshared<'a>(&self, container: &'a mut Value) -> Option<&'a mut Value> {
+        if let Value::Map(map) = container {
+            return map.probe_unshared(&self.position, &self.name);
+        }
+        let Value::Struct(record) = container else { return None };
+        let variant = record.variant();
+        let at = variant.fields.iter().position(|name| name.bits() == self.name.bits())?;
+        matches!(variant.types.get(at)?, crate::Type::Any).then_some(())?;
+        record.0.unshared_items()?.get_mut(at)
+    }
+
     #[cold]
     fn search<'a>(&self, container: Ref<'a>) -> Option<Ref<'a>> {
         container.part(|container| {
@@ -79,8 +91,7 @@ fn list_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
     )
 }
 
-/// `eval` and `exec` for a node whose `glance` is the commonest case of its `peek`. That case calls
-/// nothing, so it has no registers to save.
+/// The rest of [`Node`] for one that reads a part, and defines `glance`, `find` and `read`.
 macro_rules! read_at_a_glance {
     () => {
         #[inline(always)]
@@ -98,15 +109,27 @@ macro_rules! read_at_a_glance {
 
         #[inline(always)]
         fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-            self.holds(vm, frame).map_or_else(|| super::test_generally(self, vm, frame), Ok)
+            self.holds(vm, frame).map_or_else(|| self.read(vm, frame).map(Value::into_truth), Ok)
         }
 
+        #[inline(always)]
         fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
             match vm.store_found(frame, rest.into, |vm| self.glance(vm, frame).map(Ref::into_bits))
             {
                 Some(()) => rest.run(vm, frame),
-                None => exec_generally(self, vm, frame, rest),
+                None => super::step::exec_by(Self::read, self, vm, frame, rest),
             }
+        }
+
+        #[inline(always)]
+        fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+            if Self::has_boxed_child() {
+                return self.find(vm, frame);
+            }
+            self.glance(vm, frame).or_else(
+                #[inline(always)]
+                || super::apart(Self::find, self, vm, frame),
+            )
         }
     };
 }
@@ -167,16 +190,16 @@ pub(crate) fn field_generally(
 
 impl<T: Node> Field<T> {
     #[inline(always)]
-    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+    fn find<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         self.target.peek(vm, frame)?.part(
             #[inline(always)]
-            |target| self.key.probe(target),
+            |target| self.key.find(target),
         )
     }
 
     #[inline(never)]
     fn read(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match self.peek(vm, frame) {
+        match self.find(vm, frame) {
             Some(value) => Ok(value.to_value()),
             None => field_generally(&self.target, &self.key, &self.span, vm, frame),
         }
@@ -187,10 +210,15 @@ impl<T: Node> Node for Field<T> {
     read_at_a_glance!();
 
     #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.target.peek(vm, frame)?.part(
+    fn has_boxed_child() -> bool {
+        T::has_boxed_child()
+    }
+
+    #[inline(always)]
+    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.target.glance(vm, frame)?.part(
             #[inline(always)]
-            |target| self.key.find(target),
+            |target| self.key.probe(target),
         )
     }
 }
@@ -220,15 +248,13 @@ pub(crate) fn index_generally(
 
 impl<T: Node, K: Node> Index<T, K> {
     #[inline(always)]
-    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        let target =
-            self.target.peek(vm, frame).filter(|target| matches!(**target, Value::List(_)))?;
-        list_item(target, self.key.peek(vm, frame)?)
+    fn find<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        item(self.target.peek(vm, frame)?, self.key.peek(vm, frame)?)
     }
 
     #[inline(never)]
     fn read(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match self.peek(vm, frame) {
+        match self.find(vm, frame) {
             Some(value) => Ok(value.to_value()),
             None => index_generally(&self.target, &self.key, &self.span, vm, frame),
         }
@@ -239,8 +265,15 @@ impl<T: Node, K: Node> Node for Index<T, K> {
     read_at_a_glance!();
 
     #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        item(self.target.peek(vm, frame)?, self.key.peek(vm, frame)?)
+    fn has_boxed_child() -> bool {
+        T::has_boxed_child() || K::has_boxed_child()
+    }
+
+    #[inline(always)]
+    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        let target =
+            self.target.glance(vm, frame).filter(|target| matches!(**target, Value::List(_)))?;
+        list_item(target, self.key.glance(vm, frame)?)
     }
 }
 
@@ -254,10 +287,16 @@ pub(crate) struct TakePart<N> {
 }
 
 impl<N: Node> TakePart<N> {
+    #[inline(always)]
+    fn may_take(&self, part: &Value, vm: &Vm, frame: Frame) -> bool {
+        part.count().is_some()
+            && vm.slot(frame, self.whole.slot).count().is_some_and(|count| count.is_unique())
+    }
+
     #[inline(never)]
     fn take(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let part = self.read.eval(vm, frame)?;
-        if self.moves.takes(&part) {
+        if self.may_take(&part, vm, frame) && self.moves.takes(&part) {
             ops::part_mut(vm.slot_mut(frame, self.whole.slot), &self.key)
                 .into_iter()
                 .for_each(|place| place.assign(Value::Null));
@@ -268,16 +307,19 @@ impl<N: Node> TakePart<N> {
 
 impl<N: Node> Node for TakePart<N> {
     #[inline(always)]
+    fn has_boxed_child() -> bool {
+        N::has_boxed_child()
+    }
+
+    #[inline(always)]
+    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.read.glance(vm, frame)
+    }
+
+    #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let Some(part) = self.read.peek(vm, frame) else {
-            return (&self.read as &dyn Node).eval(vm, frame);
-        };
-        let is_unique = |value: &Value| value.count().is_some_and(|count| count.is_unique());
-        if part.count().is_some() && is_unique(vm.slot(frame, self.whole.slot)) {
-            self.take(vm, frame)
-        } else {
-            Ok(part.to_value())
-        }
+        let Some(part) = self.read.glance(vm, frame) else { return self.take(vm, frame) };
+        if self.may_take(&part, vm, frame) { self.take(vm, frame) } else { Ok(part.to_value()) }
     }
 
     #[inline(always)]
@@ -335,6 +377,8 @@ pub(crate) struct Length {
 }
 
 impl Node for Length {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         self.whole.eval(vm, frame)

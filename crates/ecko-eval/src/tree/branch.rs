@@ -28,66 +28,78 @@ impl Node for Sequence {
         self.steps.peek(vm, frame)?;
         self.result.peek(vm, frame)
     }
+
+    fn link(&mut self, rest: &Rest) {
+        self.result.link(rest);
+    }
 }
 
 /// An `if` whose value is used.
 pub(crate) struct Choose<C> {
     pub(crate) condition: C,
-    pub(crate) arms: Arms,
-}
-
-pub(crate) struct Arms {
     pub(crate) then: Operand,
     pub(crate) otherwise: Operand,
 }
 
-impl Arms {
-    #[inline(always)]
-    fn eval(&self, truth: bool, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        if truth { self.then.eval(vm, frame) } else { self.otherwise.eval(vm, frame) }
+/// Evaluates `$body` with `$arm` as the arm that `$truth` picks. Each has a call site of its own.
+macro_rules! with_arm {
+    ($choose:expr, $truth:expr, |$arm:ident| $body:expr) => {
+        if $truth {
+            let $arm = &$choose.then;
+            $body
+        } else {
+            let $arm = &$choose.otherwise;
+            $body
+        }
+    };
+}
+
+impl<C: Node> Choose<C> {
+    #[inline(never)]
+    fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        with_arm!(self, self.condition.test(vm, frame)?, |arm| arm.eval(vm, frame))
     }
 
     #[inline(never)]
-    fn eval_by(&self, vm: &mut Vm, frame: Frame, condition: &dyn Node) -> Flow<Value> {
-        self.eval(condition.test(vm, frame)?, vm, frame)
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, truth: bool, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        if truth { self.then.peek(vm, frame) } else { self.otherwise.peek(vm, frame) }
-    }
-
-    #[inline(never)]
-    fn peek_by<'a>(&'a self, vm: &'a Vm, frame: Frame, condition: &dyn Node) -> Option<Ref<'a>> {
-        self.peek(condition.peek(vm, frame)?.is_truthy(), vm, frame)
+    fn peek_generally<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        with_arm!(self, self.condition.peek(vm, frame)?.is_truthy(), |arm| arm.peek(vm, frame))
     }
 }
 
 impl<C: Node> Node for Choose<C> {
+    #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         match self.condition.holds(vm, frame) {
-            Some(truth) => self.arms.eval(truth, vm, frame),
-            None => self.arms.eval_by(vm, frame, self.condition.as_dyn()),
+            Some(truth) => with_arm!(self, truth, |arm| arm.eval(vm, frame)),
+            None => self.eval_generally(vm, frame),
         }
     }
 
     fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        super::test_generally(self, vm, frame)
+        self.eval_generally(vm, frame).map(Value::into_truth)
     }
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        match self.condition.holds(vm, frame) {
-            Some(true) => self.arms.then.exec(vm, frame, rest),
-            Some(false) => self.arms.otherwise.exec(vm, frame, rest),
-            None => super::step::exec_generally(self, vm, frame, rest),
-        }
+        let arm = match self.condition.holds(vm, frame) {
+            Some(true) => &self.then,
+            Some(false) => &self.otherwise,
+            None => return super::step::exec_by(Self::eval_generally, self, vm, frame, rest),
+        };
+        arm.exec(vm, frame, rest)
     }
 
+    #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         match self.condition.holds(vm, frame) {
-            Some(truth) => self.arms.peek(truth, vm, frame),
-            None => self.arms.peek_by(vm, frame, self.condition.as_dyn()),
+            Some(truth) => with_arm!(self, truth, |arm| arm.peek(vm, frame)),
+            None => self.peek_generally(vm, frame),
         }
+    }
+
+    fn link(&mut self, rest: &Rest) {
+        self.then.link(rest);
+        self.otherwise.link(rest);
     }
 }
 
@@ -143,7 +155,7 @@ impl Node for Try {
             return result;
         }
         let pending = (vm.jump, std::mem::take(&mut vm.carried), vm.error.take());
-        let clean_up = |vm: &mut Vm| finally.exec(vm, frame, &Rest::NOTHING);
+        let clean_up = |vm: &mut Vm| finally.eval(vm, frame).map(Value::discard);
         match stop {
             Some(stop) => vm.shielded(stop, clean_up)?,
             None => clean_up(vm)?,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Flow, Frame, Node, Operand};
 use crate::ops::quick::{self, Operator};
-use crate::value::{Owned, Position, Ref};
+use crate::value::{Owned, Position};
 use crate::{Error, Map, Result, Runtime, Str, Type, Value, Vm, ops};
 
 pub(crate) trait Edit: 'static {
@@ -24,20 +24,6 @@ pub(crate) trait Edit: 'static {
         operands: Self::Operands<'_>,
         runtime: &Runtime,
     ) -> Result<()>;
-
-    /// The operands, if a peek gives them and they point to no block.
-    type Peeked;
-
-    #[inline(always)]
-    fn peek(&self, _vm: &Vm, _frame: Frame) -> Option<Self::Peeked> {
-        None
-    }
-
-    /// Makes the edit if that takes no allocation, copy or drop, and otherwise does nothing.
-    #[inline(always)]
-    fn apply_peeked(&self, _target: &mut Value, _operands: Self::Peeked) -> Option<()> {
-        None
-    }
 
     /// Whether `target`, which fits `kind`, surely fits afterwards.
     fn keeps(&self, _kind: &Type, _target: &Value, _operands: &Self::Operands<'_>) -> bool {
@@ -75,13 +61,6 @@ macro_rules! one_operand {
         fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Owned> {
             self.0.eval(vm, frame).map(Value::held)
         }
-
-        type Peeked = Ref<'static>;
-
-        #[inline(always)]
-        fn peek(&self, vm: &Vm, frame: Frame) -> Option<Ref<'static>> {
-            self.0.peek(vm, frame)?.into_plain()
-        }
     };
 }
 
@@ -94,11 +73,6 @@ impl Edit for Replace {
     fn apply(&self, target: &mut Value, value: Owned, _: &Runtime) -> Result<()> {
         target.assign(value.into_inner());
         Ok(())
-    }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, value: Ref<'static>) -> Option<()> {
-        target.overwrite_plain(value)
     }
 
     fn keeps(&self, kind: &Type, _: &Value, value: &Owned) -> bool {
@@ -124,11 +98,6 @@ impl Edit for AddTo {
         Ok(())
     }
 
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, more: Ref<'static>) -> Option<()> {
-        target.overwrite_plain(quick::Add::numbers(target, &more)?)
-    }
-
     fn keeps(&self, kind: &Type, _: &Value, more: &Owned) -> bool {
         kind.accepts(more)
     }
@@ -142,13 +111,6 @@ impl Edit for Push {
     #[inline(always)]
     fn apply(&self, target: &mut Value, item: Owned, runtime: &Runtime) -> Result<()> {
         ops::push(target, item.into_inner(), runtime)
-    }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, item: Ref<'static>) -> Option<()> {
-        let Value::List(list) = target else { return None };
-        let mut items = list.0.unique()?;
-        items.has_room().then(|| items.push(item.to_value()))
     }
 
     fn keeps(&self, kind: &Type, _: &Value, item: &Owned) -> bool {
@@ -165,18 +127,12 @@ impl Edit for SubtractFrom {
     fn apply(&self, target: &mut Value, less: Owned, runtime: &Runtime) -> Result<()> {
         operate::<quick::Subtract>(target, &less, runtime)
     }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, less: Ref<'static>) -> Option<()> {
-        target.overwrite_plain(quick::Subtract::numbers(target, &less)?)
-    }
 }
 
 pub(crate) struct Pop;
 
 impl Edit for Pop {
     type Operands<'a> = ();
-    type Peeked = ();
 
     fn operands(&self, _: &mut Vm, _: Frame) -> Flow<()> {
         Ok(())
@@ -185,17 +141,6 @@ impl Edit for Pop {
     #[inline(always)]
     fn apply(&self, target: &mut Value, (): (), _: &Runtime) -> Result<()> {
         ops::pop(target)
-    }
-
-    fn peek(&self, _: &Vm, _: Frame) -> Option<()> {
-        Some(())
-    }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, (): ()) -> Option<()> {
-        let Value::List(list) = target else { return None };
-        list.last().filter(|last| last.count().is_none())?;
-        list.0.unique()?.pop().map(std::mem::forget)
     }
 
     fn keeps(&self, kind: &Type, _: &Value, (): &()) -> bool {
@@ -210,7 +155,6 @@ pub(crate) struct Simple(pub(crate) Operand, pub(crate) Change, pub(crate) bool)
 
 impl Edit for Simple {
     type Operands<'a> = Owned;
-    type Peeked = ();
 
     #[inline(always)]
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Owned> {
@@ -253,7 +197,6 @@ fn eval_all<'a>(
 pub(crate) struct AddAll(pub(crate) Box<[Operand]>);
 
 impl Edit for AddAll {
-    type Peeked = ();
     type Operands<'a> = SmallVec<[Value; 4]>;
 
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
@@ -296,7 +239,6 @@ pub(crate) struct MergeEntries {
 }
 
 impl Edit for MergeEntries {
-    type Peeked = ();
     type Operands<'a> = (SmallVec<[Value; 4]>, Option<<Part<Erased> as Edit>::Operands<'a>>);
 
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
@@ -341,7 +283,6 @@ impl Edit for MergeEntries {
 pub(crate) struct Reuse<E>(pub(crate) Operand, pub(crate) E, pub(crate) Span);
 
 impl<E: Edit> Edit for Reuse<E> {
-    type Peeked = (Ref<'static>, E::Peeked);
     type Operands<'a> = (Owned, E::Operands<'a>);
 
     #[inline(always)]
@@ -369,18 +310,6 @@ impl<E: Edit> Edit for Reuse<E> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn peek(&self, vm: &Vm, frame: Frame) -> Option<Self::Peeked> {
-        Some((self.0.peek(vm, frame)?.into_plain()?, self.1.peek(vm, frame)?))
-    }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, (source, operands): Self::Peeked) -> Option<()> {
-        let mut value = source.into_bits();
-        self.1.apply_peeked(&mut value, operands)?;
-        target.overwrite_plain(value.borrowed().into_plain()?)
-    }
-
     fn keeps(&self, kind: &Type, target: &Value, (source, operands): &Self::Operands<'_>) -> bool {
         target.shares_block_with(source) && self.1.keeps(kind, target, operands)
     }
@@ -398,8 +327,8 @@ pub(crate) enum Missing {
 /// An edit of one item, entry or field.
 pub(crate) struct Part<E> {
     pub(crate) key: Operand,
-    /// A key that is written in the source, and where it was last found.
-    pub(crate) field: Option<(Str, Position)>,
+    /// Where a constant key was last found.
+    pub(crate) position: Option<Position>,
     pub(crate) missing: Missing,
     pub(crate) inner: E,
 }
@@ -407,7 +336,7 @@ pub(crate) struct Part<E> {
 impl<E: Edit> Part<E> {
     #[inline(always)]
     fn find_entry(&self, map: &Map, key: &Str) -> Option<usize> {
-        let Some((_, cache)) = &self.field else { return map.position(key) };
+        let Some(cache) = &self.position else { return map.position(key) };
         let position = cache.get();
         if map.probe(position, key).is_some() {
             Some(position)
@@ -455,8 +384,6 @@ impl<E: Edit> Part<E> {
 }
 
 impl<E: Edit> Edit for Part<E> {
-    /// The index, unless there is a `field`.
-    type Peeked = (i64, E::Peeked);
     type Operands<'a> = (Owned, E::Operands<'a>);
 
     #[inline(always)]
@@ -484,31 +411,6 @@ impl<E: Edit> Edit for Part<E> {
             Some(part) => self.inner.apply(part, operands, runtime),
             None => self.apply_generally(target, key, operands, runtime),
         }
-    }
-
-    #[inline(always)]
-    fn peek(&self, vm: &Vm, frame: Frame) -> Option<Self::Peeked> {
-        let index = if self.field.is_some() { 0 } else { self.key.peek(vm, frame)?.as_int()? };
-        Some((index, self.inner.peek(vm, frame)?))
-    }
-
-    #[inline(always)]
-    fn apply_peeked(&self, target: &mut Value, (index, operands): Self::Peeked) -> Option<()> {
-        let part = match (&self.field, target) {
-            (None, Value::List(list)) if self.missing != Missing::Insert => {
-                let items = list.0.unique()?.into_items();
-                if (index as usize) < items.len() {
-                    &mut items[index as usize]
-                } else {
-                    &mut items[ops::position(index, items.len())?]
-                }
-            }
-            (Some((name, position)), Value::Map(map)) => {
-                map.probe_unshared(position.get(), name)?
-            }
-            _ => return None,
-        };
-        self.inner.apply_peeked(part, operands)
     }
 
     fn keeps(&self, kind: &Type, target: &Value, (key, operands): &Self::Operands<'_>) -> bool {
@@ -564,7 +466,6 @@ impl<'a, E: Edit> Prepared for (&'a E, E::Operands<'a>) {
 }
 
 impl Edit for Erased {
-    type Peeked = ();
     type Operands<'a> = Box<dyn Prepared + 'a>;
 
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {

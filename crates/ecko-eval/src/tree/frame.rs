@@ -29,7 +29,7 @@ const RED_ZONE: usize = 256 << 10;
 const SEGMENT: usize = 8 << 20;
 
 /// The distance of a slot from the start of its frame, in bytes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Slot(u32);
 
 impl Slot {

@@ -48,7 +48,7 @@ pub(crate) struct While<C> {
 impl<C: Node> Node for While<C> {
     super::as_statement!();
 
-    #[inline(never)]
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         while self.condition.test(vm, frame)? && self.body.iterate(vm, frame)? {}
         rest.run(vm, frame)
@@ -109,7 +109,7 @@ impl Count {
 impl Node for Count {
     super::as_statement!();
 
-    #[inline(never)]
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let Stepped { start: mut number, step, len } = self.ints(vm, frame)?;
         for _ in 0..len {
@@ -205,7 +205,7 @@ pub(crate) struct Each {
 impl Node for Each {
     super::as_statement!();
 
-    #[inline(never)]
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let source = self.source.eval(vm, frame)?.held();
         each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))?;

@@ -1,6 +1,6 @@
 //! The executable tree.
 //!
-//! A node is a trait object. Nodes that hold other nodes by type, not by pointer, are fused by the
+//! A node is a [`Boxed`] value of some type. Nodes that hold other nodes by type, not by pointer, are fused by the
 //! compiler, so `i + 1` or `if p.x < n` is one call.
 //!
 //! An expression without effects can also be *peeked* at: it borrows its operands, counts nothing
@@ -10,6 +10,7 @@
 
 pub(crate) mod access;
 pub(crate) mod ai;
+mod boxed;
 pub(crate) mod branch;
 pub(crate) mod calls;
 pub(crate) mod construct;
@@ -21,6 +22,7 @@ pub(crate) mod operators;
 pub(crate) mod pattern;
 pub(crate) mod place;
 pub(crate) mod probe;
+pub(crate) mod shortcut;
 pub(crate) mod statement;
 pub(crate) mod step;
 pub(crate) mod text;
@@ -30,6 +32,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use ecko_syntax::Span;
 
+pub(crate) use self::boxed::Boxed;
 pub(crate) use self::frame::{
     Filling, Frame, PEEK_SPACE, Slot, Space, Stack, call_bound, describe_tool,
 };
@@ -75,7 +78,30 @@ pub(crate) trait Node: 'static {
         None
     }
 
-    /// The commonest case of [`Node::test`], for a node that this one is fused into.
+    /// Is told the `rest` that [`Node::exec`] will be given. A node that hands that on to a child
+    /// tells the child too.
+    fn link(&mut self, _rest: &Rest) {}
+
+    /// Whether [`Node::glance`] calls another node. If so, it cannot be left for a second try.
+    #[inline(always)]
+    fn has_boxed_child() -> bool
+    where
+        Self: Sized,
+    {
+        true
+    }
+
+    /// The commonest case of [`Node::peek`], for a node that this one is fused into. It calls no
+    /// helper, so a node that only glances has no registers to save.
+    #[inline(always)]
+    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>>
+    where
+        Self: Sized,
+    {
+        self.peek(vm, frame)
+    }
+
+    /// The commonest case of [`Node::test`], likewise.
     #[inline(always)]
     fn holds(&self, _vm: &Vm, _frame: Frame) -> Option<bool>
     where
@@ -83,67 +109,47 @@ pub(crate) trait Node: 'static {
     {
         None
     }
-
-    /// The node, for code that is not to be copied for each type.
-    #[inline(always)]
-    fn as_dyn(&self) -> &dyn Node
-    where
-        Self: Sized,
-    {
-        self
-    }
 }
 
-/// The rest of [`Node`] for one that defines `exec`, has no value, and is given no slot.
+/// Says of a [`Node`] that it has no boxed child.
+macro_rules! as_leaf {
+    () => {
+        #[inline(always)]
+        fn has_boxed_child() -> bool {
+            false
+        }
+    };
+}
+use as_leaf;
+
+/// The rest of [`Node`] for one that defines `exec` and has no value.
 macro_rules! as_statement {
     () => {
-        fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-            self.exec(vm, frame, &Rest::NOTHING).map(|()| Value::Null)
+        fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
+            $crate::tree::no_value()
         }
     };
 }
 use as_statement;
 
-/// [`Node::test`] by way of [`Node::eval`], for what [`Node::holds`] leaves over.
+/// `peek(node)` as a function of its own, which a short path can jump to.
 #[inline(never)]
-fn test_generally(node: &impl Node, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-    #[inline(never)]
-    fn test(vm: &mut Vm, frame: Frame, node: &dyn Node) -> Flow<bool> {
-        node.eval(vm, frame).map(Value::into_truth)
-    }
-    test(vm, frame, node)
+fn apart<'a, N>(
+    peek: impl Fn(&'a N, &'a Vm, Frame) -> Option<Ref<'a>>,
+    node: &'a N,
+    vm: &'a Vm,
+    frame: Frame,
+) -> Option<Ref<'a>> {
+    peek(node, vm, frame)
 }
 
-pub(crate) type Boxed = Box<dyn Node>;
-
-impl Node for Boxed {
-    #[inline(always)]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        (**self).eval(vm, frame)
-    }
-
-    #[inline(always)]
-    fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        (**self).test(vm, frame)
-    }
-
-    #[inline(always)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        (**self).exec(vm, frame, rest)
-    }
-
-    #[inline(always)]
-    fn as_dyn(&self) -> &dyn Node {
-        &**self
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        (**self).peek(vm, frame)
-    }
+#[cold]
+fn no_value() -> Flow<Value> {
+    unreachable!("a statement is only ever a step of a block")
 }
 
 /// A child that is told apart at run time: a branch costs less than a call.
+#[derive(Clone)]
 pub(crate) enum Operand {
     Node(Boxed),
     Local(Local),
@@ -177,6 +183,12 @@ impl Node for Operand {
             Operand::Constant(constant) => constant.peek(vm, frame),
         }
     }
+
+    fn link(&mut self, rest: &Rest) {
+        if let Operand::Node(node) = self {
+            node.link(rest);
+        }
+    }
 }
 
 /// A node that is a closure, for what is too rare to need a type of its own.
@@ -190,22 +202,15 @@ impl<F: Fn(&mut Vm, Frame) -> Flow<Value> + 'static> Node for Plain<F> {
 }
 
 pub(crate) fn node(eval: impl Fn(&mut Vm, Frame) -> Flow<Value> + 'static) -> Boxed {
-    Box::new(Plain(eval))
+    Boxed::new(Plain(eval))
 }
 
 /// Put between every so many levels of a deep tree, so that no chain overflows the native stack.
-pub(crate) struct Guard(pub(crate) Option<Boxed>);
+pub(crate) struct Guard(pub(crate) Boxed);
 
 impl Node for Guard {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let Some(inner) = &self.0 else { return Ok(Value::Null) };
-        vm.with_stack(|vm| inner.eval(vm, frame))
-    }
-}
-
-impl Drop for Guard {
-    fn drop(&mut self) {
-        ecko_syntax::with_stack(|| self.0 = None);
+        vm.with_stack(|vm| self.0.eval(vm, frame))
     }
 }
 

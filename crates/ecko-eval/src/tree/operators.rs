@@ -1,10 +1,12 @@
 //! Binary and prefix operators.
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 
 use ecko_syntax::Span;
 use ecko_syntax::ast::BinaryOp;
 
+use super::step::exec_by;
 use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::ops::quick::{self, Operator};
 use crate::value::Ref;
@@ -12,11 +14,22 @@ use crate::{Value, Vm, ops};
 
 /// The common cases of an operator. `None` leaves the answer to [`ops::binary`].
 pub(crate) trait Rule: 'static {
+    /// Whether the result is a bool.
+    const IS_TEST: bool = true;
+    /// Whether even the commonest case calls a helper.
+    const IS_SLOW: bool = false;
+
     fn op(&self) -> BinaryOp;
 
     #[inline(always)]
     fn quick(&self, left: &Ref, right: &Ref) -> Option<Ref<'static>> {
         self.holds(left, right).map(Ref::plain)
+    }
+
+    /// [`Rule::quick`] without the cases that call a helper.
+    #[inline(always)]
+    fn glance(&self, left: &Ref, right: &Ref) -> Option<Ref<'static>> {
+        self.quick(left, right)
     }
 
     #[inline(always)]
@@ -37,6 +50,8 @@ impl Rule for General {
 pub(crate) struct Arithmetic<O>(pub(crate) PhantomData<O>);
 
 impl<O: Operator> Rule for Arithmetic<O> {
+    const IS_TEST: bool = false;
+
     fn op(&self) -> BinaryOp {
         O::OP
     }
@@ -44,6 +59,15 @@ impl<O: Operator> Rule for Arithmetic<O> {
     #[inline(always)]
     fn quick(&self, left: &Ref, right: &Ref) -> Option<Ref<'static>> {
         O::numbers(left, right)
+    }
+
+    #[inline(always)]
+    fn glance(&self, left: &Ref, right: &Ref) -> Option<Ref<'static>> {
+        if matches!(O::OP, BinaryOp::Remainder | BinaryOp::FloorDivide) {
+            O::ints(left.as_int()?, right.as_int()?)
+        } else {
+            O::numbers(left, right)
+        }
     }
 }
 
@@ -75,7 +99,7 @@ impl<const OR_EQUAL: bool> Rule for Less<OR_EQUAL> {
         if let (Value::Float(a), Value::Float(b)) = (&**left, &**right) {
             return Some(Self::floats(a.get(), b.get())? == self.0);
         }
-        std::hint::cold_path();
+        cold_path();
         let is_less = match (&**left, &**right) {
             (Value::Str(a), Value::Str(b)) => {
                 a.cmp_inline(b).map(|order| if OR_EQUAL { order.is_le() } else { order.is_lt() })
@@ -110,12 +134,19 @@ impl Rule for Equal {
         }
         left.equals_at_a_glance(right).map(|equal| equal == self.0)
     }
+
+    #[inline(always)]
+    fn glance(&self, left: &Ref, right: &Ref) -> Option<Ref<'static>> {
+        left.equals_by_bits(right).map(|equal| Ref::plain(equal == self.0))
+    }
 }
 
 /// `in`.
 pub(crate) struct Within;
 
 impl Rule for Within {
+    const IS_SLOW: bool = true;
+
     fn op(&self) -> BinaryOp {
         BinaryOp::In
     }
@@ -156,47 +187,101 @@ fn operate(op: BinaryOp, left: Value, right: Value, span: &Span, vm: &mut Vm) ->
 }
 
 impl<R: Rule, A: Node, B: Node> Fused<R, A, B> {
-    #[cold]
+    /// The operands for a first try. That has to be the only one if it calls other nodes, or each
+    /// level of an expression would double the work.
+    #[inline(always)]
+    fn operands<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<(Ref<'a>, Ref<'a>)> {
+        if Self::has_boxed_child() {
+            Some((self.left.peek(vm, frame)?, self.right.peek(vm, frame)?))
+        } else {
+            Some((self.left.glance(vm, frame)?, self.right.glance(vm, frame)?))
+        }
+    }
+
+    #[inline(never)]
+    fn try_again(&self, vm: &Vm, frame: Frame) -> Option<Ref<'static>> {
+        self.rule.quick(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
+    }
+
+    #[inline(never)]
     fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        if !Self::has_boxed_child()
+            && let Some(value) = self.try_again(vm, frame)
+        {
+            return Ok(value.to_value());
+        }
         general(self.rule.op(), &self.left, &self.right, &self.span, vm, frame)
     }
 
-    #[inline(always)]
-    fn quick(&self, vm: &Vm, frame: Frame) -> Option<Ref<'static>> {
-        self.rule.quick(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
+    #[inline(never)]
+    fn test_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+        self.eval_generally(vm, frame).map(Value::into_truth)
     }
 }
 
 impl<R: Rule, A: Node, B: Node> Node for Fused<R, A, B> {
     #[inline(always)]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match self.quick(vm, frame) {
-            Some(value) => Ok(value.to_value()),
-            None => self.eval_generally(vm, frame),
+    fn has_boxed_child() -> bool {
+        A::has_boxed_child() || B::has_boxed_child() || R::IS_SLOW
+    }
+
+    #[inline(always)]
+    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        let (left, right) = self.operands(vm, frame)?;
+        if Self::has_boxed_child() {
+            self.rule.quick(&left, &right)
+        } else {
+            self.rule.glance(&left, &right)
         }
     }
 
     #[inline(always)]
     fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
-        self.rule.holds(&self.left.peek(vm, frame)?, &self.right.peek(vm, frame)?)
+        if R::IS_TEST { self.glance(vm, frame)?.as_bool() } else { None }
+    }
+
+    #[inline(always)]
+    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        match self.glance(vm, frame) {
+            Some(value) => Ok(value.to_value()),
+            None => {
+                cold_path();
+                self.eval_generally(vm, frame)
+            }
+        }
     }
 
     #[inline(always)]
     fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        self.holds(vm, frame).map_or_else(|| super::test_generally(self, vm, frame), Ok)
+        match self.holds(vm, frame) {
+            Some(truth) => Ok(truth),
+            None => {
+                cold_path();
+                self.test_generally(vm, frame)
+            }
+        }
     }
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        match self.quick(vm, frame) {
+        match self.glance(vm, frame) {
             Some(value) => rest.give_number(value.to_value(), vm, frame),
-            None => super::step::exec_generally(self, vm, frame, rest),
+            None => {
+                cold_path();
+                exec_by(Self::eval_generally, self, vm, frame, rest)
+            }
         }
     }
 
     #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.quick(vm, frame)
+        match self.glance(vm, frame) {
+            None if !Self::has_boxed_child() => {
+                cold_path();
+                self.try_again(vm, frame)
+            }
+            found => found,
+        }
     }
 }
 
@@ -213,6 +298,8 @@ pub(crate) struct Term {
 }
 
 impl Node for Term {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         self.whole.eval(vm, frame)

@@ -194,8 +194,13 @@ impl Node for Match {
         self.choose(vm, frame)?.eval(vm, frame)
     }
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         self.choose(vm, frame)?.exec(vm, frame, rest)
+    }
+
+    fn link(&mut self, rest: &Rest) {
+        self.arms.iter_mut().for_each(|arm| arm.body.link(rest));
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {

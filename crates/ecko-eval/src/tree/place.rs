@@ -12,6 +12,7 @@ use crate::value::Owned;
 use crate::{Error, Function, Result, Runtime, Type, Value, Vm, ops};
 
 /// A variable that can be assigned.
+#[derive(Clone)]
 pub(crate) enum Root {
     Slot(Slot),
     InBox(Held),
@@ -21,7 +22,7 @@ pub(crate) enum Root {
 impl Root {
     /// The variable, if it can be written without a copy or a lock.
     #[inline(always)]
-    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
+    pub(super) fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
         match self {
             Root::Slot(slot) => Some(vm.slot_mut(frame, *slot)),
             Root::Global(global) => {
@@ -64,29 +65,15 @@ pub(crate) struct EditLocal<E> {
     pub(crate) span: Span,
 }
 
-impl<E: Edit> EditLocal<E> {
-    #[inline(never)]
-    fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+impl<E: Edit> Node for EditLocal<E> {
+    super::as_statement!();
+
+    #[inline(always)]
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
         let (value, runtime) = vm.slot_and_runtime(frame, self.slot);
         self.edit.apply(value, operands, runtime).map_err(|error| vm.raise(error, self.span))?;
         rest.run(vm, frame)
-    }
-}
-
-impl<E: Edit> Node for EditLocal<E> {
-    super::as_statement!();
-
-    #[inline(never)]
-    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        match self
-            .edit
-            .peek(vm, frame)
-            .and_then(|operands| self.edit.apply_peeked(vm.slot_mut(frame, self.slot), operands))
-        {
-            Some(()) => rest.run(vm, frame),
-            None => self.exec_generally(vm, frame, rest),
-        }
     }
 }
 
@@ -116,22 +103,8 @@ pub(crate) struct EditVariable<E> {
 impl<E: Edit> Node for EditVariable<E> {
     super::as_statement!();
 
-    #[inline(never)]
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        if self.annotation.is_none()
-            && let Some(operands) = self.edit.peek(vm, frame)
-            && let Some(value) = self.root.unshared(vm, frame)
-            && self.edit.apply_peeked(value, operands).is_some()
-        {
-            return rest.run(vm, frame);
-        }
-        self.exec_generally(vm, frame, rest)
-    }
-}
-
-impl<E: Edit> EditVariable<E> {
-    #[inline(never)]
-    fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
         let changed = self.root.change(vm, frame, |value, runtime| match &self.annotation {
             None => self.edit.apply(value, operands, runtime),

@@ -72,6 +72,7 @@ impl Node for Probe {
         }
     }
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self.is_spent() {
             true => self.inner.exec(vm, frame, rest),
@@ -81,5 +82,9 @@ impl Node for Probe {
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         if self.is_spent() { self.inner.peek(vm, frame) } else { self.report_peek(vm, frame) }
+    }
+
+    fn link(&mut self, rest: &Rest) {
+        self.inner.link(rest);
     }
 }

@@ -61,6 +61,7 @@ pub(crate) struct Destructure {
 impl Node for Destructure {
     super::as_statement!();
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let value = self.value.eval(vm, frame)?;
         self.binder.bind(value, vm, frame)?;

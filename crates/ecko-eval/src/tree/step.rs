@@ -6,22 +6,16 @@
 //!
 //! Nothing relies on the jumps being made: lowering cuts a block into short [`Chain`]s.
 
-use std::rc::Rc;
-
 use super::{Boxed, Flow, Frame, Node, Slot};
 use crate::value::Ref;
 use crate::{Value, Vm};
 
 /// Steps that each lead to the next. It may have none.
-#[derive(Clone, Default)]
-pub(crate) struct Chain(Option<Rc<Step>>);
-
-struct Step {
-    node: Boxed,
-    rest: Rest,
-}
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Chain(Option<Boxed>);
 
 /// What is left to do when a statement has its value.
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Rest {
     /// Where the value goes, or [`Slot::NONE`].
     pub(crate) into: Slot,
@@ -33,15 +27,15 @@ pub(crate) struct Rest {
 
 impl Chain {
     /// `node`, whose value goes to `into`, and then these steps.
-    pub(crate) fn after(self, node: Boxed, into: Slot) -> Chain {
-        let rest = Rest { into, next: self, otherwise: Chain(None), is_fork: false };
-        Chain(Some(Rc::new(Step { node, rest })))
+    pub(crate) fn after(self, mut node: Boxed, into: Slot) -> Chain {
+        node.link(&Rest { into, next: self, ..Rest::default() });
+        Chain(Some(node))
     }
 
     /// The steps of `next` if the condition of `fork` holds, and else those of `otherwise`.
-    pub(crate) fn forked(fork: Boxed, next: Chain, otherwise: Chain) -> Chain {
-        let rest = Rest { into: Slot::NONE, next, otherwise, is_fork: true };
-        Chain(Some(Rc::new(Step { node: fork, rest })))
+    pub(crate) fn forked(mut fork: Boxed, next: Chain, otherwise: Chain) -> Chain {
+        fork.link(&Rest { into: Slot::NONE, next, otherwise, is_fork: true });
+        Chain(Some(fork))
     }
 
     #[inline(always)]
@@ -49,16 +43,16 @@ impl Chain {
         let Some(step) = &self.0 else { return Ok(()) };
         if cfg!(debug_assertions) {
             // Unoptimised code makes no jumps, and has large frames.
-            return vm.with_stack(|vm| step.node.exec(vm, frame, &step.rest));
+            return vm.with_stack(|vm| step.run(vm, frame));
         }
-        step.node.exec(vm, frame, &step.rest)
+        step.run(vm, frame)
     }
 
     /// Runs the steps within a call that is being peeked at.
     #[inline(always)]
     pub(crate) fn peek(mut self: &Chain, vm: &Vm, frame: Frame) -> Option<()> {
         while let Some(step) = &self.0 {
-            let (value, rest) = (step.node.peek(vm, frame)?, &step.rest);
+            let (value, rest) = (step.peek(vm, frame)?, step.rest());
             self = if rest.is_fork && !value.is_truthy() { &rest.otherwise } else { &rest.next };
             vm.store_borrowed(frame, rest.into, value)?;
         }
@@ -66,17 +60,7 @@ impl Chain {
     }
 }
 
-impl Drop for Step {
-    fn drop(&mut self) {
-        let Rest { next, otherwise, .. } = &mut self.rest;
-        ecko_syntax::with_stack(|| (next.0, otherwise.0) = (None, None));
-    }
-}
-
 impl Rest {
-    pub(crate) const NOTHING: Rest =
-        Rest { into: Slot::NONE, next: Chain(None), otherwise: Chain(None), is_fork: false };
-
     /// Goes on after a statement that has no value, or has stored it.
     #[inline(always)]
     pub(crate) fn run(&self, vm: &mut Vm, frame: Frame) -> Flow<()> {
@@ -90,19 +74,20 @@ impl Rest {
         self.run(vm, frame)
     }
 
+    /// [`Rest::give`] as one shared piece of code, for what is not common.
+    #[inline(never)]
+    pub(crate) fn give_slowly(&self, vm: &mut Vm, frame: Frame, value: Value) -> Flow<()> {
+        self.give(value, vm, frame)
+    }
+
     /// [`Rest::give`] where the slot rarely holds anything to drop. It then saves no registers.
     #[inline(always)]
     pub(crate) fn give_number(&self, value: Value, vm: &mut Vm, frame: Frame) -> Flow<()> {
-        #[cold]
-        #[inline(never)]
-        fn give(rest: &Rest, vm: &mut Vm, frame: Frame, value: Value) -> Flow<()> {
-            rest.give(value, vm, frame)
-        }
         if self.into != Slot::NONE && vm.slot(frame, self.into).is_scalar() {
-            self.give(value, vm, frame)
-        } else {
-            give(self, vm, frame, value)
+            return self.give(value, vm, frame);
         }
+        std::hint::cold_path();
+        self.give_slowly(vm, frame, value)
     }
 
     #[inline(always)]
@@ -111,15 +96,17 @@ impl Rest {
     }
 }
 
-/// [`Node::exec`] by way of [`Node::eval`], for what a node's own short path leaves over.
+/// [`Node::exec`] by way of `eval`, as a function of its own, which a short path can jump to.
 #[inline(never)]
-pub(super) fn exec_generally(node: &impl Node, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-    #[inline(never)]
-    fn exec(rest: &Rest, vm: &mut Vm, frame: Frame, node: &dyn Node) -> Flow<()> {
-        rest.give(node.eval(vm, frame)?, vm, frame)
-    }
-    // The short path can jump here with its registers as they are, and the code exists once.
-    exec(rest, vm, frame, node)
+pub(super) fn exec_by<N>(
+    eval: impl Fn(&N, &mut Vm, Frame) -> Flow<Value>,
+    node: &N,
+    vm: &mut Vm,
+    frame: Frame,
+    rest: &Rest,
+) -> Flow<()> {
+    let value = eval(node, vm, frame)?;
+    rest.give_slowly(vm, frame, value)
 }
 
 /// One condition of an `if` whose value is not used.
@@ -128,15 +115,14 @@ pub(crate) struct Fork<C>(pub(crate) C);
 impl<C: Node> Fork<C> {
     #[inline(never)]
     fn exec_generally(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        rest.fork(self.0.as_dyn().test(vm, frame)?, vm, frame)
+        rest.fork(self.0.test(vm, frame)?, vm, frame)
     }
 }
 
 impl<C: Node> Node for Fork<C> {
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        self.0.as_dyn().eval(vm, frame)
-    }
+    super::as_statement!();
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self.0.holds(vm, frame) {
             Some(truth) => rest.fork(truth, vm, frame),
@@ -144,8 +130,9 @@ impl<C: Node> Node for Fork<C> {
         }
     }
 
+    #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.as_dyn().peek(vm, frame)
+        self.0.peek(vm, frame)
     }
 }
 
@@ -155,6 +142,7 @@ pub(crate) struct Chains<L>(pub(crate) L);
 impl<L: AsRef<[Chain]> + 'static> Node for Chains<L> {
     super::as_statement!();
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         self.0.as_ref().iter().try_for_each(|chain| chain.run(vm, frame))?;
         rest.run(vm, frame)

@@ -9,12 +9,20 @@ use crate::value::Ref;
 use crate::variable::Variable;
 use crate::{Error, Handle, Value, Vm};
 
+#[derive(Clone)]
 pub(crate) struct Constant(pub(crate) Value);
 
 impl Node for Constant {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
         Ok(self.0.clone())
+    }
+
+    #[inline(always)]
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        rest.give_number(self.0.clone(), vm, frame)
     }
 
     #[inline(always)]
@@ -27,6 +35,8 @@ impl Node for Constant {
 pub(crate) struct Int(pub(crate) i64);
 
 impl Node for Int {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
         Ok(Value::Int(self.0))
@@ -42,6 +52,8 @@ impl Node for Int {
 pub(crate) struct Float(pub(crate) f64);
 
 impl Node for Float {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
         Ok(self.0.into())
@@ -106,6 +118,8 @@ pub(crate) struct Local {
 }
 
 impl Node for Local {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         #[inline(never)]
@@ -119,12 +133,17 @@ impl Node for Local {
         Ok(if self.moves == Move::Never { value.clone() } else { take(value, self.moves) })
     }
 
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        #[inline(never)]
+        fn exec(local: &Local, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+            rest.give(local.eval(vm, frame)?, vm, frame)
+        }
         let value = vm.slot(frame, self.slot);
         if value.is_scalar() {
             return rest.give_number(value.clone(), vm, frame);
         }
-        super::step::exec_generally(self, vm, frame, rest)
+        exec(self, vm, frame, rest)
     }
 
     #[inline(always)]
@@ -198,6 +217,8 @@ impl Held {
 pub(crate) struct Captured(pub(crate) u32);
 
 impl Node for Captured {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, _: &mut Vm, frame: Frame) -> Flow<Value> {
         Ok(frame.capture(self.0).clone())
@@ -228,6 +249,7 @@ impl Node for InBox {
 }
 
 /// A top-level variable that functions or other files can see.
+#[derive(Clone)]
 pub(crate) struct Global {
     pub(crate) index: u32,
     pub(crate) name: EcoString,
@@ -251,6 +273,8 @@ impl Global {
 }
 
 impl Node for Global {
+    super::as_leaf!();
+
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         match self.peek(vm, frame) {

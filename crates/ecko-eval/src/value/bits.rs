@@ -126,21 +126,29 @@ impl Value {
         Some(())
     }
 
+    /// Whether the two are equal, if that takes no look inside a block.
+    #[inline(always)]
+    pub(crate) fn equals_by_bits(&self, other: &Value) -> Option<bool> {
+        if let (Value::Int(a), Value::Int(b)) = (self, other) {
+            return Some(a == b);
+        }
+        if let (Value::Str(a), Value::Str(b)) = (self, other) {
+            let is_same = a.bits() == b.bits();
+            return (is_same || (a.bits() | b.bits()) & 1 == 1).then_some(is_same);
+        }
+        if let (Value::Float(a), Value::Float(b)) = (self, other) {
+            return Some(a.get() == b.get());
+        }
+        (self.tag().min(other.tag()) < FIRST_WITH_PAYLOAD).then(|| self.tag() == other.tag())
+    }
+
     /// Whether the two are equal, if that takes no look inside a collection.
     #[inline(always)]
     pub(crate) fn equals_at_a_glance(&self, other: &Value) -> Option<bool> {
-        match (self, other) {
-            (Value::Int(a), Value::Int(b)) => Some(a == b),
-            (Value::Str(a), Value::Str(b)) if (a.bits() | b.bits()) & 1 == 1 => {
-                Some(a.bits() == b.bits())
-            }
-            (Value::Str(_), Value::Str(_)) => {
-                Some(long_strings_equal(self.borrowed(), other.borrowed()))
-            }
-            (Value::Float(a), Value::Float(b)) => Some(a.get() == b.get()),
-            _ => (self.tag().min(other.tag()) < FIRST_WITH_PAYLOAD)
-                .then(|| self.tag() == other.tag()),
-        }
+        self.equals_by_bits(other).or_else(
+            #[inline(always)]
+            || long_strings_equal(self.borrowed(), other.borrowed()),
+        )
     }
 
     /// Wraps the value so that it is dropped as by [`Value::discard`], and can stay in registers.
@@ -176,8 +184,8 @@ impl Clone for Value {
 }
 
 #[inline(never)]
-fn long_strings_equal(a: Ref, b: Ref) -> bool {
-    matches!((&*a, &*b), (Value::Str(a), Value::Str(b)) if a == b)
+fn long_strings_equal(a: Ref, b: Ref) -> Option<bool> {
+    if let (Value::Str(a), Value::Str(b)) = (&*a, &*b) { Some(a == b) } else { None }
 }
 
 /// A value whose drop is inline.

@@ -15,6 +15,8 @@ use crate::heap::{Array, Item};
 
 /// The most entries that are searched without an index.
 const SMALL: usize = 8;
+/// How many entries a map that is used as a record is likely to have at most.
+const RECORD: usize = 32;
 
 #[derive(Clone)]
 struct Entry {
@@ -71,6 +73,7 @@ impl Position {
         self.0.load(Ordering::Relaxed) as usize
     }
 
+    #[inline(always)]
     pub(crate) fn set(&self, position: usize) {
         self.0.store(position as u32, Ordering::Relaxed);
     }
@@ -147,11 +150,17 @@ impl Map {
         (entry.key.bits() == key.bits()).then_some(&entry.value)
     }
 
-    /// [`Map::probe`] for writing, unless the map is shared.
+    /// [`Map::probe`] for writing, unless the map is shared. A record is searched if the key has moved.
     #[inline(always)]
-    pub(crate) fn probe_unshared(&mut self, position: usize, key: &Str) -> Option<&mut Value> {
-        let entry = self.0.unique()?.into_items().get_mut(position)?;
-        (entry.key.bits() == key.bits()).then_some(&mut entry.value)
+    pub(crate) fn probe_unshared(&mut self, position: &Position, key: &Str) -> Option<&mut Value> {
+        let (entries, mut at) = (self.0.unshared_items()?, position.get());
+        let is_it = |entry: &Entry| entry.key.bits() == key.bits();
+        if !entries.get(at).is_some_and(is_it) {
+            std::hint::cold_path();
+            at = entries.iter().take(RECORD).position(is_it)?;
+            position.set(at);
+        }
+        entries.get_mut(at).map(|entry| &mut entry.value)
     }
 
     #[inline(always)]

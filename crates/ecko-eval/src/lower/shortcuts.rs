@@ -1,0 +1,146 @@
+//! Choosing the type of a [`Shortcut`].
+
+use std::marker::PhantomData;
+
+use ecko_syntax::Span;
+
+use super::shapes::{Lowered, Pair};
+use crate::Value;
+use crate::ops::quick::{Add, Operator, Subtract};
+use crate::tree::access::Key;
+
+use crate::tree::place::Root;
+use crate::tree::shortcut::{
+    Append, At, Change, DropLast, Operate, Path, Shortcut, Store, Variable,
+};
+use crate::tree::variables::Constant;
+use crate::tree::{Boxed, Operand};
+
+/// The parts of an edit that can have a shortcut.
+pub(super) struct Parts {
+    /// Outermost first.
+    pub(super) keys: Vec<Operand>,
+    pub(super) action: Action,
+}
+
+pub(super) enum Action {
+    Store(Operand),
+    Add(Operand),
+    Subtract(Operand),
+    Append(Operand),
+    DropLast,
+}
+
+/// A second owner of `operand`, unless a peek is unlikely to make a number of it.
+pub(super) fn share(operand: &Operand) -> Option<Operand> {
+    match operand {
+        Operand::Node(node) if node.is_impure() => None,
+        _ => Some(operand.clone()),
+    }
+}
+
+/// Evaluates `$body` with `$node` as the operand's own type.
+macro_rules! typed {
+    ($operand:expr, |$node:ident| $body:expr) => {
+        match $operand {
+            Operand::Node($node) => $body,
+            Operand::Local($node) => $body,
+            Operand::Constant($node) => $body,
+        }
+    };
+}
+
+/// Evaluates `$body` with `$path` as the step that `$key` takes.
+macro_rules! stepping {
+    ($key:expr, |$path:ident| $body:expr) => {
+        match $key {
+            Operand::Constant(Constant(Value::Str(name))) => {
+                let $path = Key::new(name);
+                $body
+            }
+            Operand::Local(index) => {
+                let $path = At(index);
+                $body
+            }
+            index => {
+                let $path = At(index);
+                $body
+            }
+        }
+    };
+}
+
+impl Parts {
+    /// `general` makes the same edit in any case.
+    pub(super) fn finish(self, root: Root, general: Boxed) -> Boxed {
+        match root {
+            Root::Slot(slot) => self.in_variable(slot, general),
+            root => self.in_variable(root, general),
+        }
+    }
+
+    fn in_variable(self, variable: impl Variable, general: Boxed) -> Boxed {
+        let (mut keys, action) = (self.keys.into_iter(), self.action);
+        match (keys.next(), keys.next(), keys.next()) {
+            (None, ..) => action.at(variable, (), general),
+            (Some(key), None, _) => stepping!(key, |path| action.at(variable, path, general)),
+            (Some(outer), Some(inner), None) => stepping!(outer, |outer| {
+                stepping!(inner, |inner| action.at_depth(variable, (outer, inner), general))
+            }),
+            _ => general,
+        }
+    }
+}
+
+fn shortcut(
+    variable: impl Variable,
+    path: impl Path,
+    change: impl Change,
+    general: Boxed,
+) -> Boxed {
+    Boxed::new(Shortcut { variable, path, change, general })
+}
+
+fn operate<O: Operator, V>(operand: V) -> Operate<V, O> {
+    Operate(operand, PhantomData)
+}
+
+impl Action {
+    #[inline(never)]
+    fn at(self, variable: impl Variable, path: impl Path, general: Boxed) -> Boxed {
+        match self {
+            Action::Store(value) => {
+                typed!(value, |it| shortcut(variable, path, Store(it), general))
+            }
+            Action::Add(more) => {
+                typed!(more, |it| shortcut(variable, path, operate::<Add, _>(it), general))
+            }
+            Action::Append(item) => {
+                typed!(item, |it| shortcut(variable, path, Append(it), general))
+            }
+            other => other.at_depth(variable, path, general),
+        }
+    }
+
+    /// [`Action::at`] with fewer types, for the paths of which there are many.
+    #[inline(never)]
+    fn at_depth(self, variable: impl Variable, path: impl Path, general: Boxed) -> Boxed {
+        match self {
+            Action::Store(value) => shortcut(variable, path, Store(value), general),
+            Action::Add(more) => shortcut(variable, path, operate::<Add, _>(more), general),
+            Action::Subtract(less) => {
+                shortcut(variable, path, operate::<Subtract, _>(less), general)
+            }
+            Action::Append(item) => shortcut(variable, path, Append(item), general),
+            Action::DropLast => shortcut(variable, path, DropLast, general),
+        }
+    }
+
+    /// Storing `source + more`.
+    pub(super) fn sum(source: &Operand, more: &Operand, span: Span) -> Option<Action> {
+        let [left, right] = [share(source)?, share(more)?].map(Lowered::from);
+        Some(Action::Store(
+            Pair { left, right, span }.specialised(ecko_syntax::ast::BinaryOp::Add).operand(),
+        ))
+    }
+}
