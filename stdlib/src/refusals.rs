@@ -4,7 +4,7 @@ use ecko_eval::{Error, Result, Value};
 
 /// What to add to a message that refuses `value`, if it is a secret.
 pub(crate) fn advice_on(value: &Value) -> &'static str {
-    if let Value::Secret(_) = value { ecko_eval::ops::REVEAL_ADVICE } else { "" }
+    ecko_eval::ops::secret_advice(&[value.type_name()])
 }
 
 /// For an argument whose type only the native itself can check.

@@ -37,7 +37,7 @@ impl Vm {
         arguments.into_iter().for_each(|argument| filling.push(argument));
         self.for_native(
             #[inline(always)]
-            |vm, site| vm.call_filled(function, filling, site),
+            |vm, site| vm.call_filled(function, filling, &site),
         )
     }
 
@@ -93,13 +93,13 @@ impl Vm {
         &mut self,
         function: &Function,
         mut filling: Filling,
-        site: Span,
+        site: &Span,
     ) -> Flow<Value> {
         match function.code() {
             Some(code) if code.arity == filling.len() && code.engine == self.engine => {
                 filling.call(self, code, Some(function), site)
             }
-            _ => self.call_function(function, filling.values(), Vec::new(), site),
+            _ => self.call_function(function, filling.values(), Vec::new(), *site),
         }
     }
 

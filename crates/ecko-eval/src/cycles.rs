@@ -25,13 +25,7 @@ pub(crate) struct Cycles {
 
 impl Cycles {
     pub(crate) fn add(&self, container: Weak<dyn Container>) {
-        let mut containers = self.containers.lock();
-        if containers.len() == containers.capacity() {
-            containers.retain(|container| container.strong_count() > 0);
-            let left = containers.len();
-            containers.reserve(left);
-        }
-        containers.push(container);
+        push_pruning(&mut self.containers.lock(), container, |it| it.strong_count() > 0);
     }
 }
 
@@ -47,4 +41,13 @@ impl Value {
     pub(crate) fn may_close_a_cycle(&self) -> bool {
         self.count().is_some() && !matches!(self, Value::Str(_) | Value::Bytes(_))
     }
+}
+
+/// Adds to a list of weak references. Dropping the dead ones takes O(1) for each one added.
+pub(crate) fn push_pruning<T>(list: &mut Vec<T>, item: T, is_alive: impl FnMut(&T) -> bool) {
+    if list.len() == list.capacity() {
+        list.retain(is_alive);
+        list.reserve(list.len());
+    }
+    list.push(item);
 }

@@ -212,7 +212,7 @@ impl Native {
             ("Data", _) => ("String or Bytes", got.type_name().into()),
             _ => (accepts, got.type_name().into()),
         };
-        let advice = if got == "secret" { crate::ops::REVEAL_ADVICE } else { "" };
+        let advice = crate::ops::secret_advice(&[&got]);
         Error::bug(format!(
             "parameter `{parameter}` of `{name}` expects {accepts}, got {got}{advice}"
         ))

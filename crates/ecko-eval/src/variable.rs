@@ -258,11 +258,10 @@ impl Variables {
             copies: self.copies.clone(),
             before: self.past.clone(),
         });
-        if self.snapshots.len() == self.snapshots.capacity() {
-            self.snapshots.retain(|(_, past)| past.strong_count() > 0);
-            self.snapshots.reserve(self.snapshots.len());
-        }
-        self.snapshots.push((past.number, Arc::downgrade(&past)));
+        let snapshot = (past.number, Arc::downgrade(&past));
+        crate::cycles::push_pruning(&mut self.snapshots, snapshot, |(_, past)| {
+            past.strong_count() > 0
+        });
         past
     }
 }

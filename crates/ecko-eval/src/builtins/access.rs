@@ -46,8 +46,8 @@ pub(crate) fn has(map: &Value, key: &Value) -> Result<bool> {
 /// ```
 #[native]
 pub(crate) fn len(container: &Value) -> Result<usize> {
-    let advice = if let Value::Secret(_) = container { ops::REVEAL_ADVICE } else { "" };
     ops::len(container).ok_or_else(|| {
+        let advice = ops::secret_advice(&[container.type_name()]);
         Error::bug(format!("Can't take the length of {}{advice}", container.type_name()))
     })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::REVEAL_ADVICE;
+use super::secret_advice;
 use crate::{Bytes, Error, Result, Str, Value, Vm};
 
 /// The position that `index` means among `len` items; a negative one counts from the end.
@@ -113,9 +113,10 @@ fn missing_field(container: &Value, name: &str) -> Error {
             Error::bug(format!("module '{}' has no member '{name}'", module.name())),
             &mut module.names(),
         ),
-        Value::Secret(_) => {
-            Error::bug(format!("Can't access field '{name}' of secret{REVEAL_ADVICE}"))
-        }
+        Value::Secret(_) => Error::bug(format!(
+            "Can't access field '{name}' of secret{}",
+            secret_advice(&["secret"])
+        )),
         _ => {
             let error =
                 Error::bug(format!("Can't access field '{name}' of {}", container.type_name()));
@@ -141,8 +142,7 @@ pub(super) fn missing(container: &Value, key: &Value) -> Error {
             ))
         }
         _ => {
-            let secret = [container, key].iter().any(|value| matches!(value, Value::Secret(_)));
-            let advice = if secret { REVEAL_ADVICE } else { "" };
+            let advice = secret_advice(&[container.type_name(), key.type_name()]);
             Error::bug(format!(
                 "Can't index {} with {}{advice}",
                 container.type_name(),
@@ -185,7 +185,7 @@ pub fn contains(container: &Value, item: &Value) -> Result<bool> {
             u8::try_from(*byte).is_ok_and(|byte| bytes.contains(&byte))
         }
         _ => {
-            let advice = if let Value::Secret(_) = container { REVEAL_ADVICE } else { "" };
+            let advice = secret_advice(&[container.type_name()]);
             let (container, item) = (container.type_name(), item.type_name());
             return Err(Error::bug(format!("Can't look for {item} in {container}{advice}")));
         }

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use ecko_syntax::ast::BinaryOp;
 use rust_decimal::Decimal;
 
-use super::REVEAL_ADVICE;
 use super::quick::{self, Operator};
+use super::secret_advice;
 use crate::{Bytes, Error, List, Range, Result, Runtime, Str, Value};
 
 /// `left op right`. `and`, `or` and `??` are given both sides already evaluated.
@@ -220,7 +220,7 @@ fn mismatch(op: BinaryOp, left: &Value, right: &Value) -> Error {
 
 fn advice(types: [&str; 2]) -> &'static str {
     if types.contains(&"secret") {
-        REVEAL_ADVICE
+        secret_advice(&types)
     } else if types[0] != types[1]
         && types.iter().all(|name| ["int", "float", "decimal", "string"].contains(name))
     {

@@ -13,4 +13,11 @@ pub(crate) use self::edit::{
     drop_first, field_mismatch, insert, merge, part_mut, pop, push, remove, set, take,
 };
 
-pub const REVEAL_ADVICE: &str = " - use reveal(s) to use the value deliberately";
+/// What to add to a message that refuses values of these types, if one of them is a secret.
+pub fn secret_advice(type_names: &[&str]) -> &'static str {
+    if type_names.contains(&"secret") {
+        " - use reveal(s) to use the value deliberately"
+    } else {
+        ""
+    }
+}

@@ -9,6 +9,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Task;
+use crate::cycles::push_pruning;
 use crate::{Error, Result, Runtime};
 
 /// Far enough below what operating systems allow that starting a thread does not abort.
@@ -129,10 +130,7 @@ impl Scheduler {
 
     pub(super) fn note_failed(&self, task: &Arc<Task>) {
         let mut failed = self.failed.lock();
-        if failed.len() == failed.capacity() {
-            failed.retain(|task| task.strong_count() > 0);
-        }
-        failed.push(Arc::downgrade(task));
+        push_pruning(&mut failed, Arc::downgrade(task), |task| task.strong_count() > 0);
     }
 
     pub(crate) fn report_unawaited(&self) {

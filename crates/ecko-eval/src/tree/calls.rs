@@ -24,8 +24,13 @@ impl<T: AsRef<[Operand]> + 'static> Operands for T {}
 
 /// Something that can be called with positional arguments.
 pub(crate) trait Target: 'static {
-    fn call(&self, arguments: &impl Operands, site: Span, vm: &mut Vm, frame: Frame)
-    -> Flow<Value>;
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value>;
 
     #[inline(always)]
     fn peek_call<'a>(
@@ -47,7 +52,7 @@ pub(crate) struct Call<T, A> {
 impl<T: Target, A: Operands> Node for Call<T, A> {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        self.target.call(&self.arguments, self.span, vm, frame)
+        self.target.call(&self.arguments, &self.span, vm, frame)
     }
 
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
@@ -69,7 +74,7 @@ impl Target for Known {
     fn call(
         &self,
         arguments: &impl Operands,
-        site: Span,
+        site: &Span,
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
@@ -95,15 +100,15 @@ impl Target for &'static Native {
     fn call(
         &self,
         arguments: &impl Operands,
-        site: Span,
+        site: &Span,
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
         let mut space = Space::new();
         let mut filling = arguments.fill(&mut space, vm, frame)?;
-        vm.site = site;
+        vm.site = *site;
         let result = vm.run_native(self, Arguments { values: filling.values(), omitted: 0 });
-        vm.at(site, result)
+        vm.at(*site, result)
     }
 }
 
@@ -112,15 +117,15 @@ impl Target for std::sync::Arc<HostFunction> {
     fn call(
         &self,
         arguments: &impl Operands,
-        site: Span,
+        site: &Span,
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
         let mut space = Space::new();
         let mut filling = arguments.fill(&mut space, vm, frame)?;
-        vm.site = site;
+        vm.site = *site;
         let result = vm.call_host(self, filling.values());
-        vm.at(site, result)
+        vm.at(*site, result)
     }
 }
 
@@ -128,7 +133,7 @@ impl Target for std::sync::Arc<HostFunction> {
 fn call_value(
     callee: &Value,
     arguments: &impl Operands,
-    site: Span,
+    site: &Span,
     vm: &mut Vm,
     frame: Frame,
 ) -> Flow<Value> {
@@ -136,7 +141,7 @@ fn call_value(
     let mut filling = arguments.fill(&mut space, vm, frame)?;
     match callee {
         Value::Function(function) => vm.call_filled(function, filling, site),
-        _ => vm.call_any(&callee.clone(), filling.values(), Vec::new(), site),
+        _ => vm.call_any(&callee.clone(), filling.values(), Vec::new(), *site),
     }
 }
 
@@ -159,7 +164,7 @@ impl Target for Operand {
     fn call(
         &self,
         arguments: &impl Operands,
-        site: Span,
+        site: &Span,
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
@@ -183,7 +188,7 @@ impl Target for Captured {
     fn call(
         &self,
         arguments: &impl Operands,
-        site: Span,
+        site: &Span,
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {

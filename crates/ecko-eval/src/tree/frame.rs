@@ -206,7 +206,7 @@ impl Frame {
 struct Activation {
     caller: *const Activation,
     code: *const Code,
-    site: Span,
+    site: *const Span,
 }
 
 /// The calls under way on one thread of evaluation.
@@ -275,12 +275,14 @@ impl Stack {
         self.left = self.left.wrapping_add_signed(calls);
     }
 
-    fn activations(&self) -> impl Iterator<Item = (&Code, &Activation)> {
-        // SAFETY: an activation is linked only while its call, which holds its code, is under way.
+    /// Each call's function and site, innermost first.
+    fn activations(&self) -> impl Iterator<Item = (&Code, Span)> {
+        // SAFETY: an activation is linked only while its call, which holds its code and site, is under way.
         let read = |activation: *const Activation| unsafe {
-            activation.as_ref().map(|it| (&*it.code, it))
+            activation.as_ref().map(|it| (&*it.code, *it.site, it.caller))
         };
-        std::iter::successors(read(self.top), move |(_, activation)| read(activation.caller))
+        std::iter::successors(read(self.top), move |&(.., caller)| read(caller))
+            .map(|(code, site, _)| (code, site))
     }
 
     /// The module of the innermost script function.
@@ -291,10 +293,10 @@ impl Stack {
     /// Outermost first. `start` is where the outermost one was called, if that was in a script.
     pub(crate) fn calls(&self, start: Option<&Location>) -> Vec<Call> {
         let callers = self.activations().skip(1).map(Some).chain([None]);
-        let calls = self.activations().zip(callers).filter_map(|((code, activation), caller)| {
+        let calls = self.activations().zip(callers).filter_map(|((code, site), caller)| {
             let in_caller = |(caller, _): (&Code, _)| Location {
                 source: caller.module().source.clone(),
-                span: activation.site,
+                span: site,
             };
             Some(Call {
                 name: code.title().to_owned(),
@@ -332,7 +334,7 @@ unsafe fn activate(
     code: &Code,
     function: Option<&Function>,
     (frame, slots): (Frame, usize),
-    site: Span,
+    site: &Span,
     work: impl FnOnce(&mut Vm, Frame) -> Flow<Value>,
 ) -> Flow<Value> {
     if let Some(function) = function {
@@ -423,13 +425,13 @@ impl<'a> Filling<'a> {
         vm: &mut Vm,
         code: &Code,
         function: Option<&Function>,
-        site: Span,
+        site: &Span,
     ) -> Flow<Value> {
         let Filling { frame, len, .. } = *ManuallyDrop::new(self);
         let Some(body) = code.lowered().filter(|body| {
             vm.fuel > 0 && vm.stack.left > 0 && body.slots <= SPACE && vm.stack.has_room()
         }) else {
-            return Filling::call_slowly(frame, len, vm, code, function, site);
+            return Filling::call_slowly(frame, len, vm, code, function, *site);
         };
         vm.fuel -= 1;
         if body.may_peek() {
@@ -512,7 +514,7 @@ fn enter(
         let frame = Frame(NonNull::from(slots.as_mut_slice()).cast());
         // SAFETY: there are a header and `body.slots` values, which the vector does not drop.
         unsafe {
-            activate(vm, code, function, (frame, body.slots), site, |vm, frame| {
+            activate(vm, code, function, (frame, body.slots), &site, |vm, frame| {
                 work(vm, frame, body)
             })
         }

@@ -150,6 +150,8 @@ fn no_value() -> Flow<Value> {
 
 /// A child that is told apart at run time: a branch costs less than a call.
 #[derive(Clone)]
+// A tag of its own takes fewer instructions to read than one that is packed into the constant.
+#[repr(u8)]
 pub(crate) enum Operand {
     Node(Boxed),
     Local(Local),

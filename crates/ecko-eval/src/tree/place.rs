@@ -248,7 +248,7 @@ impl Node for LendingCall {
             Value::Function(function) if function.code().is_some() => {
                 let lender = Lender::Script { root: self.root.clone(), frame, keys };
                 let loan = Loan { depth: vm.stack.depth().wrapping_add(1), lender };
-                vm.with_loan(loan, |vm| vm.call_filled(function, filling, self.span))
+                vm.with_loan(loan, |vm| vm.call_filled(function, filling, &self.span))
             }
             _ => vm.call_any(&callee, filling.values(), Vec::new(), self.span),
         }

@@ -130,7 +130,11 @@ impl Node for Local {
         if value.is_scalar() {
             return Ok(value.clone());
         }
-        Ok(if self.moves == Move::Never { value.clone() } else { take(value, self.moves) })
+        Ok(match self.moves {
+            Move::Never => value.clone(),
+            _ if !Handle::any_made() => std::mem::take(value),
+            moves => take(value, moves),
+        })
     }
 
     #[inline(always)]

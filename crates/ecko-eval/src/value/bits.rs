@@ -56,6 +56,12 @@ impl Value {
         self.tag() & 1 == 0
     }
 
+    /// Whether this is anything but null or a bool.
+    #[inline(always)]
+    pub(crate) fn has_payload(&self) -> bool {
+        self.tag() >= FIRST_WITH_PAYLOAD
+    }
+
     /// The count of the block that this value points to, if any.
     #[inline(always)]
     pub(crate) fn count(&self) -> Option<&Count> {
@@ -139,7 +145,7 @@ impl Value {
         if let (Value::Float(a), Value::Float(b)) = (self, other) {
             return Some(a.get() == b.get());
         }
-        (self.tag().min(other.tag()) < FIRST_WITH_PAYLOAD).then(|| self.tag() == other.tag())
+        (!self.has_payload() || !other.has_payload()).then(|| self.tag() == other.tag())
     }
 
     /// Whether the two are equal, if that takes no look inside a collection.

@@ -117,11 +117,7 @@ impl Value {
     /// Whether a condition takes this value as true.
     #[inline(always)]
     pub fn is_truthy(&self) -> bool {
-        match self {
-            Value::True => true,
-            Value::False | Value::Null => false,
-            other => other.borrowed().has_content(),
-        }
+        if self.has_payload() { self.borrowed().has_content() } else { matches!(self, Value::True) }
     }
 }
 

@@ -51,8 +51,7 @@ impl Mismatch {
     pub(crate) fn expected(wanted: impl Display, got: &Raw) -> Mismatch {
         let (name, advice) = match got {
             Raw::Struct(record) => (record.variant().name.as_str(), ""),
-            Raw::Secret(_) => ("secret", ecko_eval::ops::REVEAL_ADVICE),
-            _ => (got.type_name(), ""),
+            _ => (got.type_name(), ecko_eval::ops::secret_advice(&[got.type_name()])),
         };
         Mismatch::new(format_args!("expected {wanted}, got {name}{advice}"))
     }
