@@ -3,7 +3,7 @@
 
 use ecko::Builder;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(id = "ai")]
 #[command(next_help_heading = "Models")]
 pub struct Options {

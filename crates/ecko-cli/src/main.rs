@@ -1,6 +1,7 @@
 //! The `ecko` command: arguments in, exit status out.
 
 mod ai;
+mod allocator;
 mod check;
 mod completions;
 mod dev;
@@ -8,6 +9,8 @@ mod fmt;
 mod init;
 mod lsp;
 mod mistakes;
+#[cfg(all(static_glibc, not(test)))]
+mod name_service;
 mod repl;
 mod report;
 mod run;
@@ -17,8 +20,11 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand};
 
+/// A debug build keeps no spare blocks, so that valgrind sees every free.
+#[cfg(not(test))]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Recycling<{ if cfg!(debug_assertions) { 0 } else { 2048 } }> =
+    allocator::Recycling;
 
 /// Runs, tests and checks Ecko programs.
 #[derive(Parser)]
@@ -36,6 +42,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Find and run tests
     #[command(version, display_name = "ecko", disable_help_flag = true, arg = short_help())]
@@ -61,8 +68,15 @@ fn short_help() -> Arg {
 }
 
 fn main() -> ExitCode {
+    allocator::expect_large_blocks();
+    ExitCode::from(run::Options::of_plain_call().map_or_else(obey_arguments, run::run))
+}
+
+// Kept apart, so that a plain call touches none of its pages.
+#[inline(never)]
+fn obey_arguments() -> u8 {
     let arguments = Arguments::parse();
-    ExitCode::from(match arguments.command {
+    match arguments.command {
         Some(Command::Test(options)) => ecko_test::run(&options, run::builder),
         Some(Command::Dev(options)) => dev::dev(&options),
         Some(Command::Check(options)) => check::check(&options),
@@ -71,5 +85,5 @@ fn main() -> ExitCode {
         Some(Command::Lsp(_)) => lsp::serve(),
         Some(Command::Completions(options)) => completions::print(&options, Arguments::command()),
         None => run::run(arguments.run),
-    })
+    }
 }

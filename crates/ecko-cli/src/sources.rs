@@ -2,9 +2,6 @@
 
 use std::path::PathBuf;
 
-/// Directories of other people's code, or of build products.
-const SKIPPED: [&str; 3] = ["vendor", "target", "node_modules"];
-
 /// Each file in `paths`, and each `*.ecko` below a directory there, in order and once each. With no
 /// path, the working directory is searched.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
@@ -13,8 +10,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
         root.metadata().map_err(|error| format!("can't read {}: {error}", root.display()))?;
         let mut walk = ignore::WalkBuilder::new(&root);
         walk.standard_filters(false)
-            .hidden(true)
-            .filter_entry(|entry| !SKIPPED.iter().any(|name| entry.file_name() == *name));
+            .filter_entry(|entry| ecko_test::is_entered(entry.file_name().as_ref()));
         for entry in walk.build() {
             let entry = entry.map_err(|error| error.to_string())?;
             let is_wanted = entry.depth() == 0

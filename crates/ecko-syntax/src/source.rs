@@ -59,12 +59,21 @@ impl Length {
     }
 }
 
+/// A file that has been converted twice has two returns before each line feed.
+fn with_plain_line_ends(text: &str) -> String {
+    let lines = text.split_inclusive('\n').map(|line| match line.strip_suffix('\n') {
+        Some(line) => [line.trim_end_matches('\r'), "\n"],
+        None => [line, ""],
+    });
+    lines.flatten().collect()
+}
+
 impl Source {
     /// `name` is what messages call the file.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Source> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // Looking for one byte is much quicker than looking for two.
-        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
+        let text = if text.contains('\r') { with_plain_line_ends(text) } else { text.to_owned() };
         let (line_starts, milestones) = Default::default();
         Arc::new(Source { name: name.into(), text, line_starts, milestones })
     }

@@ -89,7 +89,7 @@ pub(crate) fn entered_from(directory: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Whether a search gets to the directory at `below` from where it starts.
-pub(crate) fn is_entered(below: &Path) -> bool {
+pub fn is_entered(below: &Path) -> bool {
     below.iter().all(|name| !is_hidden(name) && !NEVER_ENTERED.iter().any(|never| name == *never))
 }
 

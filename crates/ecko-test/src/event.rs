@@ -176,6 +176,11 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// `how` follows "the process".
+    pub fn ended_early(how: &str) -> Failure {
+        Failure::new(format!("the process {how} before the end of the file"))
+    }
+
     pub fn new(message: impl Into<String>) -> Failure {
         Failure { message: message.into(), ..Failure::default() }
     }

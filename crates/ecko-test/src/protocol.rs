@@ -14,9 +14,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Declaration, Failure, Hook, Note, Output, Status};
+use crate::last_run::CaseId;
 use crate::observed::Observation;
 use crate::options::TagSet;
-use crate::record::CaseId;
 
 /// One file for a test process to run.
 #[derive(Debug, Serialize, Deserialize)]

@@ -24,8 +24,9 @@ pub(crate) fn prepare(builder: impl FnOnce() -> Builder) -> impl FnOnce(Job, Cha
 /// natives, the stack's bounds, CPU features) is then inherited instead of made for each file.
 pub(crate) fn warm_up() {
     let mut engine = Engine::builder().native_module(&MODULE).build();
-    _ = Source::decode("", b"import std.test; test.eq(len([]), 0)")
-        .map(|source| engine.compile_source(source, None));
+    // Short text is decoded without a look at the processor.
+    let text = format!("{:256}import std.test; test.eq(len([]), 0)", "");
+    _ = Source::decode("", text.as_bytes()).map(|source| engine.compile_source(source, None));
 }
 
 /// Returns only if the file cannot be run.

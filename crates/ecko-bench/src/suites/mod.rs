@@ -8,8 +8,8 @@ mod editor;
 mod embedding;
 mod frontend;
 mod library;
-mod programs;
-mod runner;
+pub mod programs;
+pub mod runner;
 mod startup;
 mod watch;
 

@@ -73,7 +73,7 @@ fn write_tree(root: &Path) -> Result<()> {
     Ok(fs::write(root.join("part57/module31/found_test.ecko"), ecko_tests(1))?)
 }
 
-fn ecko_tests(cases: usize) -> String {
+pub fn ecko_tests(cases: usize) -> String {
     let case = |n| {
         format!("test.case(\"doubles {n}\", fn() {{\n    test.eq(double({n}), {})\n}})\n", n * 2)
     };

@@ -19,7 +19,7 @@ use super::observer::Trail;
 use super::session::Session;
 use crate::event::{Declaration, Detail, Failure, Hook, Kind, Status, When};
 use crate::protocol::Message;
-use crate::runner::collect::ended_early;
+
 use crate::text;
 
 const MAX_MESSAGE: usize = 4000;
@@ -177,7 +177,9 @@ impl Case {
             return None;
         }
         let mut failure = match error.stop() {
-            Some(Stop::Exit(status)) => ended_early(&format!("exited with status {status}")),
+            Some(Stop::Exit(status)) => {
+                Failure::ended_early(&format!("exited with status {status}"))
+            }
             Some(Stop::Deadline(0)) => Failure::timed_out(self.session.settings.timeout_ms),
             _ => Failure::new(message),
         };

@@ -2,9 +2,9 @@
 
 use regex::Regex;
 
+use crate::last_run::CaseId;
 use crate::options::TagSet;
 use crate::protocol::{Job, Rerunning};
-use crate::record::CaseId;
 
 pub(super) struct Selection {
     text: Option<String>,

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use crate::capture::Capture;
 use crate::event::{Case, Declaration, Detail, Event, Failure, Hook, Kind, Note, Status, Tally};
+use crate::last_run::{CaseId, Outcomes};
 use crate::observed::Observed;
 use crate::options::Options;
 use crate::protocol::Message;
-use crate::record::{CaseId, Outcomes};
 use crate::text::counted;
 
 /// How long a test process has to notice a timeout by itself.
@@ -192,7 +192,7 @@ impl<'a> Collector<'a> {
     pub fn finish(&mut self, ending: Ending) -> (Outcomes, bool) {
         let fault = match ending {
             Ending::Exited(status) if status.success() && self.finished.is_some() => None,
-            Ending::Exited(status) => Some(ended_early(&crate::process::describe(status))),
+            Ending::Exited(status) => Some(Failure::ended_early(&crate::process::describe(status))),
             Ending::Stopped(failure) => Some(failure),
         };
         match (self.running.take(), fault) {
@@ -274,9 +274,4 @@ impl<'a> Collector<'a> {
     fn group_names(&self) -> Vec<String> {
         self.groups.iter().map(|(name, _)| name.clone()).collect()
     }
-}
-
-/// `how` follows "the process".
-pub(crate) fn ended_early(how: &str) -> Failure {
-    Failure::new(format!("the process {how} before the end of the file"))
 }

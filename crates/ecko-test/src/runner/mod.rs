@@ -22,11 +22,11 @@ pub(crate) use self::interrupt::Interrupt;
 use self::order::Order;
 use crate::discover::TestFile;
 use crate::event::{Event, Failure, Summary};
+use crate::last_run::Records;
 use crate::observed::Observed;
 use crate::options::Options;
 use crate::process::{self, Worker};
 use crate::protocol::{Job, Rerunning, Settings};
-use crate::record::Records;
 use crate::report::Reports;
 
 /// How often a lane looks up from a silent test, at signals, timeouts and the status line.
