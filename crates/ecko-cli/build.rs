@@ -80,21 +80,26 @@ fn static_libraries(scratch: &Path) -> io::Result<PathBuf> {
     Ok(directory)
 }
 
-/// A linker script that puts the other instances of each listed function after the listed ones. The hash
-/// in a name changes with the compiler and the dependencies, and then this is the order that is left.
+/// A linker script that gathers what the listed functions are likely to need: their constants, and their
+/// other instances. The hash in a name changes with the compiler and the dependencies, and then this
+/// is the order that is left.
 fn layout(scratch: &Path) -> io::Result<PathBuf> {
     let order = fs::read_to_string(ORDER)?;
-    let stems: BTreeSet<_> = order.lines().filter_map(stem).collect();
-    let sections = stems.iter().map(|stem| format!(".text.{stem}* .text.unlikely.{stem}* "));
+    let stems: BTreeSet<_> = order.lines().filter_map(stem).chain(["_R"]).collect();
+    let sections = |prefixes: [&str; 2]| -> String {
+        stems.iter().flat_map(|stem| prefixes.map(|prefix| format!("{prefix}.{stem}* "))).collect()
+    };
+    let code = sections([".text", ".text.unlikely"]);
+    let tables = sections([".rodata", ".rodata..Lswitch.table"]);
     let script = format!(
-        "SECTIONS {{
-            .text.common : {{ *({} .text._R* .text.unlikely._R*) }}
-            .text.libc : {{ *libc.a:*(.text .text.*) }}
-        }} INSERT BEFORE .text;
+        "SECTIONS {{ .text.common : {{ *(.text .text.avx* .text.evex* {code}) }} }} INSERT AFTER .iplt;
         SECTIONS {{
-            .rodata.rare : {{ *libm-*.a:*(.rodata) *ring*:*(.rodata.ecp_* .rodata.ring_*) *(.rodata._ZN11encoding_rs*) }}
-        }} INSERT AFTER .rodata;",
-        sections.collect::<String>()
+            .rodata.common : {{
+                *libc.a:*(.rodata)
+                *(.rodata.cst* .rodata.str* .rodata..Lanon.*)
+                *(.rodata._ZN*ecko* .rodata._ZN4core* .rodata._ZN3std* .rodata._ZN8simdutf8* {tables})
+            }}
+        }} INSERT BEFORE .gcc_except_table;"
     );
     let path = scratch.join("layout.ld");
     fs::write(&path, script).map(|()| path)

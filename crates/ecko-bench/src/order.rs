@@ -13,6 +13,10 @@ use crate::suites::{programs, runner};
 /// Long enough for a program to have been everywhere that it goes, but for its last lines.
 const SECONDS: &str = "5";
 
+/// What glibc calls at every start, except under valgrind.
+const UNSEEN: &str =
+    "_dl_new_object _dl_lookup_symbol_x _dl_setup_hash __strcmp_evex __strstr_avx512 frame_dummy";
+
 pub fn write(ecko: &Path) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let scratch = tempfile::tempdir()?;
@@ -24,10 +28,11 @@ pub fn write(ecko: &Path) -> Result<()> {
         (programs::directory(), |at: &Path, words: &[&str]| trace(ecko, at, words));
     let each_program = programs::program_names(&programs)?
         .into_iter()
-        .map(|name| trace(&programs, &[&format!("{name}.ecko")]));
+        .map(|name| trace(&programs, &[&format!("{}/{name}.ecko", programs.display())]));
     let each_test =
         ["tests/language", "tests/builtins", "examples"].map(|part| trace(&root, &["test", part]));
     let groups = [
+        vec![UNSEEN.split(' ').map(String::from).collect()],
         trace(scratch.path(), &["hello.ecko"])?,
         each_program.collect::<Result<Vec<_>>>()?.concat(),
         trace(scratch.path(), &["test", "--jobs", "2"])?,
@@ -56,7 +61,7 @@ fn trace(ecko: &Path, directory: &Path, words: &[&str]) -> Result<Vec<BTreeSet<S
     let profiles = tempfile::tempdir()?;
     let run = Command::new("timeout")
         .args(["--signal=INT", SECONDS, "valgrind", "--tool=callgrind"])
-        .args(["--demangle=no", "--compress-strings=no"])
+        .args(["--demangle=no", "--compress-strings=no", "--show-below-main=yes"])
         .arg(format!("--callgrind-out-file={}/%p", profiles.path().display()))
         .arg(ecko)
         .args(words)
@@ -68,8 +73,7 @@ fn trace(ecko: &Path, directory: &Path, words: &[&str]) -> Result<Vec<BTreeSet<S
         let profile = fs::read_to_string(profile?.path())?;
         // A recursive call has its depth after a quote, and code without a name has its address.
         let names = profile.lines().filter_map(|line| line.strip_prefix("fn=")?.split('\'').next());
-        processes
-            .push(names.filter(|name| !name.starts_with(['0', '('])).map(String::from).collect());
+        processes.push(names.filter(|name| !name.starts_with('0')).map(String::from).collect());
     }
     ensure!(
         !processes.is_empty(),

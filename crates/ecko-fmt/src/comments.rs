@@ -56,7 +56,7 @@ impl<'a> Formatter<'a> {
     fn comments_until(&mut self, offset: u32, mut allows_blank: bool) -> (Doc<'a>, bool) {
         let mut doc = self.docs.nil();
         while let Some(comment) = self.next_comment_before(offset) {
-            if !doc.is_tall() && self.line_ends_before(comment.start) == 0 {
+            if !self.is_in_heading && !doc.is_tall() && self.line_ends_before(comment.start) == 0 {
                 doc += self.docs.unmeasured("  ");
             } else {
                 doc += self.blank_line_before(comment.start).filter(|_| allows_blank);
@@ -65,6 +65,7 @@ impl<'a> Formatter<'a> {
             }
             doc += self.comment(comment);
         }
+        self.is_in_heading = false;
         (doc, allows_blank)
     }
 
@@ -76,6 +77,7 @@ impl<'a> Formatter<'a> {
     /// The comments above the first statement, which unlike others have no line to end.
     pub(crate) fn heading(&mut self, offset: u32) -> Option<Doc<'a>> {
         let first = self.next_comment_before(offset)?;
+        self.is_in_heading = true;
         Some(self.comment(first))
     }
 

@@ -34,7 +34,9 @@ pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
     }
     let arena = pretty::Arena::new();
     let text =
-        Formatter { source, comments: &file.comments, docs: Docs(&arena) }.file(&file).render();
+        Formatter { source, comments: &file.comments, is_in_heading: false, docs: Docs(&arena) }
+            .file(&file)
+            .render();
 
     let result = Source::new(source.name(), &text);
     let (again, errors) = parse(&result, MAX_DEPTH);
@@ -58,5 +60,7 @@ struct Formatter<'a> {
     source: &'a Source,
     /// The comments that have no place in the layout yet.
     comments: &'a [Span],
+    /// Whether the layout so far is one comment, which the next cannot trail.
+    is_in_heading: bool,
     docs: Docs<'a>,
 }

@@ -463,13 +463,15 @@ impl<'a> Lowerer<'a> {
     fn apply(&mut self, name: &Name, plan: Plan, span: Span, out: &mut Vec<Step>) {
         let annotation = self.annotation(name).map(|kind| Annotation(kind, name.text.clone()));
         let node = match self.root(name) {
-            Some(root) => match plan.shortcut().filter(|_| self.specialise && annotation.is_none())
-            {
-                Some(parts) => {
-                    parts.finish(root.clone(), plan.finish(InVariable(root, None, span)))
+            Some(root) => {
+                let (parts, is_typed) =
+                    (plan.shortcut().filter(|_| self.specialise), annotation.is_some());
+                let general = plan.finish(InVariable(root.clone(), annotation, span));
+                match parts {
+                    Some(parts) => parts.finish(root, is_typed, general),
+                    None => general,
                 }
-                None => plan.finish(InVariable(root, annotation, span)),
-            },
+            }
             None => failing(format!("`{}` can't be assigned here", name.text), span),
         };
         out.push(node.into());

@@ -11,7 +11,7 @@ use crate::tree::access::Key;
 
 use crate::tree::place::Root;
 use crate::tree::shortcut::{
-    Append, At, Change, DropLast, Operate, Path, Shortcut, Store, Variable,
+    AnyVariable, Append, At, Change, DropLast, Operate, Path, Shortcut, Store, Variable,
 };
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
@@ -72,10 +72,10 @@ macro_rules! stepping {
 
 impl Parts {
     /// `general` makes the same edit in any case.
-    pub(super) fn finish(self, root: Root, general: Boxed) -> Boxed {
+    pub(super) fn finish(self, root: Root, is_typed: bool, general: Boxed) -> Boxed {
         match root {
-            Root::Slot(slot) => self.in_variable(slot, general),
-            root => self.in_variable(root, general),
+            Root::Slot(slot) if !is_typed => self.in_variable(slot, general),
+            root => self.in_variable(AnyVariable { root, is_typed }, general),
         }
     }
 

@@ -41,16 +41,19 @@ impl Key {
         found.map(Value::borrowed)
     }
 
-    /// The entry or field for writing, if nothing shares it and no annotation cares what it holds.
+    /// The entry or field for writing, unless the container is shared.
     #[inline(always)]
     pub(crate) fn find_unshared<'a>(&self, container: &'a mut Value) -> Option<&'a mut Value> {
         if let Value::Map(map) = container {
             return map.probe_unshared(&self.position, &self.name);
         }
         let Value::Struct(record) = container else { return None };
-        let variant = record.variant();
-        let at = variant.fields.iter().position(|name| name.bits() == self.name.bits())?;
-        matches!(variant.types.get(at)?, crate::Type::Any).then_some(())?;
+        let mut at = self.position.get();
+        if record.probe(at, &self.name).is_none() {
+            std::hint::cold_path();
+            at = record.variant().fields.iter().position(|name| name.bits() == self.name.bits())?;
+            self.position.set(at);
+        }
         record.0.unshared_items()?.get_mut(at)
     }
 

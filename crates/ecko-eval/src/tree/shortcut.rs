@@ -12,22 +12,43 @@ use crate::ops::{self, quick::Operator};
 use crate::value::Ref;
 use crate::{Value, Vm};
 
-pub(crate) trait Variable: 'static {
-    /// The variable, if it can be written without a copy or a lock.
-    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value>;
+/// A value that can be written without a copy or a lock.
+pub(crate) struct Place<'a> {
+    value: &'a mut Value,
+    /// Whether it lies under an annotation. What fits one still does when a member gives way to another
+    /// of the same type, so only such changes are made.
+    is_typed: bool,
 }
 
-impl Variable for Slot {
+impl Place<'_> {
     #[inline(always)]
-    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
-        Some(vm.slot_mut(frame, *self))
+    fn store(self, value: Ref<'static>) -> Option<()> {
+        (!self.is_typed || self.value.has_tag_of(&value))
+            .then(|| self.value.overwrite_plain(value))?
     }
 }
 
-impl Variable for Root {
+pub(crate) trait Variable: 'static {
+    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<Place<'a>>;
+}
+
+/// A local that has no annotation.
+impl Variable for Slot {
     #[inline(always)]
-    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
-        Root::unshared(self, vm, frame)
+    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<Place<'a>> {
+        Some(Place { value: vm.slot_mut(frame, *self), is_typed: false })
+    }
+}
+
+pub(crate) struct AnyVariable {
+    pub(crate) root: Root,
+    pub(crate) is_typed: bool,
+}
+
+impl Variable for AnyVariable {
+    #[inline(always)]
+    fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<Place<'a>> {
+        Some(Place { value: self.root.unshared(vm, frame)?, is_typed: self.is_typed })
     }
 }
 
@@ -37,7 +58,7 @@ pub(crate) trait Path: 'static {
 
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices>;
 
-    fn follow<'a>(&self, from: &'a mut Value, indices: Self::Indices) -> Option<&'a mut Value>;
+    fn follow<'a>(&self, from: Place<'a>, indices: Self::Indices) -> Option<Place<'a>>;
 }
 
 impl Path for () {
@@ -49,7 +70,7 @@ impl Path for () {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: &'a mut Value, (): ()) -> Option<&'a mut Value> {
+    fn follow<'a>(&self, from: Place<'a>, (): ()) -> Option<Place<'a>> {
         Some(from)
     }
 }
@@ -63,7 +84,7 @@ impl<A: Path, B: Path> Path for (A, B) {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: &'a mut Value, indices: Self::Indices) -> Option<&'a mut Value> {
+    fn follow<'a>(&self, from: Place<'a>, indices: Self::Indices) -> Option<Place<'a>> {
         self.1.follow(self.0.follow(from, indices.0)?, indices.1)
     }
 }
@@ -80,10 +101,10 @@ impl<K: Node> Path for At<K> {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: &'a mut Value, index: i64) -> Option<&'a mut Value> {
-        let Value::List(list) = from else { return None };
+    fn follow<'a>(&self, from: Place<'a>, index: i64) -> Option<Place<'a>> {
+        let Value::List(list) = from.value else { return None };
         let items = list.0.unshared_items()?;
-        items.get_mut(ops::position(index, items.len())?)
+        Some(Place { value: items.get_mut(ops::position(index, items.len())?)?, ..from })
     }
 }
 
@@ -96,8 +117,9 @@ impl Path for Key {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: &'a mut Value, (): ()) -> Option<&'a mut Value> {
-        self.find_unshared(from)
+    fn follow<'a>(&self, from: Place<'a>, (): ()) -> Option<Place<'a>> {
+        let is_typed = from.is_typed || matches!(from.value, Value::Struct(_));
+        Some(Place { value: self.find_unshared(from.value)?, is_typed })
     }
 }
 
@@ -107,7 +129,7 @@ pub(crate) trait Change: 'static {
 
     fn operand(&self, vm: &Vm, frame: Frame) -> Option<Self::Operand>;
 
-    fn apply(target: &mut Value, operand: Self::Operand) -> Option<()>;
+    fn apply(target: Place, operand: Self::Operand) -> Option<()>;
 }
 
 /// The first half of a change whose operand is its field `0`.
@@ -128,8 +150,8 @@ impl<V: Node> Change for Store<V> {
     one_operand!();
 
     #[inline(always)]
-    fn apply(target: &mut Value, value: Ref<'static>) -> Option<()> {
-        target.overwrite_plain(value)
+    fn apply(target: Place, value: Ref<'static>) -> Option<()> {
+        target.store(value)
     }
 }
 
@@ -139,8 +161,9 @@ impl<V: Node, O: Operator> Change for Operate<V, O> {
     one_operand!();
 
     #[inline(always)]
-    fn apply(target: &mut Value, operand: Ref<'static>) -> Option<()> {
-        target.overwrite_plain(O::numbers(target, &operand)?)
+    fn apply(target: Place, operand: Ref<'static>) -> Option<()> {
+        let result = O::numbers(target.value, &operand)?;
+        target.store(result)
     }
 }
 
@@ -150,8 +173,11 @@ impl<V: Node> Change for Append<V> {
     one_operand!();
 
     #[inline(always)]
-    fn apply(target: &mut Value, item: Ref<'static>) -> Option<()> {
-        let Value::List(list) = target else { return None };
+    fn apply(target: Place, item: Ref<'static>) -> Option<()> {
+        let Value::List(list) = target.value else { return None };
+        if target.is_typed && !list.last()?.has_tag_of(&item) {
+            return None;
+        }
         list.0.unique()?.push_within(item.to_value()).map_err(std::mem::forget).ok()
     }
 }
@@ -167,8 +193,8 @@ impl Change for DropLast {
     }
 
     #[inline(always)]
-    fn apply(target: &mut Value, (): ()) -> Option<()> {
-        let Value::List(list) = target else { return None };
+    fn apply(target: Place, (): ()) -> Option<()> {
+        let Value::List(list) = target.value else { return None };
         list.last().filter(|last| last.count().is_none())?;
         list.0.unique()?.pop().map(std::mem::forget)
     }

@@ -56,6 +56,11 @@ impl Value {
         self.tag() & 1 == 0
     }
 
+    #[inline(always)]
+    pub(crate) fn has_tag_of(&self, other: &Value) -> bool {
+        self.tag() == other.tag()
+    }
+
     /// Whether this is anything but null or a bool.
     #[inline(always)]
     pub(crate) fn has_payload(&self) -> bool {

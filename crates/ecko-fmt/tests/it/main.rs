@@ -34,6 +34,16 @@ fn style() {
 }
 
 #[test]
+fn comments_around_leading_separators_stay_apart() {
+    assert_eq!(formatted(";# a\n;# b\nx"), "# a\n# b\nx\n");
+}
+
+#[test]
+fn line_ends_that_were_converted_twice_are_one_each() {
+    assert_eq!(formatted("x = \"\"\"a\r\r\nb\"\"\"\r\r\n"), "x = \"\"\"a\nb\"\"\"\n");
+}
+
+#[test]
 fn a_file_with_syntax_errors_is_refused() {
     let errors = format(&Source::new("case.ecko", "f(1 2)\nlet = 3")).unwrap_err();
     assert_eq!(errors.len(), 2);
