@@ -118,23 +118,19 @@ impl Arm {
 
 pub(crate) struct Match {
     subject: Operand,
-    /// The leading arms that are one word with no guard, each with its place among the arms.
-    words: Box<[((u64, u64), usize)]>,
+    /// The words of the leading arms that are an int or a string with no guard. Equal literals in one
+    /// file have the same word.
+    words: Box<[(u64, u64)]>,
     arms: Box<[Arm]>,
     span: Span,
 }
 
 impl Match {
     pub(crate) fn new(subject: Operand, arms: Box<[Arm]>, specialise: bool, span: Span) -> Match {
-        let literals = arms.iter().map_while(|arm| match &arm.pattern {
-            Pattern::Literal(literal @ (Value::Int(_) | Value::Str(_)))
-                if arm.guard.is_none() && specialise =>
-            {
-                Some(literal)
-            }
+        let words = arms.iter().map_while(|arm| match &arm.pattern {
+            Pattern::Literal(literal) if arm.guard.is_none() && specialise => literal.as_word(),
             _ => None,
         });
-        let words = literals.enumerate().filter_map(|(at, literal)| Some((literal.as_word()?, at)));
         Match { subject, words: words.collect(), arms, span }
     }
 
@@ -142,8 +138,8 @@ impl Match {
     #[inline(always)]
     fn by_word(&self, subject: &Value) -> Option<&Operand> {
         let (tag, bits) = subject.as_word()?;
-        let (word, at) = self.words.iter().find(|(word, _)| word.1 == bits)?;
-        (word.0 == tag).then(|| &self.arms[*at].body)
+        let (word, arm) = self.words.iter().zip(&self.arms).find(|(word, _)| word.1 == bits)?;
+        (word.0 == tag).then_some(&arm.body)
     }
 
     /// The arms that `subject` might fit.

@@ -80,11 +80,11 @@ impl Value {
         (pointer.addr() & 1 == 0).then(|| unsafe { &*pointer })
     }
 
-    /// For an int or an inline string, two words that are equal exactly when the values are.
+    /// For an int or a string, two words that are the same only if the values are equal.
     #[inline(always)]
     pub(crate) fn as_word(&self) -> Option<(u64, u64)> {
         match self {
-            Value::Str(text) if text.is_inline() => Some((self.tag(), text.bits())),
+            Value::Str(text) => Some((self.tag(), text.bits())),
             Value::Int(number) => Some((self.tag(), *number as u64)),
             _ => None,
         }

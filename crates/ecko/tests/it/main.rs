@@ -5,6 +5,7 @@ mod evaluation;
 mod functions;
 mod generated;
 mod limits;
+mod long_blocks;
 mod memory;
 mod models;
 mod process;
