@@ -346,7 +346,7 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         // SAFETY: the range is in bounds, and the length hides it and the tail while they change.
         unsafe {
             let gap = self.0.start().add(range.start);
-            ptr::drop_in_place(ptr::slice_from_raw_parts_mut(gap, range.len()));
+            (0..range.len()).for_each(|offset| gap.add(offset).read().release());
             ptr::copy(gap.add(range.len()), gap, len - range.end);
         }
         self.set_len(len - range.len());

@@ -18,7 +18,8 @@ use crate::tree::edit::{
     AddAll, AddTo, Change, Edit, Erased, MergeEntries, Missing, Pop, Push, Replace, Simple,
     SubtractFrom, operate,
 };
-use crate::tree::place::{Annotation, EditLocal, EditVariable, Edited, LendingCall, Root};
+use crate::tree::loan::LendingCall;
+use crate::tree::place::{Annotation, EditLocal, EditVariable, Edited, Root};
 use crate::tree::variables::{Local, Move};
 use crate::tree::{Boxed, Node, Operand, Space, node};
 use crate::{Type, Value};

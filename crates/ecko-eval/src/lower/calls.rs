@@ -10,9 +10,9 @@ use super::syntax::{self, CallParts, address};
 
 use crate::module::{Code, CodeRef, Origin};
 use crate::namespace::Member;
-use crate::tree::access::{Contains, End, Get, Has, Len, Length, Look, Looking, TypeOf};
 use crate::tree::calls::{AnyCall, Call, Explainer, Known, Target};
 use crate::tree::construct::MakeStruct;
+use crate::tree::looks::{Contains, End, Get, Has, Len, Length, Look, Looking, TypeOf};
 use crate::tree::variables::{Local, Release, ThenRelease};
 use crate::tree::{Operand, Space};
 use crate::value::Callee;

@@ -7,7 +7,8 @@ use ecko_syntax::ast::BinaryOp;
 
 use crate::Value;
 use crate::ops::quick::{self, Operator};
-use crate::tree::access::{Field, Index, Key, Length, TakePart};
+use crate::tree::access::{Field, Index, Key, TakePart};
+use crate::tree::looks::Length;
 use crate::tree::operators::{Apply, Arithmetic, Equal, Fused, General, Less, Rule, Term, Within};
 use crate::tree::variables::{Captured, Constant, Float, Global, Int, Local, Move};
 use crate::tree::{Boxed, Node, Operand, Slot};

@@ -1,12 +1,12 @@
-//! Fields, indices, slices, and the builtins that only look at a value.
+//! Fields, indices and slices.
 
 use ecko_syntax::Span;
 
 use super::variables::{Local, Move};
-use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
-use crate::native::{Glance, Pure};
-use crate::value::{Position, Ref, keep_branch};
-use crate::{Arguments, Error, Native, Str, Value, Vm, ops};
+use super::{Flow, Frame, Node, Operand, Rest};
+
+use crate::value::{Position, Ref};
+use crate::{Error, Str, Value, Vm, ops};
 
 /// A key that is written in the source, and where it was last found.
 pub(crate) struct Key {
@@ -149,24 +149,6 @@ fn other_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
         (_, Value::Str(key)) => ops::member(container, key).map(Value::borrowed),
         _ => None,
     })
-}
-
-/// `item in container`, where that is quick enough to be done twice.
-#[inline(always)]
-pub(super) fn contains(container: &Value, item: &Value) -> Option<bool> {
-    match (container, item) {
-        (Value::Map(map), Value::Str(key)) => Some(map.position(key).is_some()),
-        (Value::List(list), _) if list.len() <= 64 => list
-            .iter()
-            .map(|other| other.equals_at_a_glance(item))
-            .find(|equal| *equal != Some(false))
-            .unwrap_or(Some(false)),
-        (Value::Str(text), Value::Str(part)) if text.len() <= 256 => Some(match part.as_bytes() {
-            [byte] => text.as_bytes().contains(byte),
-            _ => text.contains(part.as_str()),
-        }),
-        _ => None,
-    }
 }
 
 pub(crate) struct Field<T> {
@@ -355,166 +337,5 @@ impl Node for Slice {
         let start = self.bound(&self.start, vm, frame)?.unwrap_or(0);
         let end = self.bound(&self.end, vm, frame)?;
         vm.at(self.span, ops::slice(target.into_inner(), start, end, self.inclusive))
-    }
-}
-
-/// The common cases of a builtin of `N` arguments. `None` leaves the answer to the native.
-pub(crate) trait Look<const N: usize>: 'static {
-    fn look<'a>(&self, arguments: [Ref<'a>; N]) -> Option<Ref<'a>>;
-}
-
-pub(crate) struct Len;
-
-impl Look<1> for Len {
-    #[inline(always)]
-    fn look<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
-        ops::len(&value).map(Ref::plain)
-    }
-}
-
-/// `len` of a local, as the bound that so many loops compare with.
-pub(crate) struct Length {
-    pub(crate) slot: Slot,
-    /// The same call as a node of its own.
-    pub(crate) whole: Boxed,
-}
-
-impl Node for Length {
-    super::as_leaf!();
-
-    #[inline(always)]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        self.whole.eval(vm, frame)
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        let value = vm.slot(frame, self.slot);
-        if let Value::List(list) = value {
-            return Some(Ref::plain(list.len()));
-        }
-        keep_branch();
-        if let Value::Str(text) = value {
-            return Some(Ref::plain(text.char_count()));
-        }
-        std::hint::cold_path();
-        ops::len(value).map(Ref::plain)
-    }
-}
-
-pub(crate) struct TypeOf;
-
-impl Look<1> for TypeOf {
-    #[inline(always)]
-    fn look<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
-        Str::inline(value.type_name()).map(Ref::plain)
-    }
-}
-
-/// `first`, or with `true`, `last`.
-pub(crate) struct End<const LAST: bool>;
-
-impl<const LAST: bool> Look<1> for End<LAST> {
-    #[inline(always)]
-    fn look<'a>(&self, [items]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
-        items.part(|items| match items {
-            Value::List(list) => Some(
-                if LAST { list.last() } else { list.first() }.map_or(Ref::NULL, Value::borrowed),
-            ),
-            _ => None,
-        })
-    }
-}
-
-/// A native that is declared `pure`.
-impl Look<1> for Pure {
-    #[inline(always)]
-    fn look<'a>(&self, [only]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
-        (self.one)(Glance(only)).map(|result| result.0)
-    }
-}
-
-impl Look<2> for Pure {
-    #[inline(always)]
-    fn look<'a>(&self, [first, second]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        (self.two)(Glance(first), Glance(second)).map(|result| result.0)
-    }
-}
-
-pub(crate) struct Get;
-
-impl Look<2> for Get {
-    #[inline(always)]
-    fn look<'a>(&self, [container, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        container.part(|container| match (container, &*key) {
-            (Value::Map(map), Value::Str(key)) => {
-                Some(map.find(key).map_or(Ref::plain(()), Value::borrowed))
-            }
-            (Value::List(list), &Value::Int(index)) => {
-                Some(ops::item(list, index).map_or(Ref::NULL, Value::borrowed))
-            }
-            _ => None,
-        })
-    }
-}
-
-pub(crate) struct Has;
-
-impl Look<2> for Has {
-    #[inline(always)]
-    fn look<'a>(&self, [map, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        if let Value::Map(_) = *map { contains(&map, &key).map(Ref::plain) } else { None }
-    }
-}
-
-pub(crate) struct Contains;
-
-impl Look<2> for Contains {
-    #[inline(always)]
-    fn look<'a>(&self, [container, item]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        contains(&container, &item).map(Ref::plain)
-    }
-}
-
-/// A call of a builtin that only looks at its arguments.
-pub(crate) struct Looking<L, const N: usize> {
-    pub(crate) look: L,
-    pub(crate) native: &'static Native,
-    pub(crate) arguments: [Operand; N],
-    /// Whether the arguments have no effects.
-    pub(crate) is_pure: bool,
-    pub(crate) span: Span,
-}
-
-impl<L: Look<N>, const N: usize> Looking<L, N> {
-    #[inline(never)]
-    fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let mut space = super::Space::new();
-        let mut filling = super::calls::Operands::fill(&self.arguments, &mut space, vm, frame)?;
-        let values = filling.values();
-        if let Some(value) = self.look.look(std::array::from_fn(|at| values[at].borrowed())) {
-            return Ok(value.to_value());
-        }
-        let result = (self.native.run)(vm, Arguments { values, omitted: 0 });
-        vm.at(self.span, result)
-    }
-}
-
-impl<L: Look<N>, const N: usize> Node for Looking<L, N> {
-    #[inline(always)]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match if self.is_pure { self.peek(vm, frame) } else { None } {
-            Some(value) => Ok(value.to_value()),
-            None => self.eval_generally(vm, frame),
-        }
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        let mut values = [const { Ref::NULL }; N];
-        for (value, argument) in values.iter_mut().zip(&self.arguments) {
-            *value = argument.peek(vm, frame)?;
-        }
-        self.look.look(values)
     }
 }

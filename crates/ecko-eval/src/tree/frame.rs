@@ -6,16 +6,15 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 
-use ecko_syntax::{Call, Location, Span};
+use ecko_syntax::Span;
 
 use super::{Body, Flow, Node, Operand};
 use crate::call::Bound;
-use crate::module::{Code, Module};
+use crate::module::Code;
 use crate::value::Ref;
 use crate::{Error, Function, Runtime, Value, Vm};
 
@@ -24,10 +23,6 @@ const SPACE: usize = 24;
 const CLEARED_AT_ONCE: usize = 4;
 /// The most slots of a function that is peeked at.
 pub(crate) const PEEK_SPACE: usize = 12;
-/// The native stack that a call leaves for its nodes and natives, and how much more is taken then.
-const RED_ZONE: usize = 256 << 10;
-const SEGMENT: usize = 8 << 20;
-
 /// The distance of a slot from the start of its frame, in bytes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Slot(u32);
@@ -158,21 +153,6 @@ impl Vm {
     fn must_stop(&self) -> bool {
         self.poll().is_err()
     }
-
-    /// Runs `work` with room on the native stack.
-    #[inline]
-    pub(crate) fn with_stack<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
-        if self.stack.has_room() {
-            return work(self);
-        }
-        let before = self.stack.room;
-        let result = stacker::maybe_grow(2 * RED_ZONE, SEGMENT, || {
-            self.stack.measure();
-            work(self)
-        });
-        self.stack.room = before;
-        result
-    }
 }
 
 impl Frame {
@@ -202,127 +182,6 @@ impl Frame {
     }
 }
 
-/// One call under way. These are linked through the native stack.
-struct Activation {
-    caller: *const Activation,
-    code: *const Code,
-    site: *const Span,
-}
-
-/// The calls under way on one thread of evaluation.
-pub(crate) struct Stack {
-    top: *const Activation,
-    /// How many more calls may nest.
-    left: usize,
-    limit: usize,
-    /// The lowest address at which a call may begin, and how far above it the stack reaches.
-    room: (usize, usize),
-    /// Zero unless a call is being peeked at. Then one more than how many more calls may nest.
-    peeking: Cell<usize>,
-    /// Counts the calls within peeks, to look for a reason to stop now and then.
-    peeked: Cell<u16>,
-}
-
-#[inline(always)]
-fn stack_address() -> usize {
-    let marker = MaybeUninit::<u8>::uninit();
-    marker.as_ptr().addr()
-}
-
-impl Stack {
-    pub(crate) fn new(limit: usize) -> Stack {
-        Stack {
-            top: ptr::null(),
-            left: limit,
-            limit,
-            room: (0, 0),
-            peeking: Cell::new(0),
-            peeked: Cell::new(0),
-        }
-    }
-
-    /// Starts over on the calling thread's stack.
-    #[inline]
-    pub(crate) fn begin(&mut self) {
-        (self.top, self.left) = (ptr::null(), self.limit);
-        self.peeking.set(0);
-        self.measure();
-    }
-
-    #[inline]
-    fn measure(&mut self) {
-        // The caller's frame lies above this one, and makes the first call.
-        const ABOVE: usize = 4096;
-        let usable = stacker::remaining_stack().and_then(|left| left.checked_sub(RED_ZONE));
-        self.room = usable.map_or((0, 0), |usable| (stack_address() - usable, usable + ABOVE));
-    }
-
-    #[inline(always)]
-    fn has_room(&self) -> bool {
-        stack_address().wrapping_sub(self.room.0) < self.room.1
-    }
-
-    #[inline(always)]
-    pub(crate) fn depth(&self) -> usize {
-        self.limit.wrapping_sub(self.left)
-    }
-
-    pub(crate) fn start_at(&mut self, depth: usize) {
-        self.left = self.limit.saturating_sub(depth);
-    }
-
-    pub(crate) fn extend_limit(&mut self, calls: isize) {
-        self.left = self.left.wrapping_add_signed(calls);
-    }
-
-    /// Each call's function and site, innermost first.
-    fn activations(&self) -> impl Iterator<Item = (&Code, Span)> {
-        // SAFETY: an activation is linked only while its call, which holds its code and site, is under way.
-        let read = |activation: *const Activation| unsafe {
-            activation.as_ref().map(|it| (&*it.code, *it.site, it.caller))
-        };
-        std::iter::successors(read(self.top), move |&(.., caller)| read(caller))
-            .map(|(code, site, _)| (code, site))
-    }
-
-    /// The module of the innermost script function.
-    pub(crate) fn module(&self) -> Option<&Module> {
-        self.activations().next().map(|(code, _)| code.module())
-    }
-
-    /// Outermost first. `start` is where the outermost one was called, if that was in a script.
-    pub(crate) fn calls(&self, start: Option<&Location>) -> Vec<Call> {
-        let callers = self.activations().skip(1).map(Some).chain([None]);
-        let calls = self.activations().zip(callers).filter_map(|((code, site), caller)| {
-            let in_caller = |(caller, _): (&Code, _)| Location {
-                source: caller.module().source.clone(),
-                span: site,
-            };
-            Some(Call {
-                name: code.title().to_owned(),
-                location: caller.map(in_caller).or_else(|| start.cloned())?,
-            })
-        });
-        let mut calls: Vec<_> = calls.collect();
-        calls.reverse();
-        calls
-    }
-}
-
-/// Unlinks an activation, also when a host's function panics.
-struct Linked<'a> {
-    vm: &'a mut Vm,
-    activation: &'a Activation,
-}
-
-impl Drop for Linked<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.vm.stack.top = self.activation.caller;
-        self.vm.stack.left = self.vm.stack.left.wrapping_add(1);
-    }
-}
-
 /// Runs `work` as a call of `code`, and then drops the slots.
 ///
 /// # Safety
@@ -341,13 +200,13 @@ unsafe fn activate(
         // SAFETY: the header has room for a pointer. The copy is never dropped.
         unsafe { frame.0.cast::<Function>().write(ptr::read(function)) };
     }
-    let activation = Activation { caller: vm.stack.top, code, site };
-    vm.stack.top = &raw const activation;
-    vm.stack.left = vm.stack.left.wrapping_sub(1);
-    let linked = Linked { vm, activation: &activation };
-    let result = work(linked.vm, frame);
-    let result = linked.vm.returned(result);
-    drop(linked);
+    let result = vm.within_call(
+        code,
+        site,
+        #[inline(always)]
+        |vm| work(vm, frame),
+    );
+    let result = vm.returned(result);
     // SAFETY: the caller gave the values up, and the call is over.
     unsafe { frame.discard(slots) };
     result
@@ -554,36 +413,4 @@ pub(crate) fn describe_tool(
     enter(vm, code, Some(function), site, |vm, frame, body| {
         body.tool.as_ref().map_or(Ok(Value::Null), |tool| tool.eval(vm, frame))
     })
-}
-
-/// A value in a caller's hands, which is reached while that caller waits.
-pub(crate) struct Lent(NonNull<Value>);
-
-impl Vm {
-    /// Runs `work` while [`Vm::loan`] is what `loan` makes of a pointer to `value`.
-    pub(crate) fn lending<T>(
-        &mut self,
-        value: &mut Value,
-        loan: impl FnOnce(Lent) -> super::Loan,
-        work: impl FnOnce(&mut Vm) -> T,
-    ) -> T {
-        self.with_loan(loan(Lent(value.into())), work)
-    }
-
-    /// Runs `work` with `loan` on offer, and takes it away again even if `work` panics.
-    pub(crate) fn with_loan<T>(&mut self, loan: super::Loan, work: impl FnOnce(&mut Vm) -> T) -> T {
-        struct Restore<'a>(&'a mut Vm, Option<super::Loan>);
-        impl Drop for Restore<'_> {
-            fn drop(&mut self) {
-                self.0.loan = self.1.take();
-            }
-        }
-        let before = self.loan.replace(loan);
-        work(Restore(self, before).0)
-    }
-
-    pub(crate) fn lent_and_runtime(&mut self, lent: &Lent) -> (&mut Value, &Runtime) {
-        // SAFETY: a `Lent` exists only within `lending`, which holds the value's only borrow.
-        (unsafe { &mut *lent.0.as_ptr() }, &self.runtime)
-    }
 }

@@ -1,7 +1,7 @@
 //! The executable tree.
 //!
-//! A node is a [`Boxed`] value of some type. Nodes that hold other nodes by type, not by pointer, are fused by the
-//! compiler, so `i + 1` or `if p.x < n` is one call.
+//! A node is a [`Boxed`] value of some type. Nodes that hold other nodes by type, not by pointer, are
+//! fused by the compiler, so `i + 1` or `if p.x < n` is one call.
 //!
 //! An expression without effects can also be *peeked* at: it borrows its operands, counts nothing
 //! and cannot raise. A peek gives up on anything unusual, such as an overflow or a missing key, and
@@ -17,12 +17,15 @@ pub(crate) mod construct;
 pub(crate) mod contract;
 pub(crate) mod edit;
 mod frame;
+pub(crate) mod loan;
+pub(crate) mod looks;
 pub(crate) mod loops;
 pub(crate) mod operators;
 pub(crate) mod pattern;
 pub(crate) mod place;
 pub(crate) mod probe;
 pub(crate) mod shortcut;
+mod stack;
 pub(crate) mod statement;
 pub(crate) mod step;
 pub(crate) mod text;
@@ -33,10 +36,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use ecko_syntax::Span;
 
 pub(crate) use self::boxed::Boxed;
-pub(crate) use self::frame::{
-    Filling, Frame, PEEK_SPACE, Slot, Space, Stack, call_bound, describe_tool,
-};
-pub(crate) use self::place::Loan;
+pub(crate) use self::frame::{Filling, Frame, PEEK_SPACE, Slot, Space, call_bound, describe_tool};
+pub(crate) use self::loan::Loan;
+pub(crate) use self::stack::Stack;
 pub(crate) use self::statement::run_file;
 pub(crate) use self::step::Rest;
 use self::variables::{Constant, Local};

@@ -153,7 +153,7 @@ impl Rule for Within {
 
     #[inline(always)]
     fn holds(&self, item: &Ref, container: &Ref) -> Option<bool> {
-        if let Value::Secret(_) = **item { None } else { super::access::contains(container, item) }
+        if let Value::Secret(_) = **item { None } else { super::looks::contains(container, item) }
     }
 }
 
