@@ -32,8 +32,8 @@ use crate::tree::variables::{Local, Move};
 use crate::tree::{Body, Boxed, Guard, Operand, PEEK_SPACE, Slot, node};
 use crate::{Error, Type, Value, Vm};
 
-/// How many levels of nodes may lie between two looks at the native stack.
-const UNGUARDED_LEVELS: usize = 32;
+/// How many levels of nodes may lie between two looks at the native stack. Each can be a whole chain.
+const UNGUARDED_LEVELS: usize = 24;
 
 /// A peek at a call also fails while a function that it calls has not been lowered yet.
 const PEEKS: u8 = 6;

@@ -4,7 +4,7 @@ use crate::tree::step::{Chain, Chains};
 use crate::tree::{Boxed, Slot};
 
 /// About the most steps on any way through one chain, which bounds the native stack that it takes.
-const LONGEST: usize = 32;
+const LONGEST: usize = 16;
 
 /// A statement that does not know yet what follows it.
 pub(super) enum Step {
