@@ -198,6 +198,11 @@ impl From<Failure> for ecko_eval::Error {
         let error = ecko_eval::Error::new("ai", failure.message)
             .with("reason", format!("{:?}", failure.reason).to_lowercase())
             .with("status", failure.status.map(u32::from));
+        let error = match failure.status {
+ Some(404) => error.hint("the provider answered HTTP 404; check the model, and that the base URL has its path, such as /v1"),
+ Some(status) => error.hint(format!("the provider answered HTTP {status}")),
+ None => error,
+};
         match failure.response {
             Some(response) => error.with("response", response),
             None => error,

@@ -26,6 +26,11 @@ fn check_file(path: &Path) -> Vec<Diagnostic> {
 }
 
 pub fn check(options: &Options) -> u8 {
+    if options.paths.iter().any(|path| path == "-") {
+        return report::wrong_call(
+            "standard input can't be checked, since imports start from a file's place; name a file",
+        );
+    }
     let files = match crate::sources::find(&options.paths) {
         Ok(files) => files,
         Err(message) => return report::wrong_call(message),

@@ -9,7 +9,7 @@ use crate::{report, run};
 #[derive(clap::Args)]
 pub struct Options {
     /// The script, and then its arguments
-    #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
+    #[arg(value_names = ["FILE", "ARGS"], num_args = 1.., required = true, trailing_var_arg = true)]
     words: Vec<OsString>,
 }
 

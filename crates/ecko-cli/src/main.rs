@@ -32,7 +32,8 @@ static ALLOCATOR: allocator::Recycling<{ if cfg!(debug_assertions) { 0 } else { 
     name = "ecko",
     version,
     args_conflicts_with_subcommands = true,
-    override_usage = "ecko [OPTIONS] [FILE] [ARGS]...\n       ecko <COMMAND>"
+    override_usage = "ecko [OPTIONS] [FILE] [ARGS]...\n       ecko <COMMAND>",
+    after_help = "A mock answers `ai` until ECKO_AI_API_KEY is set, or the provider is ollama."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -44,11 +45,13 @@ struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Find and run tests
-    #[command(version, display_name = "ecko", disable_help_flag = true, arg = short_help())]
-    Test(Box<ecko_test::Options>),
+    #[command(about = TEST_ABOUT)]
+    Test(TestOptions),
     /// Run a script, and again whenever it or an import is saved
-    #[command(override_usage = "ecko dev FILE [ARGS]...")]
+    #[command(
+        override_usage = "ecko dev FILE [ARGS]...",
+        after_help = "Model settings come from the ECKO_AI_* variables."
+    )]
     Dev(dev::Options),
     /// Report errors and warnings without running anything
     Check(check::Options),
@@ -60,6 +63,19 @@ enum Command {
     Lsp(lsp::Options),
     /// Print a shell's completion script
     Completions(completions::Options),
+}
+
+const TEST_ABOUT: &str = "Run the tests: *_test.ecko, and the Ecko files and scenarios in tests/";
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(about = TEST_ABOUT, version, display_name = "ecko", disable_help_flag = true, arg = short_help())]
+struct TestOptions {
+    #[command(flatten)]
+    options: Box<ecko_test::Options>,
+    /// Taken only to say where it belongs
+    #[arg(long, hide = true)]
+    record: bool,
 }
 
 /// Left to itself, clap gives `--help` three lines for each option once values have descriptions.
@@ -77,7 +93,10 @@ fn main() -> ExitCode {
 fn obey_arguments() -> u8 {
     let arguments = Arguments::parse();
     match arguments.command {
-        Some(Command::Test(options)) => ecko_test::run(&options, run::builder),
+        Some(Command::Test(TestOptions { record: true, .. })) => report::wrong_call(
+            "`ecko test` never calls a model; make recordings with `ecko --record FILE`",
+        ),
+        Some(Command::Test(TestOptions { options, .. })) => ecko_test::run(&options, run::builder),
         Some(Command::Dev(options)) => dev::dev(&options),
         Some(Command::Check(options)) => check::check(&options),
         Some(Command::Fmt(options)) => fmt::fmt(&options),

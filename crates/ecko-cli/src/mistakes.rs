@@ -25,7 +25,11 @@ fn hint(word: &str) -> String {
     let commands: Vec<_> = ecko.get_subcommands().map(clap::Command::get_name).collect();
     let script = format!("{word}.ecko");
     let meant = match word {
-        _ if commands.contains(&word) => return format!("options go after `ecko {word}`"),
+        _ if commands.contains(&word) => {
+            return format!(
+                "`ecko {word}` comes first, and has options of its own: see `ecko {word} --help`"
+            );
+        }
         _ if Path::new(&script).is_file() => script,
         "run" => return "run a script with `ecko FILE`".into(),
         "repl" => return "`ecko` alone starts the REPL".into(),

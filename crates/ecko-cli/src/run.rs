@@ -14,7 +14,7 @@ pub struct Options {
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true)]
     code: Option<String>,
     /// The script, or - for standard input, and then its arguments [default: the REPL]
-    #[arg(value_name = "FILE", trailing_var_arg = true)]
+    #[arg(value_names = ["FILE", "ARGS"], num_args = 1.., trailing_var_arg = true)]
     words: Vec<String>,
     #[command(flatten)]
     ai: crate::ai::Options,

@@ -62,14 +62,14 @@ pub struct Options {
     /// Let through the requests and programs that a case has no fixture for
     #[arg(long, help_heading = "Running")]
     pub allow_live: bool,
-    /// Run nothing: have a model draft tests/<stem>_test.ecko for FILE
+    /// Run nothing: have the model that ECKO_AI_* names draft tests/<stem>_test.ecko for FILE
     #[arg(long, value_name = "FILE", conflicts_with = "paths", help_heading = "Running")]
     pub generate: Option<PathBuf>,
     /// Only a script that is run by itself can record.
     #[arg(skip)]
     pub(crate) record: bool,
 
-    /// The report on stdout
+    /// The report on stdout; mrf is Polyspace Test's format
     #[arg(long, value_name = "NAME", default_value = "pretty", help_heading = "Reporting")]
     pub format: Format,
     /// Also write a report to a file; may be repeated

@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use ecko_ai::{
     Failure, Keys, Listener, Mock, Provider, Reason, Reply, Request, Route, Settings, Via,
 };
 use ecko_eval::sync::Waiters;
-use ecko_eval::{Capability, Error, Result, Vm};
+use ecko_eval::{Capability, Console, Error, Result, Vm};
 
 use super::{Answerer, HostProvider, Observed, Tester};
 
@@ -25,6 +25,10 @@ const BATCH: usize = 128;
 /// The requests that have been made.
 #[derive(Default)]
 struct Spent(AtomicU64);
+
+/// Whether the user has been told that the key is missing.
+#[derive(Default)]
+struct Told(AtomicBool);
 
 enum Source {
     Mock,
@@ -110,6 +114,7 @@ impl Gate {
         pieces: &Pieces,
     ) -> Result<(Answerer, Reply)> {
         let answerer = self.answerer(double.as_deref());
+        self.note_missing_key(vm, answerer)?;
         let outcome = match self.offline(double.as_deref()) {
             Some(provider) => provider.chat(request, &|_| ControlFlow::Continue(())),
             None => {
@@ -171,6 +176,19 @@ impl Gate {
         let message =
             format!("AI call budget exhausted: {calls} of {max} calls made (ECKO_AI_MAX_CALLS)");
         Err(Error::new("budget", message).with("calls", calls as usize).with("max", max))
+    }
+
+    fn note_missing_key(&self, vm: &Vm, answerer: Answerer) -> Result<()> {
+        let is_surprise =
+            answerer == Answerer::Mock && self.settings.expects_model && !self.settings.forces_mock;
+        if !is_surprise || vm.runtime().state::<Told>().0.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let note = format!(
+            "note: there is no key for {}, so the mock answers; set ECKO_AI_API_KEY, or ECKO_AI_MOCK=1\n",
+            self.route.service.name
+        );
+        vm.write(Console::Err, note.as_bytes())
     }
 
     fn answerer(&self, double: Option<&dyn Provider>) -> Answerer {

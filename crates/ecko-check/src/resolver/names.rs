@@ -176,6 +176,9 @@ impl<'a> Resolver<'a> {
         }
         let hint = match text {
             "" => return,
+            _ if self.source.text()[..name.span.start as usize].ends_with(" // ") => {
+                Some("if this is a comment, start it with `#`; `//` divides".into())
+            }
             "_" => Some("`_` discards a value, and cannot be read".into()),
             "nil" | "undefined" => Some("write `null`".into()),
             "True" | "False" | "Null" => Some(format!("write `{}`", text.to_lowercase())),

@@ -130,3 +130,9 @@ fn a_wrong_example_is_reported_with_its_origin() {
     let origins: Vec<_> = failures.iter().filter_map(|failure| failure.lines().next()).collect();
     assert_eq!(origins, ["--- page:1", "--- page:7"]);
 }
+
+#[test]
+fn the_first_host_in_the_book_is_the_example_that_is_built() {
+    let (_, code) = include_str!("../../../ecko/examples/hello.rs").split_once("\n\n").unwrap();
+    assert!(include_str!("../../../../book/src/embedding.md").contains(code));
+}

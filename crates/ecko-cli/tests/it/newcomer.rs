@@ -12,7 +12,9 @@ fn a_wrong_command_names_the_right_one() {
         ("src", "`ecko test src`"),
         ("run src/shop.ecko", "`ecko FILE`"),
         ("install heap", "does not fetch"),
-        ("--trace test", "options go after `ecko test`"),
+        ("--trace test", "`ecko test` comes first, and has options of its own"),
+        ("test --record", "`ecko --record FILE`"),
+        ("check -", "name a file"),
         ("frobnicate", "`ecko --help`"),
         ("gone.ecko", "can't read gone.ecko"),
         ("check gone", "can't read gone: "),
@@ -62,7 +64,12 @@ fn habits_from_other_languages_get_a_hint() {
         ("import std.test; test.equal(1, 1)", "did you mean `eq`?"),
         ("console.log(1)", "`print(value)`"),
         ("str(1)", "`string(value)`"),
-        ("[1].append(2)", "no methods"),
+        ("[1].append(2)", "no methods; write `items = push(items, x)`"),
+        ("\"a\".upper()", "in place of `value.upper(..)`"),
+        ("x = 1.5; print(\"{x:.2f}\")", "`fmt.fixed(x, 2)`"),
+        ("x = 10 // note", "start it with `#`"),
+        ("a, b = 1, 2", "`(a, b) = [1, 2]`"),
+        ("x = 5; print(1 < x < 10)", "do not chain"),
         ("fn f(x: int) = x; f(1)", "there is no type `int`: write `Int`"),
         ("ai<Int> \"a\"", "square brackets"),
         ("ai[List[Int]] \"a\"", "`List<T>`"),
@@ -105,4 +112,16 @@ fn a_default_after_or_is_a_warning() {
     let check = |code| Run::of(&mut Project::with(code).ecko(&["check", "--strict"]));
     check(r#"fn greet(name) = name or "stranger""#).exits(1).complains("`??`");
     check("fn is_known(name) = name or false").exits(0);
+}
+
+#[test]
+fn the_mock_says_once_that_it_stands_in_for_a_chosen_model() {
+    let notes = |arguments: &[&str], forced: &str| {
+        let code = ["-e", r#"ai[Int] "a"; ai[Int] "b""#];
+        let project = Project::new();
+        let run = Run::of(project.ecko(arguments).args(code).env("ECKO_AI_MOCK", forced));
+        run.stderr.matches("the mock answers").count()
+    };
+    let chosen = ["--model", "large"];
+    assert_eq!([notes(&chosen, "0"), notes(&chosen, "1"), notes(&[], "0")], [1, 0, 0]);
 }

@@ -122,9 +122,19 @@ fn missing_field(container: &Value, name: &str) -> Error {
                 Error::bug(format!("Can't access field '{name}' of {}", container.type_name()));
             match container {
                 Value::Null => error,
-                _ => error.hint("there are no methods; write `len(value)` or `value |> len`"),
+                _ => error.hint(format!("there are no methods; write `{}`", call_for_method(name))),
             }
         }
+    }
+}
+
+/// How to do what other languages do with a method called `name`.
+fn call_for_method(name: &str) -> String {
+    match name {
+        "len" | "length" | "size" => "len(value)".into(),
+        "push" | "append" => "items = push(items, x)".into(),
+        "join" => "join(items, separator)".into(),
+        _ => format!("f(value, ..)` or `value |> f(..)` in place of `value.{name}(..)"),
     }
 }
 

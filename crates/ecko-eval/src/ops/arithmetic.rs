@@ -192,7 +192,12 @@ pub(crate) fn bit_not(value: &Value) -> Result<Value> {
 /// The error for two types that have no order, as [`Value::compare`] names them.
 #[cold]
 pub fn order_error(types: [&'static str; 2]) -> Error {
-    Error::bug(format!("Can't compare {} and {}{}", types[0], types[1], advice(types)))
+    let error = Error::bug(format!("Can't compare {} and {}{}", types[0], types[1], advice(types)));
+    if types[0] == "bool" {
+        error.hint("comparisons do not chain; write `a < x and x < b`")
+    } else {
+        error
+    }
 }
 
 #[cold]

@@ -88,7 +88,13 @@ fn float_remainder(a: f64, b: f64) -> f64 {
     if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest }
 }
 
+/// Agrees with the remainder, where rounding `a / b` first would make `1 // 0.1` ten.
 #[inline(never)]
 fn floor_divide_floats(a: f64, b: f64) -> f64 {
-    (a / b).floor()
+    let (quotient, rest) = (a / b, a % b);
+    if !quotient.is_finite() {
+        return quotient;
+    }
+    let towards_zero = ((a - rest) / b).round().copysign(quotient);
+    if rest != 0.0 && (rest < 0.0) != (b < 0.0) { towards_zero - 1.0 } else { towards_zero }
 }

@@ -94,6 +94,22 @@ impl Target for Known {
     }
 }
 
+/// Calls a function that is written in Rust.
+#[inline(always)]
+fn call_rust(
+    arguments: &impl Operands,
+    site: &Span,
+    vm: &mut Vm,
+    frame: Frame,
+    run: impl FnOnce(&mut Vm, &mut [Value]) -> crate::Result<Value>,
+) -> Flow<Value> {
+    let mut space = Space::new();
+    let mut filling = arguments.fill(&mut space, vm, frame)?;
+    vm.site = *site;
+    let result = run(vm, filling.values());
+    vm.at(*site, result)
+}
+
 /// A native that takes the arguments as they are.
 impl Target for &'static Native {
     #[inline(always)]
@@ -104,11 +120,14 @@ impl Target for &'static Native {
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
-        let mut space = Space::new();
-        let mut filling = arguments.fill(&mut space, vm, frame)?;
-        vm.site = *site;
-        let result = vm.run_native(self, Arguments { values: filling.values(), omitted: 0 });
-        vm.at(*site, result)
+        call_rust(
+            arguments,
+            site,
+            vm,
+            frame,
+            #[inline(always)]
+            |vm, values| vm.run_native(self, Arguments { values, omitted: 0 }),
+        )
     }
 }
 
@@ -121,11 +140,14 @@ impl Target for std::sync::Arc<HostFunction> {
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
-        let mut space = Space::new();
-        let mut filling = arguments.fill(&mut space, vm, frame)?;
-        vm.site = *site;
-        let result = vm.call_host(self, filling.values());
-        vm.at(*site, result)
+        call_rust(
+            arguments,
+            site,
+            vm,
+            frame,
+            #[inline(always)]
+            |vm, values| vm.call_host(self, values),
+        )
     }
 }
 

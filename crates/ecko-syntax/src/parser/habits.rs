@@ -27,6 +27,18 @@ pub(super) fn after_word(word: &str) -> Option<&'static str> {
     })
 }
 
+/// For an unexpected `token` in a string's hole.
+pub(super) fn in_hole(text: &str, token: Token) -> &'static str {
+    let is_format = [":.", ":,", ":>", ":<", ":0"]
+        .iter()
+        .any(|it| text[token.span.start as usize..].starts_with(it));
+    if is_format {
+        "a hole takes no format; `std.fmt` has functions such as `fmt.fixed(x, 2)`"
+    } else {
+        LITERAL_BRACE
+    }
+}
+
 /// For an unexpected `tokens[at]`, in the source `text`.
 pub(super) fn at_token(text: &str, tokens: &[Token], at: usize) -> Option<&'static str> {
     use Kind::*;
@@ -60,6 +72,9 @@ pub(super) fn at_token(text: &str, tokens: &[Token], at: usize) -> Option<&'stat
             "a map's keys are strings: `{ \"1\": value }`"
         }
         (_, Colon, _) if next == Newline => "a block goes in braces: `{ ... }`",
+        (_, Comma, _) if (next, tokens.get(at + 2).map(|it| it.kind)) == (Name, Some(Assign)) => {
+            "assign several names with `(a, b) = [1, 2]`"
+        }
         (_, ColonColon, _) => "write `.`, as in `std.fs`",
         (_, Not, _) if next == In => "write `not item in collection`",
         (_, Question, _) if next == Dot => "`get(value, \"key\")` gives `null` for what is missing",

@@ -7,7 +7,6 @@ use ecow::EcoString;
 
 use super::habits;
 use crate::ast::{Expr, ExprKind, Literal, Name, NodeId};
-use crate::lexer::LITERAL_BRACE;
 use crate::problems::Problems;
 use crate::token::{Kind, Token};
 use crate::{DEFAULT_MAX_DEPTH, Diagnostic, Span, with_stack};
@@ -214,7 +213,8 @@ pub(super) trait Read<'a> {
         let state = self.shared();
         let is_added_bracket = token.span.start == token.span.end && token.kind != Kind::End;
         if token.kind != Kind::Error && previous.kind != Kind::Error && !is_added_bracket {
-            state.report(token.span, if state.in_hole { error.hint(LITERAL_BRACE) } else { error });
+            let hint = state.in_hole.then(|| habits::in_hole(state.text, token).to_owned());
+            state.report(token.span, Diagnostic { hint: hint.or(error.hint), ..error });
         }
         state.recovering = true;
     }

@@ -272,6 +272,10 @@ impl Case {
         !state.failed && state.skipped.is_none()
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.state.lock().failed
+    }
+
     /// Why the code outside every case asked to be skipped, if it did.
     pub fn take_skip(&self) -> Option<String> {
         self.state.lock().skipped.take()

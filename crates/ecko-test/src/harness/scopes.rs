@@ -270,7 +270,8 @@ impl Session {
             let result = case.enter(vm, work);
             vm.redirect(outer);
             case.settle_tasks(CASE_GRACE, file.as_deref());
-            if case.is_passing() {
+            // A case that failed may not have got to its stubs, unless a call went past them.
+            if case.is_passing() || case.has_failed() && case.kit.met_mock() {
                 case.kit.unused().into_iter().for_each(|failure| case.fail(failure));
             }
             self.note(case.report(todo, began));

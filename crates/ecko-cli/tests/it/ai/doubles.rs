@@ -124,6 +124,16 @@ fn a_double_lasts_for_its_case_or_is_renewed_for_its_group() {
 }
 
 #[test]
+fn a_failing_case_names_the_stub_that_a_call_went_past() {
+    let cases = r#"
+        test.case("missed", fn() { test.stub_ai("tpyo", 1); test.eq(ai "typo", "1") })
+        test.case("not reached", fn() { test.stub_ai("later", 1); test.eq(1, 2); ai "later" })"#;
+    let report = test_file(&World::new([]), cases).stdout;
+    assert_has(&report, &["\"tpyo\" was never used", "2 failed"]);
+    assert!(!report.contains("\"later\" was never used"), "{report}");
+}
+
+#[test]
 fn a_misused_stub_fails_the_case_even_if_the_error_is_caught() {
     let cases = r#"
         test.case("unused", fn() { test.stub_ai("tpyo", 1); ai "typo" })

@@ -334,3 +334,9 @@ fn embeddings_are_put_in_order_by_index() {
     );
     assert_eq!(world.error(r#"embed("a")"#)["message"], "got 2 embeddings for 1 texts");
 }
+
+#[test]
+fn an_uncaught_failure_names_its_status() {
+    let world = World::new([http(404, "", "no such page")]);
+    world.ecko(&["-e", r#"ai "a""#]).exits(1).complains("no such page").complains("HTTP 404");
+}

@@ -10,6 +10,7 @@ mod recording;
 pub(super) mod stub;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ecko::ai::Request;
 use ecko::stdlib::ai::Tester;
@@ -64,6 +65,8 @@ pub(super) struct Kit {
     entries: Mutex<Vec<Entry>>,
     /// Each request, with the text of its reply.
     calls: Mutex<Vec<(Request, Option<String>)>>,
+    /// Whether no double fitted one of them.
+    met_mock: AtomicBool,
 }
 
 impl Kit {
@@ -88,6 +91,11 @@ impl Kit {
     /// Drops the doubles that were made inside more than `depth` groups.
     pub fn end_groups_below(&self, depth: usize) {
         self.entries.lock().retain(|entry| entry.depth <= Some(depth));
+    }
+
+    /// Whether the mock answered a call, which a stub may have been meant for.
+    pub fn met_mock(&self) -> bool {
+        self.met_mock.load(Ordering::Relaxed)
     }
 
     /// A failure for each stub that the case's own code made in vain.

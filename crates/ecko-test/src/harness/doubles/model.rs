@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ecko::ai::{Failure as AiFailure, Keys, Listener, Provider, Reply, Request};
 use ecko::stdlib::ai::{Answerer, Doubles, Observed};
@@ -169,6 +170,7 @@ impl Doubles for Interceptor {
         match observed {
             Observed::Chat(answerer, request, outcome) => {
                 let response = outcome.as_ref().ok().map(|reply| reply.text.clone());
+                case.kit.met_mock.fetch_or(answerer == Answerer::Mock, Ordering::Relaxed);
                 case.kit.calls.lock().push((request.clone(), response));
                 case.record(vm, answerer, |replay| replay.add_chat(request, outcome, keys));
                 asked(Party::Model, &|| question(request));
