@@ -17,40 +17,61 @@ const SECONDS: &str = "5";
 const UNSEEN: &str =
     "_dl_new_object _dl_lookup_symbol_x _dl_setup_hash __strcmp_evex __strstr_avx512 frame_dummy";
 
+const TEST_FILES: usize = 8;
+
+/// In how many processes of each kind a function is called.
+#[derive(Clone, Copy, Default)]
+struct Users {
+    starts: usize,
+    programs: usize,
+    small_tests: usize,
+    other_tests: usize,
+}
+
+impl Users {
+    /// Sorts so that each kind of run finds its functions in one stretch. Those of a test process come
+    /// first, and end with the ones that a script needs too.
+    fn place(self) -> impl Ord {
+        let is_per_file = self.small_tests >= TEST_FILES;
+        let is_shared = is_per_file && self.starts + self.programs > 0;
+        let counts = [self.starts.min(1), self.programs, self.small_tests, self.other_tests];
+        (!is_per_file, is_shared, Reverse(counts))
+    }
+}
+
 pub fn write(ecko: &Path) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let scratch = tempfile::tempdir()?;
     fs::write(scratch.path().join("hello.ecko"), "print(\"hello\")\n")?;
-    for file in 0..3 {
-        fs::write(scratch.path().join(format!("f{file}_test.ecko")), runner::ecko_tests(3))?;
+    for file in 0..TEST_FILES {
+        fs::write(scratch.path().join(format!("f{file}_test.ecko")), runner::ecko_tests())?;
     }
-    let (programs, trace) =
-        (programs::directory(), |at: &Path, words: &[&str]| trace(ecko, at, words));
-    let each_program = programs::program_names(&programs)?
-        .into_iter()
-        .map(|name| trace(&programs, &[&format!("{}/{name}.ecko", programs.display())]));
-    let each_test =
-        ["tests/language", "tests/builtins", "examples"].map(|part| trace(&root, &["test", part]));
-    let groups = [
-        vec![UNSEEN.split(' ').map(String::from).collect()],
-        trace(scratch.path(), &["hello.ecko"])?,
-        each_program.collect::<Result<Vec<_>>>()?.concat(),
-        trace(scratch.path(), &["test", "--jobs", "2"])?,
-        each_test.into_iter().collect::<Result<Vec<_>>>()?.concat(),
-    ];
 
-    let (mut order, mut seen) = (String::new(), BTreeSet::new());
-    for processes in &groups {
-        let mut users = BTreeMap::<_, usize>::new();
-        processes.iter().flatten().for_each(|function| *users.entry(function).or_default() += 1);
-        let mut functions: Vec<_> = users.into_iter().collect();
-        functions.sort_by_key(|(_, users)| Reverse(*users));
-        for function in functions.into_iter().flat_map(|(function, _)| variants(function)) {
-            if seen.insert(function.clone()) {
-                order.extend([&function, "\n"]);
-            }
+    let starts = Users { starts: 1, ..Users::default() };
+    let mut functions: BTreeMap<_, _> =
+        UNSEEN.split(' ').map(|name| (name.to_owned(), starts)).collect();
+    let mut count = |directory: &Path, words: &[&str], kind: fn(&mut Users) -> &mut usize| {
+        for function in trace(ecko, directory, words)?.into_iter().flatten() {
+            *kind(functions.entry(function).or_default()) += 1;
         }
+        anyhow::Ok(())
+    };
+    count(scratch.path(), &["hello.ecko"], |users| &mut users.starts)?;
+    count(scratch.path(), &["test", "--jobs", "2"], |users| &mut users.small_tests)?;
+    for name in programs::program_names(&programs::directory())? {
+        let path = format!("{}/{name}.ecko", programs::directory().display());
+        count(&root, &[&path], |users| &mut users.programs)?;
     }
+    for part in ["tests/language", "tests/builtins", "examples"] {
+        count(&root, &["test", part], |users| &mut users.other_tests)?;
+    }
+
+    let mut functions: Vec<_> = functions.into_iter().collect();
+    functions.sort_by_key(|(_, users)| users.place());
+    let mut seen = BTreeSet::new();
+    let order = functions.iter().flat_map(|(function, _)| variants(function));
+    let order: String =
+        order.filter(|name| seen.insert(name.clone())).map(|name| name + "\n").collect();
     fs::write(root.join("crates/ecko-cli/link/order.txt"), order)?;
     println!("{} functions; build again to use their order", seen.len());
     Ok(())
@@ -62,6 +83,8 @@ fn trace(ecko: &Path, directory: &Path, words: &[&str]) -> Result<Vec<BTreeSet<S
     let run = Command::new("timeout")
         .args(["--signal=INT", SECONDS, "valgrind", "--tool=callgrind"])
         .args(["--demangle=no", "--compress-strings=no", "--show-below-main=yes"])
+        // A child would otherwise count all that its parent did.
+        .arg("--dump-before=fork")
         .arg(format!("--callgrind-out-file={}/%p", profiles.path().display()))
         .arg(ecko)
         .args(words)

@@ -28,7 +28,7 @@ fn run_cases(bench: &Bench) -> Result<()> {
     for (row, files, ecko_args, bun_args) in rows.into_iter().filter(|row| bench.selects(row.0)) {
         let (ecko, bun) = (tempfile::tempdir()?, tempfile::tempdir()?);
         for file in 0..files {
-            fs::write(ecko.path().join(format!("f{file}_test.ecko")), ecko_tests(CASES_PER_FILE))?;
+            fs::write(ecko.path().join(format!("f{file}_test.ecko")), ecko_tests())?;
             fs::write(bun.path().join(format!("f{file}.test.js")), bun_tests(CASES_PER_FILE))?;
         }
         let job = |&tool| match tool {
@@ -70,10 +70,14 @@ fn write_tree(root: &Path) -> Result<()> {
             fs::File::create(directory.join(format!("file{file}.{extension}")))?;
         }
     }
-    Ok(fs::write(root.join("part57/module31/found_test.ecko"), ecko_tests(1))?)
+    Ok(fs::write(root.join("part57/module31/found_test.ecko"), ecko_cases(1))?)
 }
 
-pub fn ecko_tests(cases: usize) -> String {
+pub fn ecko_tests() -> String {
+    ecko_cases(CASES_PER_FILE)
+}
+
+fn ecko_cases(cases: usize) -> String {
     let case = |n| {
         format!("test.case(\"doubles {n}\", fn() {{\n    test.eq(double({n}), {})\n}})\n", n * 2)
     };

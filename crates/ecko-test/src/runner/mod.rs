@@ -163,7 +163,10 @@ impl Run<'_> {
                 return;
             }
             let index = self.next.fetch_add(1, Ordering::Relaxed);
-            let Some((file, _)) = self.queue.get(index) else { return };
+            let Some((file, _)) = self.queue.get(index) else {
+                // It can go while the report is being completed.
+                return worker.iter_mut().filter(|_| !self.options.watch).for_each(Worker::stop);
+            };
             let mut collector = Collector::new(self.options);
             let ending = match self.interruption() {
                 Some(failure) => Ending::Stopped(failure),
