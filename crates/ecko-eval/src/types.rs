@@ -47,6 +47,15 @@ pub struct Declared {
 }
 
 impl Declared {
+    /// Whether `variant` is one of this type's.
+    #[inline(always)]
+    fn names(&self, variant: &crate::Variant) -> bool {
+        match self.key {
+            Some(key) if variant.type_key != crate::Variant::UNDECLARED => key == variant.type_key,
+            _ => self.name == variant.type_name,
+        }
+    }
+
     /// Whether the annotation saw no declaration of this name.
     pub fn is_unknown(&self) -> bool {
         self.key.is_none()
@@ -107,7 +116,11 @@ impl Type {
 
     #[inline(never)]
     fn accepts_slowly(&self, value: &Value) -> bool {
-        self.fits(value, &mut Walk::default())
+        if let (Type::Declared(declared), Value::Struct(record)) = (self, value) {
+            return declared.names(record.variant());
+        }
+        matches!((self, value), (Type::String, Value::Str(_)))
+            || self.fits(value, &mut Walk::default())
     }
 
     fn fits(&self, value: &Value, walk: &mut Walk) -> bool {
@@ -136,12 +149,7 @@ impl Type {
                     )
                 })
             }
-            (Type::Declared(declared), Value::Struct(record)) => match declared.key {
-                Some(key) if record.variant().type_key != crate::Variant::UNDECLARED => {
-                    key == record.variant().type_key
-                }
-                _ => declared.name == record.variant().type_name,
-            },
+            (Type::Declared(declared), Value::Struct(record)) => declared.names(record.variant()),
             _ => false,
         }
     }

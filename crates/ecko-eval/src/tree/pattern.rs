@@ -1,6 +1,7 @@
 //! `match`.
 
 use ecko_syntax::Span;
+use foldhash::HashSet;
 
 use super::access::Key;
 use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot, Unwind};
@@ -27,6 +28,27 @@ fn signature(value: &Value) -> u64 {
         Value::Int(number) => (*number as u64) << 1 | 1,
         _ => 0,
     }
+}
+
+/// An int, a string or the name of a variant, as bits that only equal ones can share.
+type Word = (Kind, u64);
+
+#[inline(always)]
+fn word(value: &Value) -> Option<Word> {
+    if let Value::Struct(record) = value {
+        Some((Kind::Variant, record.variant().name.bits()))
+    } else if let Value::Str(text) = value {
+        Some((Kind::String, text.bits()))
+    } else {
+        Some((Kind::Int, value.as_int()? as u64))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Int,
+    String,
+    Variant,
 }
 
 /// The bits of `signature` that tell anything.
@@ -118,28 +140,44 @@ impl Arm {
 
 pub(crate) struct Match {
     subject: Operand,
-    /// The words of the leading arms that are an int or a string with no guard. Equal literals in one
-    /// file have the same word.
-    words: Box<[(u64, u64)]>,
+    /// One for each of the leading arms that a word alone decides.
+    words: Box<[Word]>,
     arms: Box<[Arm]>,
     span: Span,
 }
 
 impl Match {
     pub(crate) fn new(subject: Operand, arms: Box<[Arm]>, specialise: bool, span: Span) -> Match {
+        // Equal literals in one file have the same bits. Equal names of variants need not.
+        let mut names = HashSet::default();
+        let only_binds = |items: &[Pattern]| items.iter().all(|it| matches!(it, Pattern::Bind(_)));
         let words = arms.iter().map_while(|arm| match &arm.pattern {
-            Pattern::Literal(literal) if arm.guard.is_none() && specialise => literal.as_word(),
+            _ if arm.guard.is_some() || !specialise => None,
+            Pattern::Literal(literal) => word(literal),
+            Pattern::Variant(name, items) if items.as_deref().is_none_or(only_binds) => {
+                names.insert(name.as_str()).then(|| (Kind::Variant, name.bits()))
+            }
             _ => None,
         });
         Match { subject, words: words.collect(), arms, span }
     }
 
-    /// The body of the arm that is this very word.
+    /// The body of the arm that has the word of `subject`. What its pattern names goes to `bind`.
     #[inline(always)]
-    fn by_word(&self, subject: &Value) -> Option<&Operand> {
-        let (tag, bits) = subject.as_word()?;
+    fn by_word(&self, subject: &Value, mut bind: impl FnMut(Slot, &Value)) -> Option<&Operand> {
+        let (kind, bits) = word(subject)?;
         let (word, arm) = self.words.iter().zip(&self.arms).find(|(word, _)| word.1 == bits)?;
-        (word.0 == tag).then_some(&arm.body)
+        if let (Value::Struct(record), Pattern::Variant(_, Some(items))) = (subject, &arm.pattern) {
+            if items.len() != record.values().len() {
+                return None;
+            }
+            for (item, value) in items.iter().zip(record.values()) {
+                if let Pattern::Bind(slot) = item {
+                    bind(*slot, value);
+                }
+            }
+        }
+        (word.0 == kind).then_some(&arm.body)
     }
 
     /// The arms that `subject` might fit.
@@ -153,7 +191,11 @@ impl Match {
     #[inline(always)]
     fn choose(&self, vm: &mut Vm, frame: Frame) -> Flow<&Operand> {
         let subject = self.subject.eval(vm, frame)?.held();
-        match self.by_word(&subject) {
+        match self.by_word(
+            &subject,
+            #[inline(always)]
+            |slot, value| vm.store(frame, slot, value.clone()),
+        ) {
             Some(body) => Ok(body),
             None => self.by_pattern(vm, frame, subject),
         }
@@ -169,6 +211,20 @@ impl Match {
             }
         }
         Err(self.unmatched(subject.into_inner(), vm))
+    }
+
+    #[inline(never)]
+    fn peek_by_pattern<'a>(&'a self, vm: &'a Vm, frame: Frame, subject: Ref) -> Option<Ref<'a>> {
+        let mut bind = |slot, value: &Value| _ = vm.store_borrowed(frame, slot, value.borrowed());
+        let holds = |guard: &Boxed| guard.peek(vm, frame).map(|it| it.is_truthy());
+        for arm in self.candidates(&subject) {
+            if arm.pattern.fits(&subject, &mut bind)
+                && arm.guard.as_ref().map_or(Some(true), holds)?
+            {
+                return arm.body.peek(vm, frame);
+            }
+        }
+        None
     }
 
     #[cold]
@@ -199,24 +255,18 @@ impl Node for Match {
         self.arms.iter_mut().for_each(|arm| arm.body.link(rest));
     }
 
+    #[inline(always)]
     fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         // Only the frame of a call that is being peeked at can take the bindings.
         vm.store_borrowed(frame, Slot::NONE, Ref::NULL)?;
         let subject = self.subject.peek(vm, frame)?;
-        if let Some(body) = self.by_word(&subject) {
-            return body.peek(vm, frame);
+        match self.by_word(
+            &subject,
+            #[inline(always)]
+            |slot, value| _ = vm.store_borrowed(frame, slot, value.borrowed()),
+        ) {
+            Some(body) => body.peek(vm, frame),
+            None => self.peek_by_pattern(vm, frame, subject),
         }
-        for arm in self.candidates(&subject) {
-            if arm.pattern.fits(&subject, &mut |slot, value| {
-                _ = vm.store_borrowed(frame, slot, value.borrowed())
-            }) && arm
-                .guard
-                .as_ref()
-                .map_or(Some(true), |guard| guard.peek(vm, frame).map(|it| it.is_truthy()))?
-            {
-                return arm.body.peek(vm, frame);
-            }
-        }
-        None
     }
 }

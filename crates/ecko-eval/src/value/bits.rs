@@ -80,16 +80,6 @@ impl Value {
         (pointer.addr() & 1 == 0).then(|| unsafe { &*pointer })
     }
 
-    /// For an int or a string, two words that are the same only if the values are equal.
-    #[inline(always)]
-    pub(crate) fn as_word(&self) -> Option<(u64, u64)> {
-        match self {
-            Value::Str(text) => Some((self.tag(), text.bits())),
-            Value::Int(number) => Some((self.tag(), *number as u64)),
-            _ => None,
-        }
-    }
-
     /// Whether both point to the very same block.
     #[inline(always)]
     pub(crate) fn shares_block_with(&self, other: &Value) -> bool {
