@@ -4,7 +4,6 @@
 //! links Ecko. Each suite prints ratios from one run on one machine.
 
 mod job;
-mod order;
 mod race;
 mod suites;
 mod table;
@@ -37,9 +36,6 @@ struct Args {
     /// Run only these peers, such as `lua,python`
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     peers: Option<Vec<job::Tool>>,
-    /// In place of timing, write the order of the functions for the linker; needs valgrind
-    #[arg(long, conflicts_with = "suite")]
-    write_order: bool,
     #[cfg(feature = "rhai")]
     #[arg(long, hide = true)]
     run_rhai: Option<PathBuf>,
@@ -56,9 +52,6 @@ fn main() -> Result<()> {
         None if matches!(args.suite, Some(Suite::Embedding)) => PathBuf::new(),
         None => build_ecko()?,
     };
-    if args.write_order {
-        return order::write(&ecko);
-    }
     let bench = Bench {
         ecko,
         filter: args.filter.unwrap_or_default(),

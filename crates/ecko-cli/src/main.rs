@@ -1,7 +1,6 @@
 //! The `ecko` command: arguments in, exit status out.
 
 mod ai;
-mod allocator;
 mod check;
 mod completions;
 mod dev;
@@ -9,8 +8,6 @@ mod fmt;
 mod init;
 mod lsp;
 mod mistakes;
-#[cfg(all(static_glibc, not(test)))]
-mod name_service;
 mod repl;
 mod report;
 mod run;
@@ -19,12 +16,6 @@ mod sources;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand};
-
-/// A debug build keeps no spare blocks, so that valgrind sees every free.
-#[cfg(not(test))]
-#[global_allocator]
-static ALLOCATOR: allocator::Recycling<{ if cfg!(debug_assertions) { 0 } else { 2048 } }> =
-    allocator::Recycling;
 
 /// Runs, tests and checks Ecko programs.
 #[derive(Parser)]
@@ -84,14 +75,10 @@ fn short_help() -> Arg {
 }
 
 fn main() -> ExitCode {
-    allocator::expect_large_blocks();
-    ExitCode::from(run::Options::of_plain_call().map_or_else(obey_arguments, run::run))
+    ExitCode::from(obey(Arguments::parse()))
 }
 
-// Kept apart, so that a plain call touches none of its pages.
-#[inline(never)]
-fn obey_arguments() -> u8 {
-    let arguments = Arguments::parse();
+fn obey(arguments: Arguments) -> u8 {
     match arguments.command {
         Some(Command::Test(TestOptions { record: true, .. })) => report::wrong_call(
             "`ecko test` never calls a model; make recordings with `ecko --record FILE`",

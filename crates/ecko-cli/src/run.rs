@@ -8,7 +8,7 @@ use ecko::{BufferedStdio, Builder, Engine, Script, Source};
 
 use crate::report::{self, FAILURE, SUCCESS};
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Options {
     /// Run CODE in place of a file
     #[arg(short = 'e', long = "eval", value_name = "CODE", allow_hyphen_values = true)]
@@ -18,17 +18,6 @@ pub struct Options {
     words: Vec<String>,
     #[command(flatten)]
     ai: crate::ai::Options,
-}
-
-impl Options {
-    /// `ecko FILE.ecko ..`, where there is nothing to parse. Building the parser takes a fifth of a start.
-    pub fn of_plain_call() -> Option<Options> {
-        let words = std::env::args_os().skip(1).map(|word| word.into_string().ok());
-        let words: Vec<String> = words.collect::<Option<_>>()?;
-        let file = words.first()?;
-        (file.ends_with(".ecko") && !file.starts_with('-'))
-            .then(|| Options { words, ..Options::default() })
-    }
 }
 
 /// What every command's engine starts from.

@@ -8,8 +8,8 @@ mod editor;
 mod embedding;
 mod frontend;
 mod library;
-pub mod programs;
-pub mod runner;
+mod programs;
+mod runner;
 mod startup;
 mod watch;
 

@@ -73,7 +73,7 @@ fn write_tree(root: &Path) -> Result<()> {
     Ok(fs::write(root.join("part57/module31/found_test.ecko"), ecko_cases(1))?)
 }
 
-pub fn ecko_tests() -> String {
+fn ecko_tests() -> String {
     ecko_cases(CASES_PER_FILE)
 }
 
