@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 
 use ecko_eval::{Capability, Error, Grants, Result, Str, Vm};
 
-use crate::Access;
 use crate::observer::{Watched, Writing};
 use crate::paths::{resolve_path, to_path};
 use crate::stream::Stream;
-use crate::waiting;
+use crate::{Access, effects, waiting};
 
 /// What a file is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,6 +78,7 @@ impl<'a> Place<'a> {
             Access::Read(&place.path).announce(vm.runtime());
             return Ok(place);
         }
+        effects::note(vm, || format!("wrote to '{given}'"));
         Ok(Place { _writing: Some(Watched::new(vm.runtime(), &place.path).writing()), ..place })
     }
 

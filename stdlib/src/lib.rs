@@ -9,6 +9,7 @@ mod builtins;
 mod csv;
 mod data;
 mod defaults;
+mod effects;
 mod encoding;
 mod files;
 mod fmt;

@@ -14,7 +14,7 @@ use super::{agent, headers, url};
 use crate::refusals::wrong_part;
 use crate::stream::{Device, Pipe, Stream};
 use crate::waiting::{self, Patience, background};
-use crate::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
+use crate::{HttpInterceptor, HttpRequest, HttpResponse, effects, without_credentials};
 
 pub(super) static NATIVES: &[&Native] = &[&DELETE, &GET, &HEAD, &PATCH, &POST, &PUT];
 
@@ -164,6 +164,9 @@ impl Exchange<'_> {
             (None, None) => Payload::None,
         };
 
+        if self.method != Method::GET {
+            effects::note(vm, || format!("sent a {} request", self.method));
+        }
         let Some(interceptor) = vm.context::<Box<dyn HttpInterceptor>>() else {
             return Ok(self.send(vm, headers, payload)?.1);
         };

@@ -10,6 +10,7 @@ use ecko_eval::{Error, List, Map, Millis, Native, NativeModule, Result, Vm, map,
 pub(crate) use self::child::end_all_children;
 use self::child::{Child, Ending};
 use crate::builtins::text::lossy_text;
+use crate::effects;
 use crate::refusals::string_argument;
 use crate::stream::Stream;
 use crate::waiting::reason;
@@ -74,6 +75,7 @@ impl<'a> ProcessCall<'a> {
     }
 
     fn start(&self, vm: &mut Vm, detach: bool) -> Result<Child> {
+        effects::note(vm, || format!("started '{}'", self.command));
         if let Some(interceptor) = vm.context::<Box<dyn ProcessInterceptor>>()
             && let Some(result) = interceptor.answer(vm, self)?
         {
@@ -213,7 +215,9 @@ fn wait(vm: &mut Vm, child: &Child, ms: Option<Millis>) -> Result<Option<Map>> {
 /// print(proc.wait(child, 5000).code)  # => -1
 /// ```
 #[native(module = "proc", needs = Exec)]
-fn kill(child: &Child, signal: Option<&str>) -> Result<()> {
+fn kill(vm: &mut Vm, child: &Child, signal: Option<&str>) -> Result<()> {
+    effects::note(vm, || "signalled a program".to_owned());
+    vm.flush();
     child.signal(match signal.unwrap_or("term") {
         "term" => Ending::Term,
         "kill" => Ending::Kill,

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
 use ecko_eval::sync::Waiters;
-use ecko_eval::{Error, Object, ObjectArgument, Result, Vm};
+use ecko_eval::{Capability, Error, Object, ObjectArgument, Result, Vm};
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::guard::{Guard, LOCK_WAIT, refuse_uri};
-use crate::files::Place;
+use crate::files::{Links, Place};
 use crate::observer::Watched;
 use crate::waiting::{Patience, failure};
 
@@ -98,7 +98,8 @@ impl Database {
                 ));
             }
             _ => {
-                let file = Place::write(vm, "sql.open", path)?.path;
+                let (write, links) = (Capability::FsWrite, Links::Follow);
+                let file = Place::check(&vm.grants(), "sql.open", path, write, links)?.path;
                 crate::Access::Read(&file).announce(vm.runtime());
                 let watched = Watched::new(vm.runtime(), &file);
                 (file, watched)

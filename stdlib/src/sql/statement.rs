@@ -9,6 +9,7 @@ use rusqlite::{Batch, Connection, Statement};
 
 use super::database::{Database, Fault, sql_error};
 use super::guard::refuse_uri;
+use crate::effects;
 use crate::refusals::wrong_part;
 
 /// The text of a statement and its parameters.
@@ -106,6 +107,7 @@ impl<'a> Query<'a> {
         db.with_connection(vm, self.function, |connection, vm| {
             let mut statement = connection.prepare_cached(self.text)?;
             let bound = self.bind_all(&mut statement).map_err(Fault::from);
+            note_change(vm, &statement);
             let outcome = bound.and_then(|()| work(connection, &mut statement, vm));
             if !db.guard.may_cache() {
                 statement.discard();
@@ -119,10 +121,11 @@ impl<'a> Query<'a> {
             return self
                 .with_statement(vm, db, |connection, statement, _| run(connection, statement));
         }
-        db.with_connection(vm, self.function, |connection, _| {
+        db.with_connection(vm, self.function, |connection, vm| {
             let (mut batch, mut changed) = (Batch::new(connection, self.text), 0);
             while let Some(mut statement) = batch.next()? {
                 self.bind_all(&mut statement)?;
+                note_change(vm, &statement);
                 changed += run(connection, &mut statement)?;
             }
             Ok(changed)
@@ -171,6 +174,12 @@ impl<'a> Query<'a> {
             ValueRef::Text(text) => str::from_utf8(text).map_err(not_text)?.into(),
             ValueRef::Blob(bytes) => Bytes::from(bytes).into(),
         })
+    }
+}
+
+fn note_change(vm: &Vm, statement: &Statement) {
+    if !statement.readonly() {
+        effects::note(vm, || "changed a database".to_owned());
     }
 }
 

@@ -14,12 +14,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use ecko_eval::{Error, Object, ObjectArgument, Result, Value, Vm};
+use ecko_eval::{Console, Error, Object, ObjectArgument, Result, Value, Vm};
 use parking_lot::Mutex;
 
 pub(crate) use self::pipe::Pipe;
 use self::reading::Buffer;
 pub(crate) use self::reading::PIECE;
+use crate::effects;
 use crate::waiting::{self, Patience};
 
 /// How many `io.limit` views may be stacked.
@@ -136,6 +137,9 @@ impl Stream {
         let device = self.device()?;
         if !self.windows.is_empty() {
             return Err(io::Error::other("the stream is not open for writing"));
+        }
+        if !(&*device as &dyn Any).is::<Console>() {
+            effects::note(vm, || "wrote to a stream".to_owned());
         }
         device.write(&mut self.patience(vm), bytes)
     }
