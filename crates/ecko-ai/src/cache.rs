@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Request, Route, sha256_hex};
+use crate::{File, Request, Route, sha256_hex};
 
 const VERSION: u32 = 1;
 
@@ -22,13 +22,26 @@ struct Entry {
 }
 
 impl Cache {
-    /// The place for a request that has no history and no tools.
+    /// The place for a request that has no tools and no follow-ups.
     pub fn new(directory: &Path, route: &Route, request: &Request) -> Cache {
         let schema = request.schema.as_ref().map(|schema| schema.to_json());
         let Route { service, model, base_url, reasoning, .. } = route;
-        let key =
-            serde_json::json!([service.name, base_url, model, reasoning, request.prompt, schema]);
-        Cache { directory: directory.to_owned(), name: sha256_hex(&key.to_string()) + ".json" }
+        let turns = request.messages();
+        let turns = turns.iter().map(|turn| {
+            (turn.role, &turn.content, turn.files.iter().map(File::hash).collect::<Vec<_>>())
+        });
+        let (turns, options) = (turns.collect::<Vec<_>>(), &request.options);
+        let key = serde_json::json!([
+            service.name,
+            base_url,
+            model,
+            reasoning,
+            route.headers,
+            options,
+            turns,
+            schema
+        ]);
+        Cache { directory: directory.to_owned(), name: sha256_hex(key.to_string()) + ".json" }
     }
 
     /// The stored reply.

@@ -44,6 +44,14 @@ impl Target {
         })
     }
 
+    /// The value of a JSON document, by the rules for the values in a reply.
+    pub fn read_json(&self, vm: &mut Vm, text: &str) -> Result<Coerced> {
+        match serde_json::from_str::<&RawValue>(text) {
+            Ok(json) => settle(Reader::new(self, vm).value(&self.schema.root, json.get())),
+            Err(problem) => Ok(Err(problem.to_string())),
+        }
+    }
+
     /// The arguments that `json` gives a tool, in the order of its parameters. One that is left to
     /// its default is missing.
     pub fn coerce_arguments(&self, vm: &mut Vm, json: &str) -> Result<Coerced<Vec<(Str, Value)>>> {

@@ -4,16 +4,26 @@
 //! in which they are listed, so that has to be the order in which they were declared.
 
 use crate::quoted;
-use crate::schema::{Field, Schema, Shape, Variant};
+use crate::schema::{Definition, Field, Schema, Shape, Variant};
 
 // The largest schema that OpenAI's strict mode takes.
 const STRICT_PROPERTIES: usize = 5000;
 const STRICT_ENUM_VALUES: usize = 1000;
+const STRICT_DEPTH: usize = 10;
+
+/// How a schema with a description starts, up to the text.
+const DESCRIPTION: &str = r#"{"description":""#;
 
 impl Schema {
     /// The JSON Schema. Its root is always an object: other types are wrapped as `{ "value": ... }`.
     pub fn to_json(&self) -> String {
-        Writer::new(self, false).document()
+        self.raw.clone().unwrap_or_else(|| Writer::new(self, false).document())
+    }
+
+    /// The same without the descriptions that come from a script's `##` comments.
+    pub fn to_bare_json(&self) -> String {
+        let bare = || Writer { described: false, ..Writer::new(self, false) }.document();
+        self.raw.clone().unwrap_or_else(bare)
     }
 
     /// The JSON Schema in the dialect of OpenAI's strict mode, where every field is required and
@@ -23,13 +33,76 @@ impl Schema {
         let document = writer.document();
         let fits =
             writer.properties <= STRICT_PROPERTIES && writer.enum_values <= STRICT_ENUM_VALUES;
-        (fits && !writer.open_ended).then_some(document)
+        (fits && !writer.open_ended && self.nesting().depth <= STRICT_DEPTH).then_some(document)
+    }
+
+    /// How the objects of a value lie inside each other.
+    pub(crate) fn nesting(&self) -> Nesting {
+        let mut walk =
+            Walk { schema: self, depths: vec![Seen::No; self.types.len()], recurs: false };
+        let depth = walk.shape(&self.root) + usize::from(!self.is_object());
+        Nesting { depth, recurs: walk.recurs }
+    }
+}
+
+pub(crate) struct Nesting {
+    /// The levels of objects, not counting a type's return to itself.
+    pub depth: usize,
+    /// Whether some type holds itself.
+    pub recurs: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Seen {
+    No,
+    Entered,
+    Depth(usize),
+}
+
+struct Walk<'a> {
+    schema: &'a Schema,
+    /// For each of the schema's types.
+    depths: Vec<Seen>,
+    recurs: bool,
+}
+
+impl Walk<'_> {
+    fn shape(&mut self, shape: &Shape) -> usize {
+        match shape {
+            Shape::Optional(inner) | Shape::List(inner) => self.shape(inner),
+            Shape::Map(item) => 1 + self.shape(item),
+            Shape::Object(fields) => self.fields(fields),
+            Shape::Declared(index) => ecko_eval::with_stack(|| self.declared(*index)),
+            _ => 0,
+        }
+    }
+
+    fn fields(&mut self, fields: &[Field]) -> usize {
+        fields.iter().map(|field| 1 + self.shape(&field.shape)).max().unwrap_or(0)
+    }
+
+    fn declared(&mut self, index: usize) -> usize {
+        match self.depths[index] {
+            Seen::Depth(depth) => depth,
+            Seen::Entered => {
+                self.recurs = true;
+                0
+            }
+            Seen::No => {
+                self.depths[index] = Seen::Entered;
+                let variants = self.schema.types[index].variants.iter();
+                let depth = variants.map(|variant| self.fields(&variant.fields)).max().unwrap_or(0);
+                self.depths[index] = Seen::Depth(depth);
+                depth
+            }
+        }
     }
 }
 
 struct Writer<'a> {
     schema: &'a Schema,
     strict: bool,
+    described: bool,
     /// The types that belong in `$defs`, in order of first mention.
     referred: Vec<usize>,
     /// Whether some part leaves its keys or its type open.
@@ -40,8 +113,15 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(schema: &'a Schema, strict: bool) -> Writer<'a> {
-        let referred = Vec::new();
-        Writer { schema, strict, referred, open_ended: false, properties: 0, enum_values: 0 }
+        Writer {
+            schema,
+            strict,
+            described: true,
+            referred: Vec::new(),
+            open_ended: false,
+            properties: 0,
+            enum_values: 0,
+        }
     }
 
     fn document(&mut self) -> String {
@@ -80,9 +160,9 @@ impl<'a> Writer<'a> {
             Shape::Bool => r#"{"type":"boolean"}"#.into(),
             Shape::Int => r#"{"type":"integer"}"#.into(),
             Shape::Float => r#"{"type":"number"}"#.into(),
-            Shape::Decimal => r#"{"type":"string","description":"A decimal number"}"#.into(),
+            Shape::Decimal => text_of("A decimal number"),
             Shape::String => r#"{"type":"string"}"#.into(),
-            Shape::Bytes => r#"{"type":"string","description":"Base64"}"#.into(),
+            Shape::Bytes => text_of("Base64"),
             Shape::Optional(inner) => self.nullable(inner),
             Shape::List(item) => format!(r#"{{"type":"array","items":{}}}"#, self.shape(item)),
             Shape::Map(item) => {
@@ -110,15 +190,41 @@ impl<'a> Writer<'a> {
 
     fn definition(&mut self, index: usize) -> String {
         let definition = &self.schema.types[index];
+        let Definition { description, variants, .. } = definition;
         if let Some(fields) = definition.as_record() {
-            return self.fields(None, fields);
+            let record = self.fields(None, fields);
+            return self
+                .describe(record, description.as_ref().or(variants[0].description.as_ref()));
         }
         if definition.is_enum() {
-            return self.names(&definition.variants);
+            // An enum's values have no place of their own for a description.
+            let line = |variant: &Variant| {
+                Some(format!("{}: {}", variant.name, variant.description.as_ref()?))
+            };
+            let lines = description.iter().cloned().chain(variants.iter().filter_map(line));
+            let names = self.names(variants);
+            return self.describe(names, lines.reduce(|all, line| all + "\n" + &line).as_ref());
         }
-        let tagged = |variant: &Variant| self.fields(Some(variant), &variant.fields);
-        let variants: Vec<_> = definition.variants.iter().map(tagged).collect();
-        format!(r#"{{"anyOf":[{}]}}"#, variants.join(","))
+        let tagged = |variant: &Variant| {
+            let object = self.fields(Some(variant), &variant.fields);
+            self.describe(object, variant.description.as_ref())
+        };
+        let variants: Vec<_> = variants.iter().map(tagged).collect();
+        self.describe(format!(r#"{{"anyOf":[{}]}}"#, variants.join(",")), description.as_ref())
+    }
+
+    /// Adds a description to the JSON of a schema, before any that it has.
+    fn describe(&self, json: String, description: Option<&String>) -> String {
+        let Some(description) = description.filter(|_| self.described) else { return json };
+        let description = quoted(description);
+        let opening = format!("{DESCRIPTION}{}", &description[1..description.len() - 1]);
+        match json.strip_prefix(DESCRIPTION) {
+            Some(rest) => format!("{opening}\\n{rest}"),
+            None if json == "{}" => format!(r#"{opening}"}}"#),
+            // Strict mode allows nothing beside a reference.
+            None if json.starts_with(r#"{"$ref""#) => format!(r#"{opening}","anyOf":[{json}]}}"#),
+            None => format!(r#"{opening}",{}"#, &json[1..]),
+        }
     }
 
     fn names(&mut self, variants: &[Variant]) -> String {
@@ -138,12 +244,18 @@ impl<'a> Writer<'a> {
                 true => self.nullable(&field.shape),
                 false => self.shape(&field.shape),
             };
+            let shape = self.describe(shape, field.description.as_ref());
             properties.push(format!("{}:{shape}", quoted(&field.name)));
             required.extend((self.strict || field.is_required).then(|| quoted(&field.name)));
         }
         self.properties += properties.len();
         object(&properties, &required)
     }
+}
+
+/// A string that stands for something else.
+fn text_of(what: &str) -> String {
+    format!(r#"{DESCRIPTION}{what}","type":"string"}}"#)
 }
 
 fn object(properties: &[String], required: &[String]) -> String {

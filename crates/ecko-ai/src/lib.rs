@@ -6,30 +6,38 @@
 
 mod cache;
 mod coerce;
+mod failure;
+mod file;
 mod json_schema;
 #[cfg(feature = "net")]
 mod live;
 mod mock;
 mod provider;
+mod resends;
+mod route;
 mod schema;
 mod settings;
 mod trace;
 
 pub use self::cache::Cache;
 pub use self::coerce::Coerced;
+pub use self::failure::{Failure, Reason};
+pub use self::file::File;
 #[cfg(feature = "net")]
 pub use self::live::Live;
 pub use self::mock::Mock;
 pub use self::provider::{
-    Failure, Listener, Message, Provider, Reason, Reply, Request, Role, Tool, ToolCall,
+    Feature, Listener, Message, Options, Provider, Reply, Request, Role, Tool, ToolCall, Usage,
 };
+pub use self::resends::Resends;
+pub use self::route::{Keys, Route, Service, Via, check_reasoning};
 pub use self::schema::{Schema, Target};
-pub use self::settings::{Keys, Route, Service, Settings, Via, check_reasoning};
+pub use self::settings::Settings;
 pub use self::trace::{Trace, TraceLine};
 
-fn sha256_hex(text: &str) -> String {
+fn sha256_hex(data: impl AsRef<[u8]>) -> String {
     use sha2::Digest;
-    hex::encode(sha2::Sha256::digest(text))
+    hex::encode(sha2::Sha256::digest(data))
 }
 
 /// `text` as a JSON string.

@@ -2,13 +2,18 @@
 
 use std::hash::Hasher;
 
+use serde_json::{Value as Json, json};
+
 use crate::schema::{Field, Schema, Shape};
-use crate::{Failure, Listener, Provider, Reason, Reply, Request, Tool, ToolCall, quoted};
+use crate::{
+    Failure, Feature, File, Listener, Provider, Reason, Reply, Request, Tool, ToolCall, quoted,
+};
 
 const DIMENSIONS: usize = 256;
 /// A few types that each hold the next one twice describe a value of any size.
 const LARGEST_REPLY: usize = 64 << 20;
 const DEEPEST_REPLY: usize = 128;
+const RAW_VISITS: usize = 128;
 
 /// Answers with a fixed value of the wanted type, and asks for the tools that the prompt names.
 ///
@@ -17,7 +22,11 @@ pub struct Mock;
 
 impl Provider for Mock {
     fn chat(&self, request: &Request, _: &Listener) -> Result<Reply, Failure> {
-        let plain = format!("[AI Mock] {}", request.prompt);
+        let mut plain = format!("[AI Mock] {}", request.prompt);
+        if request.schema.is_none() {
+            let sizes = request.files.iter().filter_map(File::dimensions);
+            plain.extend(sizes.map(|(width, height)| format!(" [image {width}x{height}]")));
+        }
         let named =
             |tool: &&Tool| request.prompt.contains(&tool.name) && !request.has_tool_results();
         let call = |tool: &Tool| {
@@ -37,6 +46,37 @@ impl Provider for Mock {
     /// Texts that share words get vectors that are close.
     fn embed(&self, _: &str, texts: &[String]) -> Result<Vec<Vec<f64>>, Failure> {
         Ok(texts.iter().map(|text| count_words(text)).collect())
+    }
+
+    fn supports(&self, _: Feature) -> bool {
+        true
+    }
+}
+
+/// The least value that fits `schema`, a part of the JSON Schema `root`. Every string is `text`.
+/// `visits` bounds the work, since a schema may refer to itself.
+fn least(schema: &Json, root: &Json, text: &str, visits: &mut usize) -> Json {
+    let Some(left) = visits.checked_sub(1) else { return Json::Null };
+    *visits = left;
+    let referred = schema["$ref"].as_str().and_then(|path| root.pointer(path.get(1..)?));
+    let first = |keyword: &str| schema[keyword].get(0);
+    if let Some(other) = referred.or(first("anyOf")).or(first("oneOf")).or(first("allOf")) {
+        return least(other, root, text, visits);
+    }
+    if let Some(fixed) = schema.get("const").or(first("enum")) {
+        return fixed.clone();
+    }
+    match first("type").unwrap_or(&schema["type"]).as_str() {
+        Some("object") => {
+            let required = schema["required"].as_array().into_iter().flatten();
+            let member = |name| (name, least(&schema["properties"][name], root, text, visits));
+            required.filter_map(Json::as_str).map(member).collect()
+        }
+        Some("array") => json!([]),
+        Some("integer" | "number") => json!(42),
+        Some("boolean") => json!(true),
+        Some("null") => Json::Null,
+        _ => json!(text),
     }
 }
 
@@ -81,6 +121,10 @@ impl<'a> Sample<'a> {
             }
         }
 
+        if let Some(raw) = &self.schema.raw {
+            let schema = serde_json::from_str(raw).unwrap_or_default();
+            return Ok(least(&schema, &schema, prompt, &mut { RAW_VISITS }).to_string());
+        }
         let Shape::Object(fields) = &self.schema.root else {
             unreachable!("the parameters of a tool are an object")
         };

@@ -2,11 +2,10 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Schema;
+use crate::{Failure, File, Reason, Schema};
 
 /// Whatever answers a script's model calls.
 ///
@@ -23,6 +22,23 @@ pub trait Provider: Send + Sync {
         let _ = (model, texts);
         Err(Failure::new(Reason::Provider, "this provider has no embeddings"))
     }
+
+    /// Whether it acts on this part of a request. If not, a call that has the part raises, so that
+    /// nothing is dropped unnoticed.
+    fn supports(&self, feature: Feature) -> bool {
+        let _ = feature;
+        false
+    }
+}
+
+/// A part of a request that a [`Provider`] has to say that it supports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// [`Request::files`] and [`Message::files`].
+    Files,
+    /// [`Request::options`].
+    Options,
 }
 
 /// Takes each piece of a streamed reply. An empty piece only shows that the provider is still at
@@ -38,6 +54,8 @@ pub struct Request {
     pub history: Vec<Message>,
     /// The prompt, with whatever was piped in.
     pub prompt: String,
+    /// What is attached to the prompt.
+    pub files: Vec<File>,
     /// What has happened since the prompt: tool calls, their results, and reasons to try again.
     pub follow_ups: Vec<Message>,
     /// What the reply has to fit. Without one, any text will do.
@@ -48,12 +66,59 @@ pub struct Request {
     pub stream: bool,
     /// The string contract that the model is asked to judge, if that is the question.
     pub condition: Option<String>,
+    /// How the model is to write.
+    pub options: Options,
+}
+
+/// How a model is to write. What is unset is left to the provider.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// How freely it samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    /// The share of probability that it samples from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_p: Option<f64>,
+    /// The most tokens in one reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+    /// Makes sampling repeatable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<i64>,
+    /// Fields to add to the request, in the provider's own terms.
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    pub extra: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Options {
+    /// Whether nothing is set.
+    pub fn is_empty(&self) -> bool {
+        *self == Options::default()
+    }
 }
 
 impl Request {
     /// The whole conversation, in order.
     pub fn messages(&self) -> Vec<Message> {
-        [&self.history[..], &[Message::new(Role::User, &self.prompt)], &self.follow_ups].concat()
+        let prompt =
+            Message { files: self.files.clone(), ..Message::new(Role::User, &self.prompt) };
+        [&self.history[..], &[prompt], &self.follow_ups].concat()
+    }
+
+    /// Refuses a request with a part that `provider` would pass over.
+    pub fn check_support(&self, provider: &dyn Provider) -> Result<(), Failure> {
+        let has_files = |message: &Message| !message.files.is_empty();
+        let parts = [
+            (Feature::Files, "files", !self.files.is_empty() || self.history.iter().any(has_files)),
+            (Feature::Options, "a model's options", !self.options.is_empty()),
+        ];
+        match parts.iter().find(|(feature, _, is_used)| *is_used && !provider.supports(*feature)) {
+            Some((_, what, _)) => {
+                Err(Failure::new(Reason::Provider, format!("this provider does not take {what}")))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Whether the model has asked for tools already.
@@ -83,10 +148,14 @@ pub struct Message {
     pub role: Role,
     /// Its text.
     pub content: String,
+    /// What the script attached to it.
+    pub files: Vec<File>,
     /// The tools that the model asked for in this turn.
     pub tool_calls: Vec<ToolCall>,
     /// The [`ToolCall::id`] that a result belongs to.
     pub tool_call_id: Option<String>,
+    /// Whether a result is the tool's error.
+    pub is_error: bool,
     /// The [`Reply::reasoning`] of a turn of the model's.
     pub reasoning: Option<serde_json::Value>,
 }
@@ -94,8 +163,15 @@ pub struct Message {
 impl Message {
     /// A turn that is only text.
     pub fn new(role: Role, content: impl Into<String>) -> Message {
-        let content = content.into();
-        Message { role, content, tool_calls: Vec::new(), tool_call_id: None, reasoning: None }
+        Message {
+            role,
+            content: content.into(),
+            files: Vec::new(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            is_error: false,
+            reasoning: None,
+        }
     }
 }
 
@@ -134,12 +210,16 @@ pub struct Reply {
     pub text: String,
     /// The tools to run before it is asked again.
     pub tool_calls: Vec<ToolCall>,
-    /// The model's reasoning in the provider's own form, which goes back with the tools' results.
+    /// The model's turn in the provider's own form, if it holds more than the text and the calls:
+    /// thoughts and signatures that must go back unchanged. Only its maker reads it. A conversation
+    /// may go on with another provider, which ignores it.
     pub reasoning: Option<serde_json::Value>,
     /// The tokens of the request, if known.
     pub tokens_in: Option<u64>,
     /// The tokens of the reply, if known.
     pub tokens_out: Option<u64>,
+    /// What the provider says that it cost, in dollars.
+    pub cost: Option<f64>,
 }
 
 impl Reply {
@@ -147,65 +227,31 @@ impl Reply {
     pub fn text(text: impl Into<String>) -> Reply {
         Reply { text: text.into(), ..Reply::default() }
     }
-}
 
-/// What kind of thing went wrong. Scripts see it as the `reason` of an `ai` error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Reason {
-    /// The provider reported an error, or sent something that is no reply.
-    Provider,
-    /// It could not be reached, or the connection broke.
-    Transport,
-    /// It stayed silent for too long.
-    Timeout,
-    /// The model declined, or a filter withheld its answer.
-    Refusal,
-    /// The reply was cut off at the model's length limit.
-    Length,
-}
-
-/// Why there is no reply.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    /// Its kind.
-    pub reason: Reason,
-    /// The provider's own words, where it had any.
-    pub message: String,
-    /// The HTTP status.
-    pub status: Option<u16>,
-    /// The part of the reply that did arrive.
-    pub response: Option<String>,
-    /// How long the provider asks to be left alone.
-    #[serde(skip)]
-    pub retry_after: Option<Duration>,
-}
-
-impl Failure {
-    /// A failure with no status.
-    pub fn new(reason: Reason, message: impl Into<String>) -> Failure {
-        Failure { reason, message: message.into(), status: None, response: None, retry_after: None }
-    }
-
-    /// Whether the same request may well succeed a little later.
-    pub fn is_transient(&self) -> bool {
-        self.reason == Reason::Transport || matches!(self.status, Some(408 | 429 | 500..))
+    /// What the request used up.
+    pub fn usage(&self) -> Usage {
+        Usage { tokens_in: self.tokens_in, tokens_out: self.tokens_out, cost: self.cost }
     }
 }
 
-impl From<Failure> for ecko_eval::Error {
-    fn from(failure: Failure) -> ecko_eval::Error {
-        let error = ecko_eval::Error::new("ai", failure.message)
-            .with("reason", format!("{:?}", failure.reason).to_lowercase())
-            .with("status", failure.status.map(u32::from));
-        let error = match failure.status {
- Some(404) => error.hint("the provider answered HTTP 404; check the model, and that the base URL has its path, such as /v1"),
- Some(status) => error.hint(format!("the provider answered HTTP {status}")),
- None => error,
-};
-        match failure.response {
-            Some(response) => error.with("response", response),
-            None => error,
-        }
+/// What one request used up, as far as the provider said.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// The tokens of the request, cached ones included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_in: Option<u64>,
+    /// The tokens of the reply, thinking included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_out: Option<u64>,
+    /// The price in dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    /// Whether the provider said nothing.
+    pub fn is_unknown(&self) -> bool {
+        *self == Usage::default()
     }
 }

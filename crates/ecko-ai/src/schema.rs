@@ -10,6 +10,8 @@ pub struct Schema {
     pub(crate) root: Shape,
     /// Every declared type that `root` leads to.
     pub(crate) types: Vec<Definition>,
+    /// The JSON Schema, if it was given as such and not made from a type.
+    pub(crate) raw: Option<String>,
 }
 
 #[derive(Debug)]
@@ -32,6 +34,7 @@ pub(crate) enum Shape {
 #[derive(Debug)]
 pub(crate) struct Field {
     pub name: String,
+    pub description: Option<String>,
     pub shape: Shape,
     pub has_default: bool,
     /// Whether the model is told that it has to be there.
@@ -41,6 +44,7 @@ pub(crate) struct Field {
 #[derive(Debug)]
 pub(crate) struct Definition {
     pub name: String,
+    pub description: Option<String>,
     pub variants: Vec<Variant>,
     /// The first of the variants that lead soonest to a complete value.
     pub way_out: usize,
@@ -49,6 +53,7 @@ pub(crate) struct Definition {
 #[derive(Debug)]
 pub(crate) struct Variant {
     pub name: String,
+    pub description: Option<String>,
     pub fields: Vec<Field>,
 }
 
@@ -68,6 +73,20 @@ impl Definition {
 }
 
 impl Schema {
+    /// A tool's parameters as a JSON Schema, which providers get as it stands.
+    pub fn raw(json: &str) -> Result<Schema, String> {
+        let parsed: serde_json::Value =
+            serde_json::from_str(json).map_err(|problem| format!("not JSON: {problem}"))?;
+        let raw = match parsed.as_object().map(|keywords| (keywords.get("type"), keywords.len())) {
+            Some((Some(kind), _)) if kind == "object" => json.to_owned(),
+            // Providers insist on being told that the arguments are an object.
+            Some((None, 0)) => r#"{"type":"object","properties":{}}"#.to_owned(),
+            Some((None, _)) => json.replacen('{', r#"{"type":"object","#, 1),
+            _ => return Err(r#"expected a JSON Schema whose `type` is "object""#.to_owned()),
+        };
+        Ok(Schema { root: Shape::Map(Box::new(Shape::Any)), types: Vec::new(), raw: Some(raw) })
+    }
+
     /// Whether a value of it is always a JSON object. Anything else travels as `{ "value": ... }`.
     pub(crate) fn is_object(&self) -> bool {
         match self.root {
@@ -161,11 +180,12 @@ impl<'a> Builder<'a> {
 
     fn field(&mut self, name: &str, kind: &Type, has_default: bool) -> Result<Field> {
         let is_required = !has_default && !matches!(kind, Type::Optional(_));
-        Ok(Field { name: name.to_owned(), shape: self.shape(kind)?, has_default, is_required })
+        let (name, shape) = (name.to_owned(), self.shape(kind)?);
+        Ok(Field { name, description: None, shape, has_default, is_required })
     }
 
     fn fields(&mut self, parameters: &[Parameter], unannotated: &Type) -> Result<Vec<Field>> {
-        let field = |Parameter { name, annotation, has_default }: &Parameter| {
+        let field = |Parameter { name, annotation, has_default, .. }: &Parameter| {
             self.field(name, annotation.as_ref().unwrap_or(unannotated), *has_default)
         };
         parameters.iter().map(field).collect()
@@ -175,11 +195,14 @@ impl<'a> Builder<'a> {
         Ok(match constructor {
             Value::Function(function) => Variant {
                 name: function.name().unwrap_or_default().to_owned(),
+                description: None,
                 fields: self.fields(&function.parameters().unwrap_or_default(), &Type::Any)?,
             },
-            Value::Struct(record) => {
-                Variant { name: record.variant().name.to_string(), fields: Vec::new() }
-            }
+            Value::Struct(record) => Variant {
+                name: record.variant().name.to_string(),
+                description: None,
+                fields: Vec::new(),
+            },
             _ => unreachable!("a variant is a constructor or a struct"),
         })
     }
@@ -190,10 +213,13 @@ impl<'a> Builder<'a> {
             let variants = constructors.iter().map(|constructor| self.variant(constructor));
             let variants = variants.collect::<Result<_>>()?;
             let name = self.declared[types.len()].name.to_string();
-            types.push(Definition { name, variants, way_out: 0 });
+            types.push(Definition { name, description: None, variants, way_out: 0 });
         }
         find_ways_out(&mut types)?;
-        Ok(Target { schema: Arc::new(Schema { root, types }), constructors: self.constructors })
+        Ok(Target {
+            schema: Arc::new(Schema { root, types, raw: None }),
+            constructors: self.constructors,
+        })
     }
 }
 
