@@ -94,8 +94,10 @@ fn formatted(name: &str, saved: &[u8]) -> Result<String, Vec<Diagnostic>> {
         return Err(vec![error.hint("save it as UTF-8")]);
     };
     let mut text = ecko_fmt::format(&source)?;
-    if saved.split_once('\n').is_some_and(|(first_line, _)| first_line.ends_with('\r')) {
-        text = text.replace('\n', "\r\n");
+    let line_end = saved.trim_start_matches(|it| it != '\r' && it != '\n');
+    if line_end.starts_with('\r') {
+        let has_feed = line_end.trim_start_matches('\r').starts_with('\n');
+        text = text.replace('\n', if has_feed { "\r\n" } else { "\r" });
     }
     if saved.starts_with(BYTE_ORDER_MARK) {
         text.insert_str(0, BYTE_ORDER_MARK);

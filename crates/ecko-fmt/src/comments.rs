@@ -48,7 +48,7 @@ impl<'a> Formatter<'a> {
     }
 
     pub(crate) fn comment(&self, comment: Span) -> Doc<'a> {
-        self.docs.unmeasured(self.source.slice(comment).trim_end_matches('\r'))
+        self.docs.unmeasured(self.source.slice(comment))
     }
 
     /// The comments before `offset`, to be put where a line is about to end. Also returns whether a

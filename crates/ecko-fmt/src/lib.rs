@@ -52,7 +52,7 @@ pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
 }
 
 fn comment_texts<'a>(source: &'a Source, file: &'a File) -> impl Iterator<Item = &'a str> {
-    file.comments.iter().map(|&comment| source.slice(comment).trim_end_matches('\r'))
+    file.comments.iter().map(|&comment| source.slice(comment))
 }
 
 /// Builds the layout of one file. Its parts must be visited in source order, for the comments.

@@ -3,7 +3,7 @@
 //! It keeps what was written (pipes, `unless`, compound assignment), so the formatter and the
 //! evaluator read the same tree. Parentheses are dropped, and the spelling of a literal is the
 //! source text under its span. Operator and postfix chains can be of any depth: a pass that
-//! recurses over expressions goes through [`with_stack`].
+//! recurses over expressions goes through [`visit`](crate::visit) or [`with_stack`].
 
 use std::sync::Arc;
 
@@ -119,6 +119,14 @@ impl Target {
         match self {
             Target::Place { root, .. } => std::slice::from_ref(root),
             Target::Several(names) => names,
+        }
+    }
+
+    /// The fields and indexes after the variable.
+    pub fn steps(&self) -> &[Step] {
+        match self {
+            Target::Place { steps, .. } => steps,
+            Target::Several(_) => &[],
         }
     }
 }
@@ -408,6 +416,18 @@ pub enum AiClause {
     With(Expr),
     Via(Expr),
     Stream,
+}
+
+impl AiClause {
+    /// The expression after the keyword.
+    pub fn operand(&self) -> Option<&Expr> {
+        match self {
+            AiClause::Using(operand) | AiClause::With(operand) | AiClause::Via(operand) => {
+                Some(operand)
+            }
+            AiClause::Votes(_) | AiClause::Stream => None,
+        }
+    }
 }
 
 #[derive(Debug)]

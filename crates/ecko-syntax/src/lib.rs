@@ -1,6 +1,7 @@
 //! Tokens, syntax tree and diagnostics of the Ecko language.
 
 pub mod ast;
+mod call;
 mod diagnostic;
 mod docs;
 mod lexer;
@@ -11,13 +12,14 @@ mod render;
 mod source;
 mod spelling;
 mod token;
-mod walk;
+pub mod visit;
 
-pub use diagnostic::{Call, Diagnostic, Severity};
+pub use call::CallParts;
+pub use diagnostic::{Call, Diagnostic, DiagnosticKind, Label, Severity};
 pub use lexer::lex;
 pub use parser::parse;
 pub use source::{Location, Source, Span};
-pub use token::{continues_word, is_word};
+pub use token::{CONTEXTUAL_WORDS, RESERVED_WORDS, continues_word, is_word};
 
 /// How deeply source may nest unless `ECKO_LIMIT_PARSE_DEPTH` says otherwise.
 pub const DEFAULT_MAX_DEPTH: usize = 128;

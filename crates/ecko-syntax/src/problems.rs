@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Diagnostic, Location, Source, Span};
+use crate::{Diagnostic, DiagnosticKind, Location, Source, Span};
 
 pub(crate) struct Problems<'a> {
     source: &'a Arc<Source>,
@@ -17,7 +17,10 @@ impl<'a> Problems<'a> {
     }
 
     #[cold]
-    pub fn add(&mut self, span: Span, diagnostic: Diagnostic) {
+    pub fn add(&mut self, span: Span, mut diagnostic: Diagnostic) {
+        if !diagnostic.kind.is_syntax() {
+            diagnostic.kind = DiagnosticKind::Syntax;
+        }
         if !self.stopped {
             self.found.push(diagnostic.at(Location { source: self.source.clone(), span }));
         }

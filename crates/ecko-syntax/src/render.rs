@@ -1,19 +1,24 @@
 //! Draws a [`Diagnostic`] for a terminal, and describes it to hosts that use miette.
 
 use std::fmt::{self, Display, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
-use ariadne::{CharSet, Color, Config, Fmt, Label, Report, ReportKind};
+use ariadne::{Cache, CharSet, Color, Config, Fmt, LabelAttach, Report, ReportKind};
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use crate::{Call, Diagnostic, Location, Severity, Source};
 
-/// A longer source line is cut down to this many bytes around the fault.
-const WINDOW: usize = 200;
+/// A source line is shown up to this many characters.
+const WIDTH: usize = 300;
+/// Of a place further along its line, this many bytes are quoted on each side.
+const EXCERPT: usize = 40;
 /// A longer call stack shows this many lines, half from each end.
 const MAX_CALL_LINES: usize = 20;
 
 impl Diagnostic {
-    /// The whole report, ending in a newline. `color` adds ANSI escapes.
+    /// The whole report, ending in a newline. `color` is for a terminal: it adds ANSI escapes, and
+    /// draws with box characters in place of ASCII.
     pub fn render(&self, color: bool) -> String {
         let (word, tint) = match self.severity {
             Severity::Error => ("error", Color::Red),
@@ -22,10 +27,21 @@ impl Diagnostic {
         let paint = |text: &str, tint: Color| text.fg(color.then_some(tint)).to_string();
         let head = self.rule.map_or(word.to_owned(), |rule| format!("{word}[{rule}]"));
         let mut out = format!("{}: {}\n", paint(&head, tint), self.message);
+
+        let main = self.location.iter().map(|at| Mark { at, text: "here", tint });
+        let others = (self.labels.iter()).map(|label| Mark {
+            at: &label.location,
+            text: &label.text,
+            tint: Color::Cyan,
+        });
+        let (near, far): (Vec<_>, Vec<_>) =
+            main.chain(others).partition(|mark| mark.at.column() <= WIDTH);
         // Writing to a string cannot fail.
-        if let Some(location) = &self.location {
-            let _ = writeln!(out, " {} {location}", paint("-->", Color::Blue));
-            out += &snippet(location, color.then_some(tint));
+        for Mark { at, text, .. } in far {
+            let _ = writeln!(out, "  {at}: {text}: ...{}", excerpt(at));
+        }
+        if !near.is_empty() {
+            out += &Marks(&near).draw(color);
         }
         if let Some(hint) = &self.hint {
             let _ = writeln!(out, "{}: {hint}", paint("hint", Color::Cyan));
@@ -37,45 +53,84 @@ impl Diagnostic {
     }
 }
 
-/// The first line of `location`, with the span marked.
-fn snippet(location: &Location, tint: Option<Color>) -> String {
-    let text = location.source.text();
-    let number = location.line();
-    let starts = location.source.line_starts();
-    let line_start = starts[number - 1] as usize;
-    let line_end = starts.get(number).map_or(text.len(), |&next| next as usize - 1);
-    let start = location.span.start as usize;
-    let from =
-        if line_end - line_start <= WINDOW { line_start } else { start.saturating_sub(WINDOW / 4) };
-    let from = text.floor_char_boundary(from.max(line_start));
-    let to = text.ceil_char_boundary(line_end.min(from + WINDOW));
-    let end = (location.span.end as usize).clamp(start, to);
+/// A place to point at.
+struct Mark<'a> {
+    at: &'a Location,
+    text: &'a str,
+    tint: Color,
+}
 
-    // Control characters would act on the terminal, and ariadne takes some for line ends.
-    let is_hidden = |c: char| c != '\t' && (c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'));
-    let visible = |from: usize, to: usize| text[from..to].replace(is_hidden, "\u{fffd}");
-    let ellipsis = |is_cut: bool| if is_cut { "..." } else { "" };
-    let before = format!("{}{}", ellipsis(from > line_start), visible(from, start));
-    let marked = visible(start, end);
-    let line = format!("{before}{marked}{}{} ", visible(end, to), ellipsis(to < line_end));
-    let first = before.chars().count();
-    let range = first..first + marked.chars().count().max(1);
+/// To ariadne each mark is in a file of its own, which gets it a heading with its line and column.
+struct Marks<'a>(&'a [Mark<'a>]);
 
-    let label = Label::new(range.clone()).with_message("");
-    let mut drawn = Vec::new();
-    Report::build(ReportKind::Error, range)
-        .with_config(Config::new().with_color(tint.is_some()).with_char_set(CharSet::Ascii))
-        .with_label(tint.into_iter().fold(label, Label::with_color))
-        .finish()
-        .write(ariadne::Source::from(line), &mut drawn)
-        .expect("writing to memory cannot fail");
-    // Of ariadne's frame only the source line and its underline are kept. The margin is replaced,
-    // since ariadne saw one line only, and the underline loses the stem that led to the label.
-    let drawn = String::from_utf8_lossy(&drawn);
-    let mut rows = drawn.lines().skip(3).filter_map(|row| Some(row.split_once('|')?.1.trim_end()));
-    let (code, marks) = (rows.next().unwrap_or_default(), rows.next().unwrap_or_default());
-    let blank = " ".repeat(number.to_string().len());
-    format!(" {number} |{code}\n {blank} |{}\n", marks.replace('|', "^"))
+impl Marks<'_> {
+    fn draw(&self, color: bool) -> String {
+        let span = |index: usize| (index, first_line_of(self.0[index].at));
+        let labels = self.0.iter().enumerate().map(|(index, mark)| {
+            ariadne::Label::new(span(index)).with_message(mark.text).with_color(mark.tint)
+        });
+        let config = Config::new()
+            .with_color(color)
+            .with_char_set(if color { CharSet::Unicode } else { CharSet::Ascii })
+            .with_label_attach(LabelAttach::Start);
+        let report = Report::build(ReportKind::Error, span(0)).with_config(config);
+        let mut drawn = Vec::new();
+        (report.with_labels(labels).finish().write(self, &mut drawn))
+            .expect("writing to memory cannot fail");
+        // ariadne has no way to leave out its title, and always colours one in our words.
+        String::from_utf8_lossy(&drawn)
+            .lines()
+            .skip(1)
+            .flat_map(|row| [row.trim_end(), "\n"])
+            .collect()
+    }
+}
+
+impl Cache<usize> for &Marks<'_> {
+    type Storage = String;
+
+    fn fetch(&mut self, index: &usize) -> Result<&ariadne::Source, impl fmt::Debug> {
+        Ok::<_, ()>(shown(&self.0[*index].at.source))
+    }
+
+    fn display<'a>(&self, index: &'a usize) -> Option<impl Display + 'a> {
+        Some(self.0[*index].at.source.name().to_owned())
+    }
+}
+
+/// Control characters would act on the terminal, and ariadne takes some for line ends.
+fn visible(character: char) -> char {
+    let is_hidden = character.is_control() || matches!(character, '\u{2028}' | '\u{2029}');
+    if is_hidden && character != '\t' { char::REPLACEMENT_CHARACTER } else { character }
+}
+
+/// The file with its lines and columns where they were, but no line longer than [`WIDTH`].
+fn shown(source: &Source) -> &ariadne::Source {
+    source.shown.get_or_init(|| {
+        let mut text = String::new();
+        for line in source.text().split('\n') {
+            let mut characters = line.chars().map(visible);
+            text.extend(characters.by_ref().take(WIDTH));
+            text += if characters.next().is_some() { "...\n" } else { "\n" };
+        }
+        ariadne::Source::from(text)
+    })
+}
+
+/// The characters of the [`shown`] file that `at` covers on its first line: one at least.
+fn first_line_of(at: &Location) -> Range<usize> {
+    let line = shown(&at.source).line(at.line() - 1).expect("every line is shown");
+    let start = line.offset() + at.column() - 1;
+    let covered = at.source.text().get(at.span.range()).unwrap_or_default().chars();
+    let length = covered.take(WIDTH + 1 - at.column()).take_while(|&it| it != '\n').count();
+    start..start + length.max(1)
+}
+
+fn excerpt(at: &Location) -> String {
+    let (text, start) = (at.source.text(), at.span.start as usize);
+    let around =
+        text.floor_char_boundary(start - EXCERPT)..text.ceil_char_boundary(start + EXCERPT);
+    text[around].chars().take_while(|&it| it != '\n').map(visible).collect()
 }
 
 fn call_lines(calls: &[Call]) -> Vec<String> {
@@ -128,8 +183,13 @@ impl miette::Diagnostic for Diagnostic {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let span = self.location.as_ref()?.span.range();
-        Some(Box::new(std::iter::once(LabeledSpan::new_primary_with_span(None, span))))
+        let at = self.location.as_ref()?;
+        let main = LabeledSpan::new_primary_with_span(None, at.span.range());
+        // miette reads all of a diagnostic's labels in one file.
+        let here =
+            self.labels.iter().filter(|label| Arc::ptr_eq(&label.location.source, &at.source));
+        let others = here.map(|label| LabeledSpan::at(label.location.span.range(), &label.text));
+        Some(Box::new(std::iter::once(main).chain(others)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, DiagnosticKind};
 
 /// A range of bytes in one [`Source`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -36,6 +36,8 @@ pub struct Source {
     /// The length of the text before each multiple of [`STRIDE`], so that a column far along a line
     /// takes no longer to find than one near its start.
     milestones: OnceLock<Vec<Length>>,
+    /// The text as reports show it.
+    pub(crate) shown: OnceLock<ariadne::Source>,
 }
 
 const STRIDE: usize = 256;
@@ -59,13 +61,14 @@ impl Length {
     }
 }
 
-/// A file that has been converted twice has two returns before each line feed.
+/// CRLF is one line end, and so is CR alone. A file that has been converted twice has two returns
+/// before each line feed.
 fn with_plain_line_ends(text: &str) -> String {
     let lines = text.split_inclusive('\n').map(|line| match line.strip_suffix('\n') {
         Some(line) => [line.trim_end_matches('\r'), "\n"],
         None => [line, ""],
     });
-    lines.flatten().collect()
+    lines.flatten().collect::<String>().replace('\r', "\n")
 }
 
 impl Source {
@@ -74,8 +77,8 @@ impl Source {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         // Looking for one byte is much quicker than looking for two.
         let text = if text.contains('\r') { with_plain_line_ends(text) } else { text.to_owned() };
-        let (line_starts, milestones) = Default::default();
-        Arc::new(Source { name: name.into(), text, line_starts, milestones })
+        let (line_starts, milestones, shown) = Default::default();
+        Arc::new(Source { name: name.into(), text, line_starts, milestones, shown })
     }
 
     /// Reads a file's bytes: UTF-8, or UTF-16 if a byte order mark says so.
@@ -99,7 +102,9 @@ impl Source {
         let error =
             Diagnostic::error(format!("{} is not valid {} text", source.name, encoding.name()))
                 .hint("save it as UTF-8, or check that it is not a binary file");
-        Err(error.at(Location { source, span: Span { start, end: start } }))
+        Err(error
+            .kind(DiagnosticKind::Syntax)
+            .at(Location { source, span: Span { start, end: start } }))
     }
 
     /// What messages call the file.

@@ -13,52 +13,38 @@ pub(crate) struct Token {
     pub literal: u32,
 }
 
-/// Variants without a pattern are made by the lexer from their context.
-#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[logos(skip r"[ \t\r\f]+")]
-#[rustfmt::skip]
-pub(crate) enum Kind {
-    // Words come first, so that one comparison finds them.
-    #[regex("[a-zA-Z_][a-zA-Z0-9_]*")] Name,
-    #[token("ai")] Ai,
-    #[token("and")] And,
-    #[token("async")] Async,
-    #[token("await")] Await,
-    #[token("band")] BitAnd,
-    #[token("bnot")] BitNot,
-    #[token("bor")] BitOr,
-    #[token("break")] Break,
-    #[token("bxor")] BitXor,
-    #[token("catch")] Catch,
-    #[token("const")] Const,
-    #[token("continue")] Continue,
-    #[token("else")] Else,
-    #[token("export")] Export,
-    #[token("false")] False,
-    #[token("finally")] Finally,
-    #[token("fn")] Fn,
-    #[token("for")] For,
-    #[token("if")] If,
-    #[token("import")] Import,
-    #[token("in")] In,
-    #[token("let")] Let,
-    #[token("loop")] Loop,
-    #[token("match")] Match,
-    #[token("mut")] Mut,
-    #[token("not")] Not,
-    #[token("null")] Null,
-    #[token("or")] Or,
-    #[token("py")] Py,
-    #[token("return")] Return,
-    #[token("shl")] ShiftLeft,
-    #[token("shr")] ShiftRight,
-    #[token("template")] Template,
-    #[token("true")] True,
-    #[token("try")] Try,
-    #[token("type")] Type,
-    #[token("unless")] Unless,
-    #[token("when")] When,
-    #[token("while")] While,
+/// Makes [`Kind`] and [`RESERVED_WORDS`] from one list of those words.
+macro_rules! tokens {
+    (reserved { $($word:tt $keyword:ident,)* } $($others:tt)*) => {
+        /// The words that cannot name a variable.
+        pub const RESERVED_WORDS: &[&str] = &[$($word),*];
+
+        /// Variants without a pattern are made by the lexer from their context.
+        #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[logos(skip r"[ \t\f]+")]
+        pub(crate) enum Kind {
+            // Words come first, so that one comparison finds them.
+            #[regex("[a-zA-Z_][a-zA-Z0-9_]*")]
+            Name,
+            $(#[token($word)] $keyword,)*
+            $($others)*
+        }
+    };
+}
+
+/// The words that are syntax in one place, and ordinary names anywhere else.
+pub const CONTEXTUAL_WORDS: &[&str] = &["as", "from", "on", "using", "via", "votes", "with"];
+
+tokens! {
+    reserved {
+        "ai" Ai, "and" And, "async" Async, "await" Await, "band" BitAnd, "bnot" BitNot, "bor" BitOr,
+        "break" Break, "bxor" BitXor, "catch" Catch, "const" Const, "continue" Continue,
+        "else" Else, "export" Export, "false" False, "finally" Finally, "fn" Fn, "for" For, "if" If,
+        "import" Import, "in" In, "let" Let, "loop" Loop, "match" Match, "mut" Mut, "not" Not,
+        "null" Null, "or" Or, "py" Py, "return" Return, "shl" ShiftLeft, "shr" ShiftRight,
+        "template" Template, "true" True, "try" Try, "type" Type, "unless" Unless, "when" When,
+        "while" While,
+    }
 
     /// Takes in any letters that follow, so that `0xff` is one mistake.
     #[regex(r"[0-9][0-9_]*(\.[0-9][0-9_]*)?([eE][+-][0-9])?[a-zA-Z0-9_]*")] Number,
@@ -148,7 +134,7 @@ pub(crate) enum Kind {
 impl Kind {
     /// A name or a reserved word.
     pub fn is_word(self) -> bool {
-        self <= Kind::While
+        self < Kind::Number
     }
 
     pub fn is_opener(self) -> bool {

@@ -92,12 +92,14 @@ fn a_wrong_call_has_status_2() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_are_kept() {
-    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let project = holding(&[("a.ecko", &windows(MESSY))]);
-    assert_eq!(project.fmt(&[], "").0, 0);
-    assert_eq!(project.read("a.ecko"), windows(TIDY));
-    assert_eq!(project.fmt(&["--check"], "").0, 0);
+fn a_byte_order_mark_and_the_line_ends_are_kept() {
+    for end in ["\r\n", "\r"] {
+        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', end));
+        let project = holding(&[("a.ecko", &saved(MESSY))]);
+        assert_eq!(project.fmt(&[], "").0, 0);
+        assert_eq!(project.read("a.ecko"), saved(TIDY));
+        assert_eq!(project.fmt(&["--check"], "").0, 0);
+    }
 }
 
 #[test]

@@ -15,7 +15,7 @@ use logos::Logos;
 use crate::ast::Literal;
 use crate::problems::Problems;
 use crate::token::{Kind, Token, continues_word};
-use crate::{Diagnostic, Span, with_stack};
+use crate::{Diagnostic, DiagnosticKind, Span, with_stack};
 
 pub(crate) struct Lexer<'a> {
     pub text: &'a str,
@@ -64,6 +64,16 @@ fn expects_more(last: Kind) -> bool {
         Assign | FatArrow | Pipe | BlockOpen | Newline => true,
         _ => last.binary_operator().is_some() || last.compound_operator().is_some(),
     }
+}
+
+/// Unicode's next line, line separator and paragraph separator.
+fn is_foreign_line_end(character: char) -> bool {
+    matches!(character, '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn foreign_line_end(character: char) -> Diagnostic {
+    Diagnostic::error(format!("U+{:04X} is not a line end that Ecko reads", character as u32))
+        .hint("save the file with LF, CRLF or CR line ends")
 }
 
 /// The span of each token and the lexical errors, for fuzzing the lexer without the parser.
@@ -180,6 +190,14 @@ impl<'a> Lexer<'a> {
     fn comment(&mut self, from: usize) -> usize {
         let end = self.line_end_from(from, self.text.len());
         self.comments.push(span(from, end));
+        // Some editors start a new line at one of these, so what follows would look like code.
+        let comment = self.text[from..end].trim_end();
+        if !comment.is_ascii()
+            && let Some((at, mark)) =
+                comment.char_indices().find(|(_, it)| is_foreign_line_end(*it))
+        {
+            self.problems.add(span(from + at, from + at + mark.len_utf8()), foreign_line_end(mark));
+        }
         end
     }
 
@@ -287,7 +305,10 @@ impl<'a> Lexer<'a> {
             && let Some(bracket) = self.pop_bracket()
         {
             let message = format!("this `{}` is never closed", &self.text[bracket.span.range()]);
-            self.problems.add(bracket.span, Diagnostic::error(message));
+            self.problems.add(
+                bracket.span,
+                Diagnostic::error(message).kind(DiagnosticKind::UnclosedBracket),
+            );
             let end = self.tokens.last().map_or(0, |last| last.span.end);
             self.push(closer_of(bracket.kind), Span { start: end, end });
         }
@@ -338,6 +359,7 @@ impl<'a> Lexer<'a> {
                 Diagnostic::error(format!("`{character}` is a curly quote"))
                     .hint("write strings with straight quotes: \"text\" or 'text'")
             }
+            _ if is_foreign_line_end(character) => foreign_line_end(character),
             _ if character.is_whitespace() || matches!(character, '\u{200b}' | '\u{feff}') => {
                 let what = match character {
                     '\u{a0}' | '\u{202f}' => "a no-break space",

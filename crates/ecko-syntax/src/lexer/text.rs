@@ -12,7 +12,7 @@ use super::scan::{self, Lines, Unclosed};
 use super::{LITERAL_BRACE, Lexer, span};
 use crate::ast::Literal;
 use crate::token::Kind;
-use crate::{Diagnostic, Span};
+use crate::{Diagnostic, DiagnosticKind, Span};
 
 /// The search for the end of each may have read the rest of the file, so reading stops here.
 const MAX_UNCLOSED_HOLES: usize = 100;
@@ -302,5 +302,5 @@ impl Lexer<'_> {
 }
 
 fn never_closed(what: &str) -> Diagnostic {
-    Diagnostic::error(format!("this {what} is never closed"))
+    Diagnostic::error(format!("this {what} is never closed")).kind(DiagnosticKind::UnclosedText)
 }

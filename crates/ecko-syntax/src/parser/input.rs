@@ -9,7 +9,7 @@ use super::habits;
 use crate::ast::{Expr, ExprKind, Literal, Name, NodeId};
 use crate::problems::Problems;
 use crate::token::{Kind, Token};
-use crate::{DEFAULT_MAX_DEPTH, Diagnostic, Span, with_stack};
+use crate::{DEFAULT_MAX_DEPTH, Diagnostic, DiagnosticKind, Span, with_stack};
 
 pub(super) type Tokens<'a> = &'a [Token];
 /// Errors go to [`State`], so chumsky's own only say that an optional part is absent.
@@ -222,7 +222,12 @@ pub(super) trait Read<'a> {
     #[cold]
     fn expectation(&mut self, what: &str) -> Diagnostic {
         let token = self.token();
+        let kind = match token.kind {
+            Kind::End => DiagnosticKind::EndsEarly,
+            _ => DiagnosticKind::Syntax,
+        };
         Diagnostic::error(format!("expected {what}, found {}", self.shared().describe(token)))
+            .kind(kind)
     }
 
     #[cold]

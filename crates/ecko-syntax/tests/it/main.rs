@@ -41,13 +41,82 @@ fn broken_files_keep_their_tree() {
 }
 
 #[test]
-fn a_file_saved_on_windows_means_the_same() {
-    for program in cases::programs("lexical").iter().chain(&cases::programs("grammar")) {
-        assert_eq!(
-            outcome(&format!("\u{feff}{}", program.replace('\n', "\r\n"))),
-            outcome(program)
-        );
+fn a_file_means_the_same_whatever_its_line_ends() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for program in ["lexical", "grammar", "errors"].map(cases::programs).concat() {
+        let mixed = program.lines().flat_map(|line| {
+            [line, ["\r\n", "\r"][usize::from(!line.is_empty() && random.bool())]]
+        });
+        // A return alone before a blank line's CRLF would read as a file converted twice.
+        let mixed = mixed.collect::<String>().replace("\r\r\n", "\n\r\n");
+        let uniform = ["\r\n", "\r", "\r\r\n"].map(|end| program.replace('\n', end));
+        for saved in uniform.iter().chain([&mixed]) {
+            assert_eq!(outcome(&format!("\u{feff}{saved}")), outcome(&program), "on {saved:?}");
+        }
     }
+}
+
+#[test]
+fn unicode_line_ends_are_named_and_hide_no_code() {
+    for end in ['\u{85}', '\u{2028}', '\u{2029}'] {
+        let named = format!("U+{:04X} is not a line end", end as u32);
+        assert!(outcome(&format!("# note{end}print(1)\n")).contains(&named));
+        assert!(outcome(&format!("print(1){end}print(2)")).contains(&named));
+        assert_eq!(outcome(&format!("1 # note{end}\n")), "1\n");
+    }
+}
+
+#[test]
+fn errors_say_what_kind_they_are() {
+    use ecko_syntax::DiagnosticKind::*;
+    for (text, kind) in [
+        ("fn f() {", UnclosedBracket),
+        ("x = \"open", UnclosedText),
+        ("x = sql { select", UnclosedText),
+        ("1 +", EndsEarly),
+        ("1 + )", Syntax),
+        ("const x = 1", Syntax),
+    ] {
+        let (_, errors) = parse(&Source::new("case.ecko", text), DEFAULT_MAX_DEPTH);
+        assert_eq!(errors[0].kind, kind, "on {text}");
+    }
+}
+
+#[test]
+fn only_reserved_words_cannot_be_variables() {
+    let is_name = |word: &&str| !outcome(&format!("let {word} = 1")).contains("error");
+    assert!(!ecko_syntax::RESERVED_WORDS.iter().any(is_name));
+    assert!(ecko_syntax::CONTEXTUAL_WORDS.iter().all(is_name));
+}
+
+#[test]
+fn the_visitor_reaches_every_name_in_its_role() {
+    use ecko_syntax::visit::{Role, Visitor};
+
+    struct Names(Vec<String>);
+    impl<'a> Visitor<'a> for Names {
+        fn name(&mut self, name: &'a ecko_syntax::ast::Name, role: Role<'a>) {
+            let role = format!("{role:?}");
+            self.0.push(format!("{}:{}", name.text, role.split('(').next().unwrap()));
+        }
+    }
+    let text = r#"
+        import m { a as b }
+        type T = V { c: m.U = d }
+        @requires(e) fn f(g: { h: T }) = match i { V { c: j } => k.l(n: ai[T] o) }
+        template p() = "{for q in r}{q}{end}"
+        s.t[u] = try { { v: 1 } } catch (w) {}
+    "#;
+    let (file, _) = parse(&Source::new("case.ecko", text), DEFAULT_MAX_DEPTH);
+    let mut names = Names(Vec::new());
+    names.block(&file.body);
+    assert_eq!(
+        names.0.join(" "),
+        "a:ItemOf b:Declared T:Declared V:Declared m:Type U:PartOf d:Value c:Declared \
+         f:Declared h:Key T:Type g:Declared e:Value i:Value V:Variant c:Key j:Bound k:Value \
+         l:FieldOf n:LabelOf T:Type o:Value p:Declared r:Value q:Bound q:Value \
+         t:Key u:Value v:Key w:Bound s:Assigned"
+    );
 }
 
 #[test]

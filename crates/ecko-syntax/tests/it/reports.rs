@@ -17,9 +17,12 @@ fn utf16_with_a_byte_order_mark_is_read() {
 fn undecodable_bytes_are_located() {
     expect![[r#"
         error: app.ecko is not valid UTF-8 text
-         --> app.ecko:2:11
+           ,-[ app.ecko:2:11 ]
+           |
          2 | print("caf�")
-           |           ^
+           |           |
+           |           `-- here
+        ---'
         hint: save it as UTF-8, or check that it is not a binary file
     "#]]
     .assert_eq(
@@ -35,23 +38,35 @@ fn invisible_characters_are_named() {
     };
     expect![[r#"
         error: this file holds a NUL byte, so it is not Ecko source
-         --> app.ecko:1:2
+           ,-[ app.ecko:1:2 ]
+           |
          1 | x� �=�
-           |  ^
+           |  |
+           |  `-- here
+        ---'
         hint: it may be a binary file, or UTF-16 text; save source as UTF-8
         error: unexpected character U+001B
-         --> app.ecko:1:5
+           ,-[ app.ecko:1:5 ]
+           |
          1 | x = �[2J]
-           |     ^
+           |     |
+           |     `-- here
+        ---'
         error: `2J` is not a number
-         --> app.ecko:1:7
+           ,-[ app.ecko:1:7 ]
+           |
          1 | x = �[2J]
-           |       ^^
+           |       |^
+           |       `--- here
+        ---'
         hint: numbers look like `120`, `0.25`, `1.5e-3` or `4.50m`
         error: a no-break space (U+00A0) stands in the code
-         --> app.ecko:1:4
+           ,-[ app.ecko:1:4 ]
+           |
          1 | x = 1
-           |    ^
+           |    |
+           |    `-- here
+        ---'
         hint: replace it with an ordinary space
     "#]]
     .assert_eq(
@@ -96,6 +111,7 @@ fn every_error_on_a_huge_line_is_located() {
     let offsets = errors.iter().map(|error| error.location.as_ref().unwrap().span.start);
     let columns =
         offsets.map(|offset| (source.column(offset), source.utf16_column(offset) as usize));
+    assert!(errors.iter().all(|error| error.render(false).len() < 1000));
     assert!(columns.eq((0..30_000).map(|index| (102 * index + 101, 102 * index + 100))));
 }
 
@@ -103,11 +119,40 @@ fn every_error_on_a_huge_line_is_located() {
 fn only_the_first_line_of_a_span_is_shown() {
     expect![[r#"
         error: here
-         --> app.ecko:2:7
+           ,-[ app.ecko:2:7 ]
+           |
          2 |     f(漢, [
-           |           ^
+           |           |
+           |           `-- here
+        ---'
     "#]]
     .assert_eq(&Diagnostic::error("here").at(at("\n\tf(漢, [\n1])", 9, 14)).render(false));
+}
+
+#[test]
+fn a_label_shows_its_own_file() {
+    let parameter = Location {
+        source: Source::new("lib.ecko", "\nfn f(n: Int) = n"),
+        span: Span { start: 6, end: 12 },
+    };
+    let error =
+        Diagnostic::error("wrong").at(at("f(\"a\")", 2, 5)).label(parameter, "the parameter");
+    expect![[r#"
+        error: wrong
+           ,-[ app.ecko:1:3 ]
+           |
+         1 | f("a")
+           |   |^^
+           |   `---- here
+           |
+           |-[ lib.ecko:2:6 ]
+           |
+         2 | fn f(n: Int) = n
+           |      |^^^^^
+           |      `------- the parameter
+        ---'
+    "#]]
+    .assert_eq(&error.render(false));
 }
 
 #[test]
@@ -128,11 +173,12 @@ fn call_stacks_fold() {
 }
 
 #[test]
-fn color_only_adds_escapes() {
+fn color_changes_no_word() {
     let error = Diagnostic::error("bad").rule("some-rule").hint("fix it").at(at("a | b", 0, 5));
     let colored = error.render(true);
     let pieces = colored.split('\u{1b}').skip(1).map(|piece| piece.split_once('m').unwrap().1);
-    assert_eq!(pieces.collect::<String>(), error.render(false));
+    let words = |text: String| text.replace(|it: char| !it.is_alphanumeric(), "");
+    assert_eq!(words(pieces.collect()), words(error.render(false)));
 }
 
 #[test]
