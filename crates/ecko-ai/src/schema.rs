@@ -185,26 +185,22 @@ impl<'a> Builder<'a> {
     }
 
     fn fields(&mut self, parameters: &[Parameter], unannotated: &Type) -> Result<Vec<Field>> {
-        let field = |Parameter { name, annotation, has_default, .. }: &Parameter| {
-            self.field(name, annotation.as_ref().unwrap_or(unannotated), *has_default)
+        let field = |Parameter { name, annotation, has_default, description }: &Parameter| {
+            let field =
+                self.field(name, annotation.as_ref().unwrap_or(unannotated), *has_default)?;
+            Ok(Field { description: description.clone(), ..field })
         };
         parameters.iter().map(field).collect()
     }
 
     fn variant(&mut self, constructor: &Value) -> Result<Variant> {
-        Ok(match constructor {
-            Value::Function(function) => Variant {
-                name: function.name().unwrap_or_default().to_owned(),
-                description: None,
-                fields: self.fields(&function.parameters().unwrap_or_default(), &Type::Any)?,
-            },
-            Value::Struct(record) => Variant {
-                name: record.variant().name.to_string(),
-                description: None,
-                fields: Vec::new(),
-            },
-            _ => unreachable!("a variant is a constructor or a struct"),
-        })
+        let parameters = match constructor {
+            Value::Function(function) => function.parameters().unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let ecko_eval::Variant { name, description, .. } = declaration_of(constructor);
+        let fields = self.fields(&parameters, &Type::Any)?;
+        Ok(Variant { name: name.to_string(), description: description.clone(), fields })
     }
 
     fn finish(mut self, root: Shape) -> Result<Target> {
@@ -213,7 +209,8 @@ impl<'a> Builder<'a> {
             let variants = constructors.iter().map(|constructor| self.variant(constructor));
             let variants = variants.collect::<Result<_>>()?;
             let name = self.declared[types.len()].name.to_string();
-            types.push(Definition { name, description: None, variants, way_out: 0 });
+            let description = declaration_of(&constructors[0]).type_description.clone();
+            types.push(Definition { name, description, variants, way_out: 0 });
         }
         find_ways_out(&mut types)?;
         Ok(Target {
@@ -221,6 +218,15 @@ impl<'a> Builder<'a> {
             constructors: self.constructors,
         })
     }
+}
+
+fn declaration_of(constructor: &Value) -> &ecko_eval::Variant {
+    let variant = match constructor {
+        Value::Function(function) => function.variant(),
+        Value::Struct(record) => Some(record.variant()),
+        _ => None,
+    };
+    variant.expect("a variant is a constructor or a struct")
 }
 
 /// Works out, from the leaves up, how a value of each type can come to an end.

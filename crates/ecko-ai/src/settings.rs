@@ -11,8 +11,6 @@ use crate::{Keys, Route, Service, Trace, Via, check_reasoning};
 pub struct Settings {
     /// Whether the mock answers, whatever else is set.
     pub forces_mock: bool,
-    /// Whether a provider, model or endpoint was chosen, so that the mock would be a surprise.
-    pub expects_model: bool,
     /// The model of `embed`.
     pub embed_model: String,
     /// How often a reply that does not fit, or that breaks a contract, is asked for again.
@@ -61,9 +59,6 @@ impl Settings {
         let embed_model = source.text("ECKO_AI_EMBED_MODEL");
         Ok(Settings {
             forces_mock: source.parse(Settings::MOCK, switch)?.unwrap_or(false),
-            expects_model: ["ECKO_AI_PROVIDER", "ECKO_AI_MODEL", "ECKO_AI_BASE_URL"]
-                .iter()
-                .any(|name| source.text(name).is_some()),
             embed_model: embed_model.unwrap_or_else(|| service.embed_model.into()),
             max_retries: source.parse("ECKO_AI_MAX_RETRIES", count)?.unwrap_or(3),
             max_calls: source.parse("ECKO_AI_MAX_CALLS", count)?,

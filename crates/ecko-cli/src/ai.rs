@@ -13,6 +13,9 @@ pub struct Options {
     /// The model to ask
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Have the mock make up every answer, in place of a model
+    #[arg(long, conflicts_with = "record")]
+    mock: bool,
     /// Keep replies in .ecko-cache, and use them again
     #[arg(long)]
     cache: bool,
@@ -32,6 +35,7 @@ impl Options {
             ("ECKO_AI_CACHE", self.cache.then_some(".ecko-cache")),
             ("ECKO_AI_TRACE", self.trace.then_some("stderr")),
         ];
+        let builder = if self.mock { builder.mock_ai() } else { builder };
         let given = variables.into_iter().filter(|(_, value)| value.is_some());
         given.fold(builder, |builder, (name, value)| builder.variable(name, value))
     }

@@ -24,7 +24,7 @@ use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand};
     version,
     args_conflicts_with_subcommands = true,
     override_usage = "ecko [OPTIONS] [FILE] [ARGS]...\n       ecko <COMMAND>",
-    after_help = "A mock answers `ai` until ECKO_AI_API_KEY is set, or the provider is ollama."
+    after_help = "`ai` needs ECKO_AI_API_KEY, or --provider ollama, or --mock."
 )]
 struct Arguments {
     #[command(subcommand)]

@@ -16,6 +16,8 @@ pub struct AiCall {
     pub tools: Option<Value>,
     /// The operand of `with`.
     pub session: Option<Value>,
+    /// The operand of `on`.
+    pub files: Option<Value>,
     /// The operand of `via`.
     pub via: Option<Value>,
     /// Whether `-> stream` was written.

@@ -216,6 +216,7 @@ impl Code {
             name: parameter.name.text.clone(),
             annotation: parameter.annotation.as_ref().map(|kind| self.module().lower_type(kind)),
             has_default: self.may_omit(position),
+            description: self.module().file.description(&self.module().source, &parameter.name),
         };
         self.syntax().iter().enumerate().map(describe).collect()
     }

@@ -23,7 +23,7 @@ use crate::walk::{Node, Role, name_at, walk};
 const PLACEHOLDER: &str = "at_the_cursor__";
 
 const KEYWORDS: &str = "ai and as async await band bnot bor break bxor catch continue else export \
-    false finally fn for from if import in let loop match mut not null or return shl shr template \
+    false finally fn for from if import in let loop match mut not null on or return shl shr template \
     true try type unless using via votes when while with";
 
 /// The word that `code` ends with, which may be empty, and the words that it could be the start

@@ -414,6 +414,7 @@ pub enum AiClause {
     Votes(u32),
     Using(Expr),
     With(Expr),
+    On(Expr),
     Via(Expr),
     Stream,
 }
@@ -422,9 +423,10 @@ impl AiClause {
     /// The expression after the keyword.
     pub fn operand(&self) -> Option<&Expr> {
         match self {
-            AiClause::Using(operand) | AiClause::With(operand) | AiClause::Via(operand) => {
-                Some(operand)
-            }
+            AiClause::Using(operand)
+            | AiClause::With(operand)
+            | AiClause::On(operand)
+            | AiClause::Via(operand) => Some(operand),
             AiClause::Votes(_) | AiClause::Stream => None,
         }
     }

@@ -1,14 +1,28 @@
 //! Finds the `##` comments that document a declaration or a module.
 
-use crate::ast::{File, Statement};
+use crate::ast::{File, Name, Statement};
 use crate::{Source, Span};
 
 impl File {
     /// The documentation of `statement`: the `##` lines directly above it, without their marks.
     pub fn doc(&self, source: &Source, statement: &Statement) -> Option<String> {
-        let above =
-            &self.comments[..self.comments.partition_point(|c| c.start < statement.span.start)];
-        let mut next = statement.span.start;
+        self.doc_above(source, statement.span.start)
+    }
+
+    /// The documentation of the type, variant, field or parameter called `name`, which has to be
+    /// the first thing that its line declares.
+    pub fn description(&self, source: &Source, name: &Name) -> Option<String> {
+        let mut before = &source.text()[..name.span.start as usize];
+        for lead in ["@untrusted", "|", "=", "type", "export"] {
+            let trimmed = before.trim_end_matches([' ', '\t']);
+            before = trimmed.strip_suffix(lead).unwrap_or(trimmed);
+        }
+        self.doc_above(source, before.len() as u32)
+    }
+
+    fn doc_above(&self, source: &Source, start: u32) -> Option<String> {
+        let above = &self.comments[..self.comments.partition_point(|c| c.start < start)];
+        let mut next = start;
         let run = above.iter().rev().take_while(|comment| {
             let is_attached =
                 is_next_line(source, comment.end, next) && starts_line(source, **comment);

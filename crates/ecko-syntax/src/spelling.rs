@@ -89,6 +89,7 @@ impl AiClause {
             AiClause::Votes(_) => "votes",
             AiClause::Using(_) => "using",
             AiClause::With(_) => "with",
+            AiClause::On(_) => "on",
             AiClause::Via(_) => "via",
             AiClause::Stream => "-> stream",
         }

@@ -151,8 +151,8 @@ impl Builder {
     }
 
     /// Has `provider` answer `ai`, `embed` and `std.llm`, which then take no capability. Without
-    /// one, the `ECKO_AI_*` [variables](Builder::variable) decide, and with none of those the mock
-    /// answers.
+    /// one, the `ECKO_AI_*` [variables](Builder::variable) decide, and with none of those a call
+    /// raises `ai`. [`Builder::mock_ai`] asks for the mock.
     pub fn provider(self, provider: impl Provider + 'static) -> Builder {
         Builder { provider: Some(Arc::new(provider)), ..self }
     }

@@ -12,6 +12,10 @@ use super::trace::Log;
 use super::{Answerer, builtins, stream};
 
 pub(super) fn ask(vm: &mut Vm, call: AiCall) -> Result<Value> {
+    let clauses = [call.votes.is_some(), call.tools.is_some(), call.session.is_some(), call.stream];
+    if call.files.is_some() || clauses.iter().filter(|given| **given).count() > 1 {
+        return Err(Error::bug("`on`, and these clauses together, are not supported"));
+    }
     let mut prompt = String::new();
     vm.display(&call.prompt, &mut prompt)?;
     if let Some(input) = &call.input {

@@ -2,38 +2,26 @@
 //! the budget are enforced here and need no check anywhere else.
 
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use ecko_ai::{
-    Failure, Keys, Listener, Mock, Provider, Reason, Reply, Request, Route, Settings, Via,
-};
-use ecko_eval::sync::Waiters;
-use ecko_eval::{Capability, Console, Error, Result, Vm};
+use ecko_ai::{Failure, Keys, Mock, Provider, Reason, Reply, Request, Route, Settings, Via};
+use ecko_eval::{Capability, Error, Result, Vm};
 
+use super::send::BATCH;
 use super::{Answerer, HostProvider, Observed, Tester};
-
-/// The pauses before a request that failed on its way is sent again.
-const BACKOFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_millis(1000)];
-/// A provider that asks for a longer pause is not waited for.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-/// Texts in one request for embeddings, well within what providers take.
-const BATCH: usize = 128;
 
 /// The requests that have been made.
 #[derive(Default)]
 struct Spent(AtomicU64);
 
-/// Whether the user has been told that the key is missing.
-#[derive(Default)]
-struct Told(AtomicBool);
-
-enum Source {
+/// Who answers what no double does.
+pub(super) enum Source {
     Mock,
     Host(Arc<dyn Provider>),
     Live,
+    /// The provider needs a key and has none, and nobody asked for the mock.
+    Missing,
 }
 
 /// The way out for the requests of one call.
@@ -41,7 +29,9 @@ pub(super) struct Gate {
     pub settings: Settings,
     pub route: Route,
     pub keys: Keys,
-    source: Source,
+    pub source: Source,
+    /// Whether `via` chose the provider or the endpoint, which `ECKO_AI_API_KEY` is then not for.
+    is_elsewhere: bool,
     tester: Option<Arc<Tester>>,
 }
 
@@ -52,26 +42,47 @@ impl Gate {
     pub fn open(vm: &Vm, via: Via) -> Result<Gate> {
         let settings = super::settings(vm.runtime())?;
         let reads_env = via.base_url.is_some() && vm.grants().require(Capability::Env).is_ok();
+        let is_elsewhere = via.service.is_some() || via.base_url.is_some();
         let route = settings.route(via, reads_env).map_err(Error::bug)?;
         let source = match vm.runtime().find_state::<HostProvider>() {
             _ if settings.forces_mock => Source::Mock,
             Some(host) => Source::Host(host.0.clone()),
-            None if route.lacks_key() => Source::Mock,
+            None if route.lacks_key() => Source::Missing,
             None => Source::Live,
         };
         let (keys, tester) = (settings.keys(&route), vm.runtime().find_state());
-        Ok(Gate { settings, route, keys, source, tester })
+        Ok(Gate { settings, route, keys, source, is_elsewhere, tester })
     }
 
     pub fn is_mock(&self) -> bool {
         matches!(self.source, Source::Mock)
     }
 
+    pub fn has_model(&self) -> bool {
+        matches!(self.source, Source::Host(_) | Source::Live)
+    }
+
+    /// The error for a call that nobody can answer.
+    pub fn no_provider(&self) -> Error {
+        let name = self.route.service.name;
+        let remedy = match self.is_elsewhere {
+            true => {
+                format!("give `key:` to model(...), or set {}", self.route.service.key_variables[0])
+            }
+            false => "set ECKO_AI_API_KEY, or ECKO_AI_PROVIDER=ollama for a local one".to_owned(),
+        };
+        let message = format!(
+            "there is no model to ask, since {name} has no key: {remedy}. \
+             For made-up answers, ask for the mock with --mock or ECKO_AI_MOCK=1"
+        );
+        Error::new("ai", message).with("reason", "no_provider").with("status", None::<u32>)
+    }
+
     /// Whether a stored reply may stand in for a request. Not while a test is watching.
     pub fn may_cache(&self, vm: &Vm) -> bool {
         self.tester.is_none()
             && match self.source {
-                Source::Mock => false,
+                Source::Mock | Source::Missing => false,
                 Source::Host(_) => true,
                 Source::Live => vm.grants().require(Capability::Net).is_ok(),
             }
@@ -114,14 +125,12 @@ impl Gate {
         pieces: &Pieces,
     ) -> Result<(Answerer, Reply)> {
         let answerer = self.answerer(double.as_deref());
-        self.note_missing_key(vm, answerer)?;
         let outcome = match self.offline(double.as_deref()) {
             Some(provider) => provider.chat(request, &|_| ControlFlow::Continue(())),
             None => {
                 let request = request.clone();
-                self.go_out(vm, pieces, move |provider, listener| {
-                    provider.chat(&request, listener)
-                })?
+                self.go_out(vm, pieces, move |provider, listener| provider.chat(&request, listener))
+                    .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
             }
         };
         self.observe(vm, Observed::Chat(answerer, request, &outcome));
@@ -141,7 +150,8 @@ impl Gate {
                 Some(provider) => provider.embed(&self.settings.embed_model, batch),
                 None => {
                     let (model, batch) = (self.settings.embed_model.clone(), batch.to_vec());
-                    self.go_out(vm, &|_| {}, move |provider, _| provider.embed(&model, &batch))?
+                    self.go_out(vm, &|_| {}, move |provider, _| provider.embed(&model, &batch))
+                        .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
                 }
             };
             self.observe(
@@ -178,19 +188,6 @@ impl Gate {
         Err(Error::new("budget", message).with("calls", calls as usize).with("max", max))
     }
 
-    fn note_missing_key(&self, vm: &Vm, answerer: Answerer) -> Result<()> {
-        let is_surprise =
-            answerer == Answerer::Mock && self.settings.expects_model && !self.settings.forces_mock;
-        if !is_surprise || vm.runtime().state::<Told>().0.swap(true, Ordering::Relaxed) {
-            return Ok(());
-        }
-        let note = format!(
-            "note: there is no key for {}, so the mock answers; set ECKO_AI_API_KEY, or ECKO_AI_MOCK=1\n",
-            self.route.service.name
-        );
-        vm.write(Console::Err, note.as_bytes())
-    }
-
     fn answerer(&self, double: Option<&dyn Provider>) -> Answerer {
         match double {
             Some(_) => Answerer::Double,
@@ -201,117 +198,5 @@ impl Gate {
 
     fn offline<'a>(&self, double: Option<&'a dyn Provider>) -> Option<&'a dyn Provider> {
         double.or(self.is_mock().then_some(&Mock))
-    }
-
-    fn online(&self, vm: &Vm) -> Result<Arc<dyn Provider>> {
-        match &self.source {
-            Source::Mock => unreachable!("a mocked call never goes out"),
-            Source::Host(provider) => Ok(provider.clone()),
-            Source::Live => {
-                vm.grants().require(Capability::Net)?;
-                live(vm, &self.route)
-            }
-        }
-    }
-
-    /// Puts a question to the real provider, again if it failed on its way.
-    fn go_out<T: Send + 'static>(
-        &self,
-        vm: &mut Vm,
-        pieces: &Pieces,
-        ask: impl Fn(&dyn Provider, &Listener) -> Result<T, Failure> + Send + Sync + 'static,
-    ) -> Result<Result<T, Failure>> {
-        let (provider, ask) = (self.online(vm)?, Arc::new(ask));
-        let mut backoff = BACKOFF.into_iter();
-        loop {
-            let (provider, ask) = (provider.clone(), ask.clone());
-            // What a script has read cannot be taken back, so a stream is not begun twice.
-            let mut has_begun = false;
-            let pass_on = |piece: &str| {
-                has_begun = true;
-                pieces(piece);
-            };
-            let work = move |listener: &Listener| ask(&*provider, listener);
-            #[cfg(feature = "net")]
-            let work = {
-                // Hanging up as soon as the script is stopped also stops the model.
-                let watcher = vm.watcher();
-                move |listener: &Listener| crate::http::interruptible(watcher, || work(listener))
-            };
-            let failure = match on_own_thread(vm, self.settings.read_timeout, pass_on, work)? {
-                Ok(answer) => return Ok(Ok(answer)),
-                Err(failure) => failure,
-            };
-            match backoff.next().map(|pause| failure.retry_after.unwrap_or(pause)) {
-                Some(pause) if failure.is_transient() && !has_begun && pause <= LONGEST_PAUSE => {
-                    vm.sleep(pause)?
-                }
-                _ => {
-                    let message = self.keys.redact(&failure.message);
-                    let response = failure.response.as_ref().map(|text| self.keys.redact(text));
-                    return Ok(Err(Failure { message, response, ..failure }));
-                }
-            }
-        }
-    }
-}
-
-#[cfg(feature = "net")]
-fn live(vm: &Vm, route: &Route) -> Result<Arc<dyn Provider>> {
-    let agent = crate::http::agent(vm.runtime(), route.base_url())?;
-    Ok(Arc::new(ecko_ai::Live::new(agent, route.clone())))
-}
-
-#[cfg(not(feature = "net"))]
-fn live(_: &Vm, route: &Route) -> Result<Arc<dyn Provider>> {
-    let message = format!(
-        "can't reach {}: this program was built without the `net` feature",
-        route.service.name
-    );
-    Err(Failure::new(Reason::Transport, message).into())
-}
-
-/// Runs `work` beside the script, which can then be cancelled or time out while a provider blocks.
-fn on_own_thread<T: Send + 'static>(
-    vm: &mut Vm,
-    longest_silence: Option<Duration>,
-    mut pieces: impl FnMut(&str),
-    work: impl FnOnce(&Listener) -> Result<T, Failure> + Send + 'static,
-) -> Result<Result<T, Failure>> {
-    enum News<T> {
-        Piece(String),
-        Done(Result<T, Failure>),
-    }
-
-    let (sender, receiver) = mpsc::channel();
-    let waiters = Arc::new(Waiters::default());
-    let woken = waiters.clone();
-    let run = move || {
-        let tell = |news| {
-            let sent = sender.send(news);
-            woken.wake_all();
-            if sent.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| work(&|piece| tell(News::Piece(piece.into())))));
-        let panicked = |_| Err(Failure::new(Reason::Provider, "the provider panicked"));
-        let _ = tell(News::Done(outcome.unwrap_or_else(panicked)));
-    };
-    if let Err(error) = std::thread::Builder::new().spawn(run) {
-        return Ok(Err(Failure::new(Reason::Transport, format!("can't start a thread: {error}"))));
-    }
-    loop {
-        vm.poll()?;
-        match vm.wait_until(&[&waiters], longest_silence, || receiver.try_recv().ok())? {
-            Some(News::Piece(piece)) if piece.is_empty() => {}
-            Some(News::Piece(piece)) => pieces(&piece),
-            Some(News::Done(outcome)) => return Ok(outcome),
-            None => {
-                let ms = longest_silence.unwrap_or_default().as_millis();
-                let message =
-                    format!("the provider sent nothing for {ms} ms (ECKO_AI_READ_TIMEOUT_MS)");
-                return Ok(Err(Failure::new(Reason::Timeout, message)));
-            }
-        }
     }
 }

@@ -45,7 +45,7 @@ fn chat(
     })
 }
 
-/// Whether calls get the mock and not a model.
+/// Whether there is no model: calls get the mock if it was asked for, and otherwise raise `ai`.
 ///
 /// ```ecko
 /// import std.llm
@@ -53,5 +53,5 @@ fn chat(
 /// ```
 #[native(module = "llm")]
 fn is_mock(vm: &mut Vm) -> Result<bool> {
-    Ok(Gate::open(vm, Via::default())?.is_mock())
+    Ok(!Gate::open(vm, Via::default())?.has_model())
 }

@@ -8,6 +8,7 @@ pub(crate) mod builtins;
 mod contract;
 mod gate;
 pub(crate) mod llm;
+mod send;
 mod stream;
 mod tools;
 mod trace;
@@ -61,6 +62,8 @@ pub enum Observed<'a> {
     Chat(Answerer, &'a Request, &'a Result<Reply, Failure>),
     /// Texts, and their vectors.
     Embedding(Answerer, &'a [String], &'a Result<Vec<Vec<f64>>, Failure>),
+    /// A request was given up, or had no provider to go to.
+    Unanswered,
     /// A tool is about to run.
     ToolCall(&'a ToolCall),
     /// The tool of this name gave this result or error.

@@ -181,7 +181,12 @@ impl Entry {
             return Err(lacks("a function `call`"));
         };
         let parameter = |name: &Value| {
-            Some(Parameter { name: name.as_str()?.into(), annotation: None, has_default: false })
+            Some(Parameter {
+                name: name.as_str()?.into(),
+                annotation: None,
+                has_default: false,
+                description: None,
+            })
         };
         let parameters = match fields.get("params") {
             None | Some(Value::Null) => Some(Vec::new()),

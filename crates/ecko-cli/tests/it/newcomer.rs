@@ -113,15 +113,3 @@ fn a_default_after_or_is_a_warning() {
     check(r#"fn greet(name) = name or "stranger""#).exits(1).complains("`??`");
     check("fn is_known(name) = name or false").exits(0);
 }
-
-#[test]
-fn the_mock_says_once_that_it_stands_in_for_a_chosen_model() {
-    let notes = |arguments: &[&str], forced: &str| {
-        let code = ["-e", r#"ai[Int] "a"; ai[Int] "b""#];
-        let project = Project::new();
-        let run = Run::of(project.ecko(arguments).args(code).env("ECKO_AI_MOCK", forced));
-        run.stderr.matches("the mock answers").count()
-    };
-    let chosen = ["--model", "large"];
-    assert_eq!([notes(&chosen, "0"), notes(&chosen, "1"), notes(&[], "0")], [1, 0, 0]);
-}

@@ -86,6 +86,7 @@ impl Module {
         let annotation = |field: &ast::Parameter| {
             field.annotation.as_ref().map_or(Type::Any, |kind| self.lower_type(kind))
         };
+        let describe = |name| self.file.description(&self.source, name);
         let variant = Variant {
             name: self.text(&name.text),
             type_name: declaration.name.text.clone(),
@@ -94,6 +95,8 @@ impl Module {
                 .unwrap_or_default(),
             fields: fields.iter().map(|field| self.text(&field.name.text)).collect(),
             types: fields.iter().map(annotation).collect(),
+            description: describe(name).filter(|_| name.span != declaration.name.span),
+            type_description: describe(&declaration.name),
         };
         let variant = Shared::new(variant);
         self.keep(&variant);

@@ -295,6 +295,7 @@ impl<'a> Lowerer<'a> {
             match clause {
                 AiClause::Using(tools) => fill(|call| &mut call.tools, tools),
                 AiClause::With(session) => fill(|call| &mut call.session, session),
+                AiClause::On(files) => fill(|call| &mut call.files, files),
                 AiClause::Via(model) => fill(|call| &mut call.via, model),
                 AiClause::Votes(count) => ask.votes = Some(*count),
                 AiClause::Stream => ask.stream = true,

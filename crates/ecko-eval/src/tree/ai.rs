@@ -31,6 +31,7 @@ impl Node for Ask {
             votes: self.votes,
             tools: None,
             session: None,
+            files: None,
             via: None,
             stream: self.stream,
             feedback: vm.feedback.as_ref().filter(|_| self.takes_feedback).cloned(),

@@ -6,8 +6,8 @@ use ecow::EcoString;
 
 use super::Value;
 use crate::heap::Array;
-use crate::module::{Code, OwnedCode};
-use crate::{Error, Grants, Native, Result, Type, Vm};
+use crate::module::{Code, Origin, OwnedCode};
+use crate::{Error, Grants, Native, Result, Type, Variant, Vm};
 
 type HostRun = dyn Fn(&mut Vm, &mut [Value]) -> Result<Value> + Send + Sync;
 
@@ -41,6 +41,8 @@ pub struct Parameter {
     pub annotation: Option<Type>,
     /// Whether a call may leave it out.
     pub has_default: bool,
+    /// The `##` comment above it.
+    pub description: Option<String>,
 }
 
 /// Anything that can be called, with the variables that it captured.
@@ -96,6 +98,14 @@ impl Function {
     /// The parameters of a script function or constructor. `None` for one written in Rust.
     pub fn parameters(&self) -> Option<Vec<Parameter>> {
         self.code().map(Code::parameters)
+    }
+
+    /// The variant that it makes, if it is a constructor.
+    pub fn variant(&self) -> Option<&Variant> {
+        match &self.code()?.origin {
+            Origin::Variant { variant, .. } => Some(variant),
+            _ => None,
+        }
     }
 
     /// Identity. A declared function is made anew where it is named, so it is known by its code.

@@ -18,6 +18,10 @@ pub struct Variant {
     pub fields: Box<[Str]>,
     /// The type of each field.
     pub types: Box<[Type]>,
+    /// The `##` comment above it. A record has only that of its type.
+    pub description: Option<String>,
+    /// The `##` comment above its type.
+    pub type_description: Option<String>,
 }
 
 impl Variant {
@@ -39,6 +43,8 @@ impl Struct {
             type_key: Variant::UNDECLARED,
             fields: fields.iter().map(|(name, _)| name.clone()).collect(),
             types: fields.iter().map(|_| Type::Any).collect(),
+            description: None,
+            type_description: None,
         };
         Struct(Array::build(Shared::new(variant), fields.len(), |block| {
             fields.into_iter().for_each(|(_, value)| block.push(value))

@@ -54,12 +54,7 @@ fn clause(input: &mut Input) -> Option<AiClause> {
         "using" => AiClause::Using,
         "with" => AiClause::With,
         "via" => AiClause::Via,
-        "on" => {
-            input.fail(Diagnostic::error(
-                "the `on` clause is not supported: this Ecko sends no images to a model",
-            ));
-            return None;
-        }
+        "on" => AiClause::On,
         _ => return None,
     };
     input.advance();
@@ -84,9 +79,12 @@ fn conflict(earlier: &AiClause, later: &AiClause) -> Option<Diagnostic> {
     if first == second {
         return Some(Diagnostic::error(format!("`{first}` is given twice")));
     }
-    let is_via = |clause: &AiClause| matches!(clause, AiClause::Via(_));
-    (!is_via(earlier) && !is_via(later)).then(|| {
+    // Each sample of a vote would run the tools again, or give a stream of its own.
+    let excludes = |one: &AiClause, other: &AiClause| {
+        matches!((one, other), (AiClause::Votes(_), AiClause::Using(_) | AiClause::Stream))
+    };
+    (excludes(earlier, later) || excludes(later, earlier)).then(|| {
         Diagnostic::error(format!("`{second}` cannot be combined with `{first}`"))
-            .hint("a call takes one of `votes`, `using`, `with` and `-> stream`")
+            .hint("`votes` goes with every clause but `using` and `-> stream`")
     })
 }

@@ -14,7 +14,7 @@ const ALLOWED: usize = 5 * LIMIT;
 
 /// Whether `code` is stopped by a limit before it has allocated too much.
 fn check_growth(code: &str) -> Result<(), String> {
-    let mut engine = builder().max_memory(LIMIT).build();
+    let mut engine = builder().mock_ai().max_memory(LIMIT).build();
     let script = engine.compile("growth", code).expect(code);
     match peak_of(|| engine.execute(&script)) {
         (Err(error), peak) if error.kind() == ErrorKind::Limit && peak <= ALLOWED => Ok(()),

@@ -19,8 +19,8 @@ impl Provider for Learner {
 }
 
 #[test]
-fn the_mock_answers_unless_the_host_says_otherwise() {
-    assert_eq!(shown(&mut Engine::new(), r#"ai[Int] "a""#), "42");
+fn the_mock_answers_only_if_the_host_asks_for_it() {
+    assert!(failure(&mut Engine::new(), r#"ai[Int] "a""#).message().contains("no model to ask"));
     let mut forced =
         Engine::builder().provider(Learner).mock_ai().variable("ECKO_AI_MOCK", None).build();
     assert_eq!(shown(&mut forced, r#"ai[Int] "a""#), "42");
@@ -70,7 +70,8 @@ fn the_mock_of_any_type_fits_it_at_the_first_attempt() {
         }
         let wanted = random_type(random, TYPES, 3);
         code += &format!("fn ask() -> {wanted} = ai[{wanted}] \"p\"\nask() != null");
-        let mut engine = Engine::builder().variable("ECKO_AI_MAX_RETRIES", Some("0")).build();
+        let mut engine =
+            Engine::builder().mock_ai().variable("ECKO_AI_MAX_RETRIES", Some("0")).build();
         assert_eq!(shown(&mut engine, &code), "true", "{code}");
     }
 }

@@ -183,11 +183,11 @@ fn llm_chat_sends_its_instructions_and_model() {
 fn the_key_goes_only_to_the_configured_endpoint() {
     let world = World::new([says("a"), says("b")]);
     let script = r#"
-        print(ai "1" via model("openai", "m", base_url: "URL"))
-        print(ai "2" via model("openrouter", "m", base_url: "URL"))
+        print(try { ai "1" via model("openai", "m", base_url: "URL") } catch (e) { e.reason })
+        print(try { ai "2" via model("openrouter", "m", base_url: "URL") } catch (e) { e.reason })
         print(ai "3" via model("ollama", "m", base_url: "URL"))
         print(ai "4" via model("openai", "m", base_url: "URL", key: "own-key"))"#;
-    assert_eq!(world.run(script), "[AI Mock] 1\n[AI Mock] 2\na\nb\n");
+    assert_eq!(world.run(script), "no_provider\nno_provider\na\nb\n");
     let [keyless, own] = &world.seen()[..] else { panic!() };
     assert!(!keyless.head.contains("authorization") && own.head.contains("bearer own-key"));
 }
@@ -205,7 +205,7 @@ fn a_package_has_only_what_it_was_granted() {
         .write("vendor/h/o/p/ecko.json", r#"{"module":"h/o/p"}"#);
     for (grant, call, expected) in [
         ("", "ask", "capability"),
-        (r#""net""#, "divert", "[AI Mock] a"),
+        (r#""net""#, "divert", "ai"),
         (r#""env""#, "scribble", "capability"),
     ] {
         world.write(

@@ -183,6 +183,7 @@ impl Doubles for Interceptor {
                     outcome.as_ref().map_or_else(failed, |all| text::counted(all.len(), "vector"))
                 });
             }
+            Observed::Unanswered => case.record(vm, Answerer::Model, Replay::spoil),
             Observed::ToolCall(call) => {
                 asked(Party::Tool, &|| format!("{} {}", call.name, call.arguments))
             }
