@@ -23,6 +23,15 @@ pub(crate) fn watch<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> T) -> (T, Opti
     (result, watch.first.get().cloned())
 }
 
+/// Runs `work`, whose effects no [`watch`] hears of.
+#[allow(dead_code)]
+pub(crate) fn unwatched<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> T) -> T {
+    let watch = vm.set_context::<Watch>(None);
+    let result = work(vm);
+    vm.set_context(watch);
+    result
+}
+
 /// Tells every [`watch`] that the running code is under of the effect that `describe` words.
 #[inline]
 pub(crate) fn note(vm: &Vm, describe: impl Fn() -> String) {

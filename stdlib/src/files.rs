@@ -9,8 +9,9 @@ use ecko_eval::{Capability, Error, Grants, Result, Str, Vm};
 
 use crate::observer::{Watched, Writing};
 use crate::paths::{resolve_path, to_path};
+use crate::replace::{regular_target, replace};
 use crate::stream::Stream;
-use crate::{Access, effects, waiting};
+use crate::{Access, effects, waiting, writer};
 
 /// What a file is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +75,7 @@ impl<'a> Place<'a> {
         links: Links,
     ) -> Result<Place<'a>> {
         let place = Place::check(&vm.grants(), function, given, capability, links)?;
+        writer::settle(function)?;
         if capability == Capability::FsRead {
             Access::Read(&place.path).announce(vm.runtime());
             return Ok(place);
@@ -96,6 +98,14 @@ impl<'a> Place<'a> {
 
     pub(crate) fn outcome<T>(&self, result: io::Result<T>) -> Result<T> {
         result.map_err(|error| self.error(waiting::reason(&error)))
+    }
+
+    /// The file whose contents a write here replaces, unless it is something like a device.
+    pub(crate) fn regular_target(&self) -> Option<PathBuf> {
+        // Under a scoped grant `path` has its links resolved, which hides a `/dev/stdout`.
+        let given = to_path(self.given);
+        regular_target(&self.path)
+            .filter(|_| given == self.path || regular_target(&given).is_some())
     }
 
     /// Runs one system operation on the path.
@@ -197,6 +207,7 @@ pub(crate) fn read_bytes(vm: &mut Vm, function: &str, path: &str) -> Result<Vec<
 }
 
 pub(crate) fn read_whole(vm: &mut Vm, file: File) -> io::Result<Vec<u8>> {
+    writer::flush_files();
     let found = file.metadata()?;
     let runtime = vm.runtime().clone();
     // The size is only a hint: files in /proc report none.
@@ -230,9 +241,13 @@ pub(crate) fn read_text(vm: &mut Vm, function: &str, path: &str) -> Result<Str> 
     Ok(Str::from(&*text))
 }
 
-/// Creates or replaces a file.
+/// Creates or replaces a file. If that fails, the old one stays.
 pub(crate) fn write_bytes(vm: &mut Vm, function: &str, path: &str, bytes: &[u8]) -> Result<()> {
-    write_in(Mode::Write, vm, function, path, bytes)
+    let place = Place::write(vm, function, path)?;
+    match place.regular_target() {
+        Some(target) => place.outcome(replace(&target, &mut io::Cursor::new(bytes), None)),
+        None => write_in(Mode::Write, vm, function, path, bytes),
+    }
 }
 
 pub(crate) fn write_in(

@@ -146,7 +146,12 @@ fn read_all(vm: &mut Vm, stream: Option<Arc<Stream>>) -> Result<Str> {
     or_stdin(vm, stream).read(vm, "io.read_all", |reading| reading.rest())
 }
 
-/// Sends all of a string or bytes at once, and returns the number of bytes.
+/// Writes all of a string or bytes, and returns the number of bytes.
+///
+/// The `ecko` command gathers small writes to a file, for at most 50 ms. They are in the file before
+/// the program uses any file, starts another, waits, sends output or ends, also by a signal that can
+/// be caught. If they then fail, the next use of the stream or of any file raises `io`, and with none
+/// the program exits with 1.
 ///
 /// ```ecko
 /// import std.fs

@@ -33,6 +33,7 @@ mod process;
 mod random;
 mod re;
 mod refusals;
+mod replace;
 mod signal;
 #[cfg(feature = "sql")]
 mod sql;
@@ -44,6 +45,7 @@ mod toml;
 mod uuid;
 mod waiting;
 mod web;
+mod writer;
 mod yaml;
 mod zlib;
 
@@ -55,6 +57,7 @@ pub use self::json::{decode_json, encode_json};
 pub use self::observer::{Access, Observer};
 pub use self::paths::resolve_path;
 pub use self::process::{MANIFEST, Process};
+pub use self::writer::{buffer_files, finish_files, flush_files};
 pub use self::yaml::decode_yaml;
 
 /// The natives that are in scope everywhere.

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 /// As many links as Linux follows in one path.
-const MOST_LINKS: usize = 40;
+pub(crate) const MOST_LINKS: usize = 40;
 /// A byte of a name that is not UTF-8 shows as the character this far above it.
 const ESCAPE: u32 = 0xF700;
 

@@ -1,12 +1,12 @@
 //! `std.signal`, and the one place where this process handles signals.
 //!
 //! A handler is installed when a signal is first asked for, and stays. While nobody subscribes to
-//! that signal, it ends the children and then does what the system would have done.
+//! that signal, it writes out the files, ends the children, and does what the system would have done.
 
 use std::collections::VecDeque;
 use std::ffi::c_int;
-use std::io;
-use std::sync::{Arc, Weak};
+use std::io::{self, Write};
+use std::sync::{Arc, LazyLock, Weak};
 
 use ecko_eval::sync::Waiters;
 use ecko_eval::{
@@ -100,12 +100,36 @@ pub(crate) fn endings() -> io::Result<Arc<Subscription>> {
 
 /// Makes sure that the children are ended if a signal ends this process.
 pub(crate) fn watch_endings() -> io::Result<()> {
-    handle(ENDINGS)
+    watch(ENDINGS.iter().copied())
+}
+
+/// Makes sure that the files are written out if a signal ends this process.
+pub(crate) fn watch_all() -> io::Result<()> {
+    watch(SIGNALS.iter().map(|(_, signal)| *signal))
+}
+
+fn watch(signals: impl Iterator<Item = c_int>) -> io::Result<()> {
+    handle(&Vec::from_iter(signals.filter(|signal| !is_ignored(*signal))))
+}
+
+/// Whether the process was started to ignore the signal, as `nohup` does. Only Linux tells without
+/// unsafe code, so elsewhere a hang-up is left alone.
+fn is_ignored(signal: c_int) -> bool {
+    static IGNORED: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+        u64::from_str_radix(mask.trim(), 16).ok()
+    });
+    IGNORED.map_or(SIGNALS.contains(&("hup", signal)), |mask| mask >> (signal - 1) & 1 == 1)
 }
 
 fn deliver(signal: c_int) {
     let subscriptions: Vec<_> = SUBSCRIPTIONS.lock().iter().filter_map(Weak::upgrade).collect();
     if subscriptions.iter().filter(|subscription| subscription.offer(signal)).count() == 0 {
+        for message in crate::finish_files() {
+            // There is nowhere left to report a failure to write.
+            let _ = writeln!(io::stderr(), "error: {message}");
+        }
         crate::proc::end_all_children();
         // Only fails for a signal that it does not know.
         let _ = signal_hook::low_level::emulate_default_handler(signal);

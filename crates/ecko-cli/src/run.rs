@@ -89,6 +89,7 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
     let status = builder.program(program.path()).and_then(|builder| {
         // Freeing every value would only delay the exit.
         let engine = Box::leak(Box::new(builder.build()));
+        ecko::stdlib::buffer_files(engine.runtime());
         let script = program.compile(engine)?;
         if script.imports(ecko_test::MODULE.name) {
             return Ok(program.run_as_test(words, &ai));
@@ -110,7 +111,11 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
 }
 
 /// Output that could not be written fails the run, unless its reader has just stopped listening.
-fn conclude(output: &BufferedStdio, status: u8) -> u8 {
+fn conclude(output: &BufferedStdio, mut status: u8) -> u8 {
+    for message in ecko::stdlib::finish_files() {
+        report::say(&format!("error: {message}\n"));
+        status = status.max(FAILURE);
+    }
     match output.finish() {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             report::say(&format!("error: can't write output: {error}\n"));

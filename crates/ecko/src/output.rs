@@ -42,6 +42,8 @@ struct Held {
 
 impl Held {
     fn write_out(&mut self) -> io::Result<()> {
+        // Whoever reads the output, or is waited for, may go and read a file.
+        ecko_stdlib::flush_files();
         let written =
             if self.bytes.is_empty() { Ok(()) } else { Stdio.write(Console::Out, &self.bytes) };
         self.bytes.clear();

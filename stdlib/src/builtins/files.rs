@@ -17,7 +17,8 @@ fn read_file(vm: &mut Vm, path: &str) -> Result<Str> {
     read_text(vm, "read_file", path)
 }
 
-/// Creates or replaces a file, from a string or bytes. The same as `fs.write`.
+/// Creates or replaces a file, from a string or bytes. If that fails, the old one stays. The same as
+/// `fs.write`.
 ///
 /// ```ecko
 /// write_file("count.txt", "3")

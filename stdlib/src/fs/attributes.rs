@@ -46,7 +46,11 @@ fn is(
     links: Links,
     test: fn(&Metadata) -> bool,
 ) -> Result<bool> {
-    inspect(vm, function, path, links, |found| Ok(found.is_ok_and(|found| test(&found))))
+    inspect(vm, function, path, links, |found| match found {
+        // Something may well be there.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(error),
+        _ => Ok(found.is_ok_and(|found| test(&found))),
+    })
 }
 
 /// Unix milliseconds, rounded down.
@@ -58,7 +62,8 @@ pub(super) fn modified_ms(found: &Metadata) -> io::Result<i64> {
     i64::try_from(nanos.div_euclid(1_000_000)).map_err(io::Error::other)
 }
 
-/// Whether anything is there. With `follow: false`, a link to nothing counts.
+/// Whether anything is there. With `follow: false`, a link to nothing counts. A path inside a
+/// directory that may not be entered raises, here and in `is_file` and the like.
 ///
 /// ```ecko
 /// import std.fs

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ecko_eval::{Bytes, Data, Error, Native, Result, Str, Vm, native};
 
 use crate::files::{self, Mode};
+use crate::paths::to_path;
 use crate::stream::Stream;
 
 pub(super) static NATIVES: &[&Native] = &[&APPEND, &CREATE_NEW, &OPEN, &READ, &READ_BYTES, &WRITE];
@@ -36,6 +37,11 @@ fn read_bytes(vm: &mut Vm, path: &str) -> Result<Bytes> {
 }
 
 /// Creates or replaces a file, from a string or bytes. Its directory must exist.
+///
+/// If the write fails, as on a full disk, the old file stays as it was. Links to it, its owner and
+/// its permissions are kept. Readers see the old contents or the new, unless the file has to be
+/// overwritten where it lies: if it has a hard link, an access list or an owner that cannot be given
+/// to a new file, if its directory cannot be written, or if this program has it open for writing.
 ///
 /// ```ecko
 /// import std.fs
@@ -71,7 +77,11 @@ fn append(vm: &mut Vm, path: &str, data: Data) -> Result<()> {
 fn create_new(vm: &mut Vm, path: &str, data: Data) -> Result<bool> {
     let opened = files::open_place(vm, "fs.create_new", path, Mode::CreateNew)?;
     let _writing = files::watched(vm, path).writing();
-    match opened.and_then(|mut file| file.write_all(&data)) {
+    let fill = |mut file: std::fs::File| {
+        // The failure to report is the first one.
+        file.write_all(&data).inspect_err(|_| drop(std::fs::remove_file(to_path(path))))
+    };
+    match opened.and_then(fill) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
         Err(error) => Err(files::file_failure(vm, "fs.create_new", path, &error)),
@@ -79,7 +89,7 @@ fn create_new(vm: &mut Vm, path: &str, data: Data) -> Result<bool> {
 }
 
 /// A stream over a file, for `std.io`. `mode` is `"r"` to read (the default, needs `fs:read`), or
-/// with `fs:write`, `"w"` to replace, `"a"` to append or `"x"` to create a file that is not there.
+/// with `fs:write`, `"w"` to empty it and write, `"a"` to append or `"x"` to create a file that is not there.
 ///
 /// ```ecko
 /// import std.fs
@@ -100,5 +110,6 @@ fn open(vm: &mut Vm, path: &str, mode: Option<&str>) -> Result<Arc<Stream>> {
         }
     };
     let file = files::open_checked(vm, "fs.open", path, mode)?;
-    Ok(Arc::new(Stream::watched_file(file, mode, files::watched(vm, path))))
+    let stream = Stream::opened(vm, file, mode, path);
+    stream.map(Arc::new).map_err(|error| files::file_failure(vm, "fs.open", path, &error))
 }

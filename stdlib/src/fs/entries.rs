@@ -9,6 +9,7 @@ use ecko_eval::{Error, Native, Result, Vm, native};
 use crate::files::{Links, Place};
 use crate::observer::Watched;
 use crate::paths::{from_path, to_path};
+use crate::replace::replace;
 
 pub(super) static NATIVES: &[&Native] =
     &[&CANONICAL, &COPY, &MKDIR, &READLINK, &REMOVE, &RENAME, &SYMLINK, &TEMP_DIR, &TEMP_FILE];
@@ -52,7 +53,7 @@ fn remove(vm: &mut Vm, path: &str) -> Result<()> {
     place.outcome(if is_dir { fs::remove_dir_all(path) } else { fs::remove_file(path) })
 }
 
-/// Copies one file, replacing `to`. Needs `fs:read` for `from` as well.
+/// Copies one file with its permissions, replacing `to` as `write` does. Needs `fs:read` for `from` as well.
 ///
 /// ```ecko
 /// import std.fs
@@ -66,11 +67,15 @@ fn copy(vm: &mut Vm, from: &str, to: &str) -> Result<()> {
     if !from.apply(fs::metadata)?.is_file() {
         return Err(from.error("not a regular file"));
     }
-    let source = from.apply(same_file::Handle::from_path)?;
+    let mut source = from.apply(same_file::Handle::from_path)?;
     if to.path.is_file() && same_file::Handle::from_path(&to.path).is_ok_and(|to| to == source) {
         return Err(to.error("can't copy a file onto itself"));
     }
-    vm.blocking(|_| to.outcome(fs::copy(&from.path, &to.path)).map(drop))
+    let permissions = from.outcome(source.as_file().metadata())?.permissions();
+    vm.blocking(|_| match to.regular_target() {
+        Some(target) => to.outcome(replace(&target, source.as_file_mut(), Some(permissions))),
+        None => to.outcome(fs::copy(&from.path, &to.path)).map(drop),
+    })
 }
 
 /// Moves a file or directory in one step, replacing a file at `to`.

@@ -101,7 +101,7 @@ fn describe(path: &str, found: &fs::Metadata) -> io::Result<Map> {
 }
 
 /// The paths that fit a pattern, sorted. `*`, `?` and `[...]` stay within one name. `**` stands for
-/// any depth of directories, without following links.
+/// any depth of directories, without following links. A directory that may not be listed raises.
 ///
 /// ```ecko
 /// import std.fs
@@ -119,8 +119,12 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
     // A link or `..` may lead out of a scoped grant at any step. What lies there is left out.
     let allowed =
         |path: &str| Place::read(vm, "fs.glob", or_here(path)).ok().map(|place| place.path);
-    let names =
-        |path: &str| allowed(path).and_then(|real| sorted_names(&real).ok()).unwrap_or_default();
+    let names = |path: &str| match allowed(path).map(|real| sorted_names(&real)) {
+        Some(Err(error)) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(file_failure(vm, "fs.glob", or_here(path), &error))
+        }
+        listed => Ok(listed.and_then(io::Result::ok).unwrap_or_default()),
+    };
 
     let mut paths = BTreeSet::from([prefix.to_owned()]);
     let mut parts = rest.split(is_separator).filter(|part| !part.is_empty()).peekable();
@@ -131,7 +135,7 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
             vm.poll()?;
             vm.runtime().reserve_growth(paths.len() * size_of::<String>(), 0)?;
             if part == "**" {
-                for below in names(&path).iter().map(|name| child(&path, name)) {
+                for below in names(&path)?.iter().map(|name| child(&path, name)) {
                     if fs::symlink_metadata(to_path(&below)).is_ok_and(|found| found.is_dir()) {
                         pending.push(below.clone());
                     }
@@ -139,7 +143,7 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
                 }
                 paths.extend((!is_last).then_some(path));
             } else if has_wildcards(part) {
-                let fitting = names(&path).into_iter().filter(|name| matcher.matches(name));
+                let fitting = names(&path)?.into_iter().filter(|name| matcher.matches(name));
                 paths.extend(fitting.map(|name| child(&path, &name)));
             } else {
                 paths.insert(child(&path, part));

@@ -1,8 +1,9 @@
 //! Where lines go: standard error, or a file that may be rotated.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ecko_eval::{Capability, Error, Result, Value, Vm};
 
@@ -11,6 +12,7 @@ use crate::files::{self, Links, Mode, Place};
 use crate::observer::Watched;
 use crate::paths::from_path;
 use crate::refusals::{string_argument, wrong_part};
+use crate::writer::Writer;
 
 /// In rising order. A level is its position here.
 const LEVELS: [&str; 5] = ["debug", "info", "warn", "error", "off"];
@@ -25,7 +27,7 @@ pub(super) struct Sink {
 }
 
 pub(super) struct LogFile {
-    file: File,
+    writer: Arc<Writer>,
     pub path: PathBuf,
     max_bytes: Option<usize>,
     keep: usize,
@@ -40,17 +42,17 @@ impl LogFile {
     pub fn write(&mut self, line: &[u8]) -> io::Result<()> {
         let _writing = self.watched.writing();
         if let Some(max_bytes) = self.max_bytes {
-            let size = self.file.metadata()?.len();
+            let size = self.writer.file.metadata()?.len();
             if size > 0 && size + line.len() as u64 > max_bytes as u64 {
                 self.rotate()?;
             }
         }
-        self.file.write_all(line)
+        self.writer.write(line)
     }
 
     fn rotate(&mut self) -> io::Result<()> {
         if self.keep == 0 {
-            return self.file.set_len(0);
+            return self.writer.file.set_len(0);
         }
         for number in (1..=self.keep).rev() {
             let newer = if number == 1 { self.path.clone() } else { self.numbered(number - 1) };
@@ -60,7 +62,7 @@ impl LogFile {
             }
         }
         // Only a new file, so that a link put there meanwhile cannot lead out of the grant.
-        self.file = File::options().append(true).create_new(true).open(&self.path)?;
+        self.writer = Writer::new(File::options().append(true).create_new(true).open(&self.path)?)?;
         Ok(())
     }
 }
@@ -104,10 +106,11 @@ impl Sink {
             return Err(Error::bug(format!("{function}: `keep` is at most {MOST_KEPT}")));
         }
         let file = files::open_checked(vm, function, path, Mode::Append)?;
-        let path = Place::write(vm, function, path)?.apply(crate::resolve_path)?;
+        let place = Place::write(vm, function, path)?;
+        let (writer, path) = (place.outcome(Writer::new(file))?, place.apply(crate::resolve_path)?);
         let watched = Watched::new(vm.runtime(), &path);
         let file =
-            LogFile { file, path, max_bytes: max_bytes.filter(|size| *size > 0), keep, watched };
+            LogFile { writer, path, max_bytes: max_bytes.filter(|size| *size > 0), keep, watched };
         if file.max_bytes.is_some() {
             Place::check(
                 &vm.grants(),
@@ -150,6 +153,9 @@ impl Sink {
         };
         let made = Sink::new(vm, FUNCTION, text("level")?, flag("json")?, flag("location")?)?;
         match (text("target")?, text("path")?) {
+            (Some("stderr") | None, None) if given("max_bytes").or(given("keep")).is_some() => {
+                Err(Error::bug(format!("{FUNCTION}: `max_bytes` and `keep` need a `path`")))
+            }
             (Some("stderr") | None, None) => Ok(made),
             (Some("file") | None, Some(path)) => {
                 made.writing_to(vm, FUNCTION, path, count("max_bytes")?, count("keep")?)

@@ -81,6 +81,7 @@ impl<'a> ProcessCall<'a> {
         {
             return Ok(Child::finished(result));
         }
+        crate::writer::settle(self.function)?;
         vm.flush();
         Child::start(vm, self, detach).map_err(|error| {
             let ProcessCall { function, command, .. } = self;

@@ -1,7 +1,7 @@
 //! Streams over files and the console.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -10,9 +10,12 @@ use rustix::event::PollFlags;
 
 use super::{Device, Pipe, Stream, closed};
 use crate::Process;
-use crate::files::Mode;
+use crate::files::{Mode, watched};
 use crate::observer::Watched;
+use crate::paths::to_path;
+use crate::replace::regular_target;
 use crate::waiting::{Patience, pipe_ready, stopped};
+use crate::writer::{Writer, flush_files};
 
 /// A regular file, or a pipe or terminal, which has to be waited for.
 struct FileDevice {
@@ -20,7 +23,6 @@ struct FileDevice {
     reads: bool,
     regular: bool,
     closed: AtomicBool,
-    watched: Watched,
 }
 
 impl FileDevice {
@@ -47,6 +49,9 @@ impl Device for FileDevice {
         if !self.reads {
             return Err(io::Error::other("the stream is not open for reading"));
         }
+        if self.regular {
+            flush_files();
+        }
         self.when_ready(patience, PollFlags::IN, |mut file| file.read(into))
     }
 
@@ -54,7 +59,6 @@ impl Device for FileDevice {
         if self.reads {
             return Err(io::Error::other("the stream is not open for writing"));
         }
-        let _writing = self.watched.writing();
         while !bytes.is_empty() {
             match self.when_ready(patience, PollFlags::OUT, |mut file| file.write(bytes))? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),
@@ -77,6 +81,38 @@ impl Device for FileDevice {
     }
 }
 
+/// A regular file that a script has opened for writing.
+pub(super) struct FileOutput {
+    writer: Arc<Writer>,
+    appends: bool,
+    watched: Watched,
+}
+
+impl Device for FileOutput {
+    fn write(&self, _patience: &mut Patience, bytes: &[u8]) -> io::Result<()> {
+        let _writing = self.watched.writing();
+        self.writer.write(bytes)
+    }
+
+    fn file(&self) -> Option<&File> {
+        Some(&self.writer.file)
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.writer.flush()
+    }
+
+    fn appends(&self) -> bool {
+        self.appends
+    }
+}
+
+impl Drop for FileOutput {
+    fn drop(&mut self) {
+        self.writer.abandon();
+    }
+}
+
 impl Device for Console {
     fn write(&self, patience: &mut Patience, bytes: &[u8]) -> io::Result<()> {
         patience.vm.write(*self, bytes).map_err(stopped)
@@ -90,13 +126,26 @@ struct Consoles([OnceLock<Arc<Stream>>; 3]);
 impl Stream {
     /// A stream over a file that was opened in `mode`.
     pub(crate) fn file(file: File, mode: Mode) -> Stream {
-        Stream::watched_file(file, mode, Watched::default())
-    }
-
-    pub(crate) fn watched_file(file: File, mode: Mode, watched: Watched) -> Stream {
         let regular = file.metadata().is_ok_and(|found| found.is_file());
         let reads = mode == Mode::Read;
-        Stream::new(Arc::new(FileDevice { file, reads, regular, closed: false.into(), watched }))
+        Stream::new(Arc::new(FileDevice { file, reads, regular, closed: false.into() }))
+    }
+
+    /// A stream over the file that a script has opened at `path`.
+    pub(crate) fn opened(vm: &Vm, mut file: File, mode: Mode, path: &str) -> io::Result<Stream> {
+        if mode == Mode::Read || !file.metadata()?.is_file() {
+            return Ok(Stream::file(file, mode));
+        }
+        let appends = mode == Mode::Append;
+        if appends {
+            // Only for `io.tell`, and some files in /proc have no end.
+            let _ = file.seek(SeekFrom::End(0));
+        }
+        let writer = match regular_target(&to_path(path)) {
+            Some(_) => Writer::buffered(vm.runtime(), file, path)?,
+            None => Writer::new(file)?,
+        };
+        Ok(Stream::new(Arc::new(FileOutput { writer, appends, watched: watched(vm, path) })))
     }
 
     /// Standard input. It is empty unless the engine [inherits](Process::inherits).

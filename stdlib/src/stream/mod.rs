@@ -43,6 +43,16 @@ pub(crate) trait Device: Any + Send + Sync {
         None
     }
 
+    /// Writes out what it holds back.
+    fn flush(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether every write goes to the end of its file.
+    fn appends(&self) -> bool {
+        false
+    }
+
     /// Whether text from it may start with a byte order mark.
     fn may_have_mark(&self) -> bool {
         false
@@ -138,8 +148,13 @@ impl Stream {
         if !self.windows.is_empty() {
             return Err(io::Error::other("the stream is not open for writing"));
         }
-        if !(&*device as &dyn Any).is::<Console>() {
+        let kind = &*device as &dyn Any;
+        if !kind.is::<Console>() {
             effects::note(vm, || "wrote to a stream".to_owned());
+            if !kind.is::<devices::FileOutput>() {
+                // Whoever gets this may go and read a file.
+                crate::flush_files();
+            }
         }
         device.write(&mut self.patience(vm), bytes)
     }
@@ -149,10 +164,13 @@ impl Stream {
         match self.windows.last() {
             Some(window) => window.closed.store(true, Relaxed),
             None => {
-                self.source.device.lock().take().ok_or_else(closed)?.close();
+                let device = self.source.device.lock().take().ok_or_else(closed)?;
+                crate::flush_files();
+                device.close();
                 if let Some(mut buffer) = self.source.buffer.try_lock() {
                     *buffer = Buffer::default();
                 }
+                device.flush()?;
             }
         }
         Ok(())

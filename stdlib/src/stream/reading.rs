@@ -259,6 +259,12 @@ impl<'a> Reading<'a> {
 
     fn move_file(&self, to: SeekFrom) -> io::Result<u64> {
         let device = self.stream.device()?;
+        if device.appends() && to != SeekFrom::Current(0) {
+            return Err(io::Error::other(
+                "a file that is open for appending is written at its end",
+            ));
+        }
+        device.flush()?;
         let file = device.file().filter(|_| self.stream.windows.is_empty());
         file.ok_or_else(|| io::Error::other("only a file has a position"))?.seek(to)
     }
@@ -283,6 +289,7 @@ impl<'a> Reading<'a> {
     #[cfg(feature = "net")]
     pub(crate) fn length_left(&mut self) -> io::Result<Option<u64>> {
         let device = self.stream.device()?;
+        crate::flush_files();
         let in_file = device.file().map(|mut file| -> io::Result<u64> {
             let ahead = file.metadata()?.len().saturating_sub(file.stream_position()?);
             Ok(ahead + self.buffer.unread().len() as u64)

@@ -3,6 +3,7 @@
 
 mod capabilities;
 mod embedded;
+mod files;
 mod pipes;
 mod signals;
 mod tls;
