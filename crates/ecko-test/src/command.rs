@@ -30,15 +30,15 @@ pub(crate) fn test_files<F: FnOnce(Job, Channel)>(
     source: Option<String>,
     prepare: impl FnOnce() -> F,
 ) -> u8 {
-    // That a shard has no case says nothing about the others.
-    let is_shard = options.shard.is_some() && !files.is_empty();
+    let all = options.shard.map(|_| files.clone());
     if let Some(shard) = options.shard {
         files = shard.take(files);
     }
     if files.len() > options.jobs.get() {
         crate::worker::warm_up();
     }
-    let workers = fork_workers(options.jobs.get().min(files.len()), prepare);
+    let workers =
+        fork_workers(options.jobs.get().min(files.len()), &options.environment(), prepare);
     let (reports, mut runner) =
         match (Reports::open(options), Runner::new(options, source, workers)) {
             (Ok(reports), Ok(runner)) => (reports, runner),
@@ -49,19 +49,33 @@ pub(crate) fn test_files<F: FnOnce(Job, Channel)>(
         return crate::watch::watch(options, runner, reports);
     }
     let result = runner.run(&files, reports);
-    conclude(options, &runner, result, is_shard)
+    let is_spare_shard = || {
+        // A shard without files leaves it to the others to notice that there is no case at all.
+        let may_be_mistake = !files.is_empty() || options.selects();
+        all.is_some_and(|all| all.iter().any(|file| !may_be_mistake || has_case(options, file)))
+    };
+    conclude(options, &runner, result, is_spare_shard)
 }
 
-/// The exit status for a run, with a word on why if its report does not say.
+/// Whether `options` choose a case of `file`. Only its top-level code runs.
+fn has_case(options: &Options, file: &TestFile) -> bool {
+    let options = Options { count: true, shard: None, ..options.clone() };
+    let counted = Runner::new(&options, None, Vec::new())
+        .and_then(|mut runner| runner.run(std::slice::from_ref(file), Reports::silent()));
+    counted.is_ok_and(|summary| summary.listed + summary.tally.cases() > 0)
+}
+
+/// The exit status for a run, with a word on why if its report does not say. `is_spare_shard` is
+/// asked about a run without cases, and says whether other shards have some.
 pub(crate) fn conclude(
     options: &Options,
     runner: &Runner,
     result: io::Result<Summary>,
-    is_shard: bool,
+    is_spare_shard: impl FnOnce() -> bool,
 ) -> u8 {
     let status = match result {
         Ok(_) if runner.interrupt.status().is_some() => FAILED,
-        Ok(summary) => judge(options, &summary, is_shard),
+        Ok(summary) => judge(options, &summary, is_spare_shard),
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
             runner.interrupt.stdout_closed();
             FAILED
@@ -91,11 +105,13 @@ pub(crate) fn generate(file: &std::path::Path, builder: ecko::Builder) -> u8 {
     }
 }
 
-fn judge(options: &Options, summary: &Summary, is_shard: bool) -> u8 {
+fn judge(options: &Options, summary: &Summary, is_spare_shard: impl FnOnce() -> bool) -> u8 {
     if summary.tally.cases() + summary.listed > 0 {
         return if summary.tally.failed > 0 { FAILED } else { PASSED };
     }
+    let is_shard = options.rerun.is_none() && is_spare_shard();
     match (options.rerun, options.quoted_selection()) {
+        (Some(_), Some(selection)) => say(format_args!("nothing to rerun matches {selection}")),
         (Some(Rerun::Failed), _) => say(format_args!("nothing to rerun: no failure is on record")),
         (Some(Rerun::Missed), _) => say(format_args!("nothing to rerun: every case is on record")),
         (None, _) if is_shard => say(format_args!("this shard has no test case to run")),

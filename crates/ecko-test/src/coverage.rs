@@ -75,8 +75,7 @@ pub(crate) fn measure(paths: &[PathBuf], tests: &HashMap<PathBuf, Observed>) -> 
 fn project_of<'a>(path: &'a Path, here: &'a Path) -> &'a Path {
     let with_manifest = path.ancestors().find(|above| above.join(MANIFEST).is_file());
     let start = if path.starts_with(here) { here } else { path };
-    let above_tests = start.ancestors().find(|above| above.ends_with("tests"));
-    (with_manifest.or_else(|| above_tests?.parent()))
+    (with_manifest.or_else(|| discover::tests_folder_of(start, here)?.parent()))
         .or_else(|| start.ancestors().find(|above| above.is_dir()))
         .unwrap_or(here)
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+use ecko::stdlib::MANIFEST;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
@@ -40,7 +41,7 @@ pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<TestFile>, String> {
         let real_path = (path.canonicalize())
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         if real_path.is_dir() {
-            files.extend(Search::new(path, real_path).run()?);
+            files.extend(Search::new(path, real_path, path, &working_directory()).run()?);
         } else {
             files.push(TestFile::new(path, real_path));
         }
@@ -55,7 +56,7 @@ pub(crate) fn discover(paths: &[PathBuf]) -> Result<Vec<TestFile>, String> {
 pub fn test_files_in(directory: &Path) -> Result<Vec<PathBuf>, String> {
     let real_root = (directory.canonicalize())
         .map_err(|error| format!("cannot read {}: {error}", directory.display()))?;
-    let search = Search { root: directory, ..Search::new(Path::new("."), real_root) };
+    let search = Search::new(directory, real_root.clone(), Path::new("."), &real_root);
     Ok(search.run()?.into_iter().map(|file| file.path).collect())
 }
 
@@ -99,6 +100,19 @@ pub(crate) fn looks_like_test(path: &Path) -> bool {
     !is_hidden(name) && (ends_with(name, "_test.ecko") || may_be_test(name) && has_tests_part(path))
 }
 
+/// The `tests` folder of a project that `path` lies in, for a command that was given in `here`.
+/// Folders of that name above the project do not count.
+pub(crate) fn tests_folder_of<'a>(path: &'a Path, here: &Path) -> Option<&'a Path> {
+    let has_manifest = |directory: &&Path| directory.join(MANIFEST).is_file();
+    let own_project = here.ancestors().find(has_manifest).filter(|root| path.starts_with(root));
+    let is_root = |above: &&Path| match own_project {
+        Some(root) => *above == root,
+        None if above.ends_with("tests") => false,
+        None => has_manifest(above) || above.join("tests").is_dir() || here.starts_with(above),
+    };
+    path.ancestors().take_while(|above| !is_root(above)).filter(|it| it.ends_with("tests")).last()
+}
+
 /// The search of one directory.
 struct Search<'a> {
     root: &'a Path,
@@ -109,16 +123,18 @@ struct Search<'a> {
 type Found = Result<TestFile, ignore::Error>;
 
 impl<'a> Search<'a> {
-    fn new(root: &'a Path, real_root: PathBuf) -> Search<'a> {
-        // `tests/../src` is not below `tests`.
-        let mut typed = PathBuf::new();
-        for part in root.components() {
+    /// `typed` is how `root` is reached from the directory `here`.
+    fn new(root: &'a Path, real_root: PathBuf, typed: &Path, here: &Path) -> Search<'a> {
+        // A link called `tests` counts as one, and `tests/../src` is not below `tests`.
+        let mut path = here.to_owned();
+        for part in if typed.is_absolute() { &real_root } else { typed }.components() {
             match part {
-                Component::ParentDir => _ = typed.pop(),
-                _ => typed.push(part),
+                Component::ParentDir => _ = path.pop(),
+                _ => path.push(part),
             }
         }
-        let root_in_tests = has_tests_part(&typed) || real_root.ends_with("tests");
+        let root_in_tests = tests_folder_of(&path, here).is_some()
+            || [typed, &real_root].iter().any(|path| path.ends_with("tests"));
         Search { root, real_root, root_in_tests }
     }
 

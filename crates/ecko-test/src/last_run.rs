@@ -4,7 +4,7 @@
 //! matter where a run starts. A record is only a cache: one that cannot be read or written is the
 //! same as none.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::hash::Hasher;
 use std::io::{self, Write};
@@ -18,7 +18,7 @@ use crate::options::Rerun;
 use crate::protocol::Rerunning;
 
 /// Its number changes with the format of a record.
-const DIRECTORY: &str = "ecko/last-run-1";
+const DIRECTORY: &str = "ecko/last-run-2";
 
 /// Names a case within its file. Cases with the same groups and name share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,8 +40,13 @@ impl CaseId {
 pub(crate) struct Outcomes {
     /// Each case, and whether it failed. In a record they are sorted, and none repeats.
     pub cases: Vec<(CaseId, bool)>,
-    /// A failure outside every case, which only a run of the whole file can clear.
+    /// A failure outside every case or an early end, which only a run of the whole file can clear.
     pub file_failed: bool,
+    /// Whether `cases` has had every case of the file.
+    pub is_complete: bool,
+    /// Cases to forget.
+    #[serde(skip)]
+    pub vanished: Vec<CaseId>,
 }
 
 type Record = BTreeMap<OsString, Outcomes>;
@@ -57,15 +62,19 @@ impl Records {
     /// The cases to run of the file at `real_path`, or `None` if there can be none.
     pub fn choose(&mut self, real_path: &Path, rerun: Rerun) -> Option<Rerunning> {
         let outcomes = self.last(real_path.parent()?, real_path.file_name()?);
-        if rerun == Rerun::Missed {
-            return Some(Rerunning::Except(outcomes.cases.iter().map(|(id, _)| *id).collect()));
+        let those = |failed: bool| -> HashSet<_> {
+            outcomes.cases.iter().filter(|case| case.1 == failed).map(|case| case.0).collect()
+        };
+        let (passed, failed) = (those(false), those(true));
+        match rerun {
+            Rerun::Missed => {
+                Some(Rerunning::Except { cases: &passed | &failed, expected: HashSet::new() })
+            }
+            Rerun::Failed if outcomes.file_failed => Some(Rerunning::All),
+            Rerun::Failed if outcomes.is_complete && failed.is_empty() => None,
+            // A case that is not on record may be a failed one under a new name.
+            Rerun::Failed => Some(Rerunning::Except { cases: passed, expected: failed }),
         }
-        if outcomes.file_failed {
-            return Some(Rerunning::All);
-        }
-        let mut failed = outcomes.cases.iter().filter(|(_, failed)| *failed).peekable();
-        failed.peek()?;
-        Some(Rerunning::Only(failed.map(|(id, _)| *id).collect()))
     }
 
     /// Takes in a file's outcomes. After a `whole` run, cases that it did not have are forgotten.
@@ -76,7 +85,9 @@ impl Records {
         new.cases.sort_unstable_by_key(|(id, failed)| (*id, !failed));
         if !whole {
             new.file_failed |= old.file_failed;
-            new.cases.extend(&old.cases);
+            new.is_complete |= old.is_complete;
+            let vanished: HashSet<_> = new.vanished.drain(..).collect();
+            new.cases.extend(old.cases.iter().filter(|(id, _)| !vanished.contains(id)));
             new.cases.sort_by_key(|(id, _)| *id);
         }
         new.cases.dedup_by_key(|(id, _)| *id);
@@ -87,10 +98,13 @@ impl Records {
 
     pub fn save(self) {
         for (directory, changes) in self.changed {
+            let Some(path) = record_path(&directory) else { continue };
+            let _lock = crate::files::lock(&directory);
             // Read again, since a run of other files may have finished in the meantime.
             let mut record = read(&directory).unwrap_or_default();
             record.extend(changes);
-            _ = record_path(&directory).map(|path| write(&path, &record));
+            // No record is better than one that has missed a failure.
+            _ = write(&path, &record).or_else(|_| fs::remove_file(&path));
         }
     }
 

@@ -123,6 +123,12 @@ impl Options {
         (!parts.is_empty()).then(|| parts.join(" and "))
     }
 
+    /// Forces the mock and takes the keys away, for the sake of a host's functions and what they start.
+    pub(crate) fn environment(&self) -> Vec<(&'static str, Option<&'static str>)> {
+        let keys = ecko::ai::Keys::VARIABLES.iter().map(|name| (*name, None));
+        keys.chain([(ecko::ai::Settings::MOCK, Some("1"))]).filter(|_| !self.record).collect()
+    }
+
     /// Whether a report shows what cases check and call.
     pub(crate) fn narrates(&self) -> bool {
         self.reports_as(Format::Markdown)
@@ -130,7 +136,7 @@ impl Options {
 
     /// Whether coverage is measured.
     pub(crate) fn covers(&self) -> bool {
-        self.coverage || self.reports_as(Format::Lcov)
+        !self.only_lists() && (self.coverage || self.reports_as(Format::Lcov))
     }
 
     fn reports_as(&self, format: Format) -> bool {
@@ -204,7 +210,7 @@ impl FromStr for ReportFile {
 /// Which cases `--rerun` chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Rerun {
-    /// Those that failed when they last ran
+    /// Those that failed when they last ran, or may have
     Failed,
     /// Those that have no recorded run
     Missed,

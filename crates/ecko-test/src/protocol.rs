@@ -33,7 +33,11 @@ pub(crate) struct Job {
 pub(crate) enum Rerunning {
     All,
     Only(HashSet<CaseId>),
-    Except(HashSet<CaseId>),
+    /// The cases in `expected` are among the others, unless the file has changed.
+    Except {
+        cases: HashSet<CaseId>,
+        expected: HashSet<CaseId>,
+    },
 }
 
 /// The options that a test process acts on. They are the same for every file of a run.
@@ -107,7 +111,11 @@ pub(crate) enum Message {
     },
     FileFailed(Failure),
     FileSkipped(String),
-    /// The file's end was reached. `whole` says that every case in it ran.
+    /// The file no longer declares these cases, which `--rerun` expected.
+    Vanished(Vec<CaseId>),
+    /// The file's code has ended, and its tasks get this long.
+    Settling(Duration),
+    /// The process has no more to say. `whole` says that every case in the file ran.
     Finished {
         whole: bool,
     },

@@ -6,12 +6,13 @@ use ecko::{Builder, Engine, Source};
 
 use crate::discover::SCENARIO_ENDING;
 use crate::harness::{Aside, MODULE, Session, scenario};
-use crate::process::{Channel, exit_now, force_mock};
+use crate::process::{Channel, WORKER_VARIABLE, exit_now};
 use crate::protocol::Job;
 
 /// Does what all files have in common, and returns what runs one.
 pub(crate) fn prepare(builder: impl FnOnce() -> Builder) -> impl FnOnce(Job, Channel) {
     let builder = builder().native_module(&MODULE).keep_state(false).permanent();
+    let builder = builder.variable(WORKER_VARIABLE, None);
     move |job, channel| {
         let session = Session::new(job, channel);
         if let Err(error) = run_file(builder, &session) {
@@ -36,7 +37,6 @@ fn run_file(builder: Builder, session: &Arc<Session>) -> ecko::Result<()> {
     let mut builder = builder.output(Aside(session.clone())).program(path)?;
     // After the manifest has had its say, since that may set a key.
     if !session.records() {
-        force_mock();
         builder = builder.mock_ai();
     }
     let mut engine = builder.build();

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use ecko_eval::sync::{Cell, Task};
 use ecko_eval::{Error, Function, Native, Result, Value, Vm, native};
 
 use super::case::Case;
 use super::compare;
 use super::narration::checked;
-use super::step::{call_and_await, false_result};
+use super::step::{await_members, call_and_await, unfinished_check};
 use crate::event::{Assertion, Failure};
 use crate::text;
 
@@ -60,7 +61,7 @@ fn eq(vm: &mut Vm, actual: &Value, expected: &Value, message: Option<&Value>) ->
 }
 
 /// Fails unless `value` is truthy. Without a message, the failure shows the expression and the
-/// variables that it read.
+/// variables that it read. A task, function or cell fails, since it is truthy whatever it holds.
 ///
 /// ```ecko
 /// import std.test
@@ -68,6 +69,10 @@ fn eq(vm: &mut Vm, actual: &Value, expected: &Value, message: Option<&Value>) ->
 /// ```
 #[native(module = "test", explains)]
 fn ok(vm: &mut Vm, value: &Value, message: Option<&Value>) -> Result<()> {
+    if let Some(mistake) = mistaken_condition(value, message) {
+        checked(vm, None, false, || ("a condition".to_owned(), value.brief()));
+        return failed(vm, Failure::new(mistake));
+    }
     checked(vm, message, value.is_truthy(), || ("truthy".to_owned(), value.brief()));
     if value.is_truthy() {
         return Ok(());
@@ -83,6 +88,22 @@ fn ok(vm: &mut Vm, value: &Value, message: Option<&Value>) -> Result<()> {
     });
     let assertion = Assertion { actual, expected: "true".to_owned(), ..Assertion::default() };
     failed(vm, Failure { assertion: Some(assertion), ..Failure::new(message) })
+}
+
+/// Why a call of `test.ok` would pass whatever the code under test did.
+fn mistaken_condition(value: &Value, message: Option<&Value>) -> Option<&'static str> {
+    let is_like_value = |message: &Value| {
+        message.as_str().is_none() && !message.is_null() && message.type_name() == value.type_name()
+    };
+    Some(match value {
+        Value::Function(_) => "`test.ok` got a function that was never called",
+        _ if value.as_object::<Task>().is_some() => "`test.ok` got a task that was not awaited",
+        _ if value.as_object::<Cell>().is_some() => "`test.ok` got a cell: read it with `cell_get`",
+        _ if value.is_truthy() && message.is_some_and(is_like_value) => {
+            "`test.ok` takes a condition and a message: compare two values with `test.eq`"
+        }
+        _ => return None,
+    })
 }
 
 /// Fails unless `f()` throws, and what it throws (a string, or its `message`) contains `text`.
@@ -185,7 +206,8 @@ fn soft(vm: &mut Vm, f: &Function) -> Result<()> {
     let case = Case::required(vm, "soft")?;
     let outer = vm.set_context(Some(Arc::new(Soft)));
     let result = call_and_await(vm, f, None)
-        .and_then(|value| false_result(&value).map_or(Ok(()), |failure| failed(vm, failure)));
+        .and_then(|value| await_members(vm, value))
+        .and_then(|value| unfinished_check(&value).map_or(Ok(()), |failure| failed(vm, failure)));
     vm.set_context(outer);
     match result {
         // The builtin `assert` knows nothing of cases, and has thrown.

@@ -5,10 +5,10 @@
 //! thrown, which is why no `catch` can undo it.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::{fs, io, process, thread};
 
 use ecko_eval::sync::{Task, TaskStatus, Unawaited};
 use ecko_eval::{Error, Result, Stop, Vm};
@@ -28,12 +28,29 @@ pub(super) struct Case {
     pub session: Arc<Session>,
     pub declared: Declaration,
     pub groups: Vec<String>,
-    /// Counts from 1 in the file, selected or not.
-    pub number: usize,
+    pub position: Position,
+    /// Why it is expected to fail.
+    pub todo: Option<String>,
     pub kit: Kit,
     /// Empty unless lines are traced.
     pub trail: Mutex<Trail>,
     state: Mutex<State>,
+}
+
+/// Where a case stands in its file. Cases that are not selected count too.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    /// Counts from 1.
+    pub number: usize,
+    /// Counts the cases with its full name, from 1.
+    pub occurrence: usize,
+    /// Whether the earlier ones of those have all run and passed.
+    pub follows_namesakes: bool,
+}
+
+impl Position {
+    /// For what is reported as a case without being declared as one.
+    pub const NONE: Position = Position { number: 0, occurrence: 1, follows_namesakes: true };
 }
 
 #[derive(Default)]
@@ -47,8 +64,8 @@ struct State {
     /// What first went wrong in the current hook or body.
     setback: Option<Setback>,
     skipped: Option<String>,
-    /// The messages of errors that stand for something already recorded.
-    thrown: HashSet<String>,
+    /// The kinds and messages of errors that stand for something already recorded.
+    thrown: HashSet<(Option<String>, String)>,
     tasks: Vec<Weak<Task>>,
     temp_dir: Option<PathBuf>,
 }
@@ -65,13 +82,15 @@ impl Case {
         session: Arc<Session>,
         declared: Declaration,
         groups: Vec<String>,
-        number: usize,
+        position: Position,
+        todo: Option<&str>,
     ) -> Arc<Case> {
         Arc::new(Case {
             session,
             declared,
             groups,
-            number,
+            position,
+            todo: todo.map(str::to_owned),
             kit: Kit::default(),
             trail: Mutex::default(),
             state: Mutex::default(),
@@ -152,7 +171,7 @@ impl Case {
 
     /// Notes that `error` only carries what has been recorded, so that it is not counted again.
     pub fn accounted(&self, error: Error) -> Error {
-        self.state.lock().thrown.insert(error.message());
+        self.state.lock().thrown.insert(fingerprint(&error));
         error
     }
 
@@ -172,8 +191,7 @@ impl Case {
     }
 
     fn failure_from(&self, error: &Error) -> Option<Failure> {
-        let message = error.message();
-        if self.state.lock().thrown.contains(&message) {
+        if self.state.lock().thrown.contains(&fingerprint(error)) {
             return None;
         }
         let mut failure = match error.stop() {
@@ -181,7 +199,7 @@ impl Case {
                 Failure::ended_early(&format!("exited with status {status}"))
             }
             Some(Stop::Deadline(0)) => Failure::timed_out(self.session.settings.timeout_ms),
-            _ => Failure::new(message),
+            _ => Failure::new(error.message()),
         };
         failure.place = self.session.place(error.location(), || error.calls().to_vec());
         if let Some(origin) = error.location().filter(|origin| !self.session.is_own(&origin.source))
@@ -212,23 +230,18 @@ impl Case {
         self.state.lock().tasks.iter().filter_map(Weak::upgrade).collect()
     }
 
-    /// Fails for each task that ended in an error nobody awaited. A task that was only just
-    /// started gets `grace` to show one. Those still running then are left to `heir`.
-    pub fn settle_tasks(&self, grace: Duration, heir: Option<&Case>) {
-        let tasks = self.tasks();
-        let is_running = |task: &Arc<Task>| task.status() == TaskStatus::Running;
+    /// Fails for each task that ended in an error and can no longer be awaited. One that was only
+    /// just started gets `grace` to do so. Those that run on, or that a variable holds, go to `heir`.
+    pub fn settle_tasks(&self, grace: Duration, heir: &Case) {
+        // A task reports its error when the last handle to it goes.
+        let is_unsettled = |task: &Arc<Task>| task.status() != TaskStatus::Completed;
         let mut began = None;
-        while tasks.iter().any(is_running)
+        while self.tasks().iter().any(is_unsettled)
             && began.get_or_insert_with(Instant::now).elapsed() < grace
         {
             thread::sleep(Duration::from_micros(200));
         }
-        for task in &tasks {
-            match heir {
-                Some(heir) if is_running(task) => heir.adopt(task),
-                _ => task.report_if_unawaited(),
-            }
-        }
+        self.tasks().iter().for_each(|task| heir.adopt(task));
     }
 
     /// Whether it lasts no longer than one case's own code, and that code is still running.
@@ -244,13 +257,23 @@ impl Case {
         if let Some(path) = &state.temp_dir {
             return Ok(path.clone());
         }
-        let path = tempfile::TempDir::with_prefix("ecko-test-")?.keep();
-        self.session.send(&match self.session.settings.keep_temp {
-            true => {
-                Message::Notice(format!("keeping {} for {}", path.display(), self.declared.name))
+        // The runner hears of it first, so that a kill cannot leave one that nobody knows of.
+        let keeps = self.session.settings.keep_temp;
+        let make = |path: &Path| {
+            if keeps {
+                return fs::create_dir(path);
             }
-            false => Message::TempDirMade(path.clone().into()),
-        });
+            self.session.send(&Message::TempDirMade(path.into()));
+            fs::create_dir(path)
+                .inspect_err(|_| self.session.send(&Message::TempDirRemoved(path.into())))
+        };
+        let prefix = format!("ecko-test-{}-", process::id());
+        let made = tempfile::Builder::new().prefix(&prefix).disable_cleanup(true).make(make)?;
+        let path = made.path().to_owned();
+        if keeps {
+            let notice = format!("keeping {} for {}", path.display(), self.declared.name);
+            self.session.send(&Message::Notice(notice));
+        }
         Ok(state.temp_dir.insert(path).clone())
     }
 
@@ -281,12 +304,12 @@ impl Case {
         self.state.lock().skipped.take()
     }
 
-    /// Sends the verdict. `todo` is why the case is expected to fail.
-    pub fn report(&self, todo: Option<&str>, began: Instant) -> Status {
+    /// Sends the verdict.
+    pub fn report(&self, began: Instant) -> Status {
         let duration = began.elapsed();
         self.remove_temp_dir();
         let mut state = self.state.lock();
-        let (status, reason) = match (state.failed, &state.skipped, todo) {
+        let (status, reason) = match (state.failed, &state.skipped, self.todo.as_deref()) {
             (true, _, Some(why)) if !state.failed_unexpectedly => (Status::Todo, why),
             (true, ..) => (Status::Failed, ""),
             (false, Some(reason), _) => (Status::Skipped, reason.as_str()),
@@ -308,4 +331,8 @@ impl Case {
         state.reported = true;
         status
     }
+}
+
+fn fingerprint(error: &Error) -> (Option<String>, String) {
+    (error.kind().map(str::to_owned), error.message())
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ecko_eval::{Error, Function, List, Millis, Native, Result, Seq, Value, Vm, native};
+use ecko_eval::{
+    Error, Function, HostFunction, List, Millis, Native, Result, Seq, Value, Vm, native,
+};
 
 use super::case::Case;
 use super::scopes::{CaseOptions, Plan};
@@ -45,14 +47,14 @@ fn case_options<'a>(
 ) -> Result<CaseOptions<'a>> {
     Ok(CaseOptions {
         tags: tag_names(tags)?,
-        timeout_ms: timeout.map(|time| time.0.as_millis() as u64),
+        timeout_ms: timeout.map(|time| time.0.as_micros().div_ceil(1000) as u64),
         todo,
         place: None,
     })
 }
 
-/// Runs `f` as a test case, at once. It fails if an assertion does, or if `f` throws or returns
-/// `false`. `timeout_ms` replaces the run's timeout, and 0 is none. `todo` marks a known failure,
+/// Runs `f` as a test case, at once. It fails if an assertion does, or if `f` throws, or returns
+/// `false` or a function. `timeout_ms` replaces the run's timeout, and 0 is none. `todo` marks a known failure,
 /// which counts as skipped until it passes.
 ///
 /// ```ecko
@@ -73,7 +75,7 @@ fn case(
 }
 
 /// One case for each row, named `<name>: <row>`, that calls `f(row)`. The options are those of
-/// `test.case`.
+/// `test.case`. A table without rows fails.
 ///
 /// ```ecko
 /// import std.test
@@ -90,6 +92,11 @@ fn each(
     #[named] todo: Option<&str>,
 ) -> Result<()> {
     let (session, options) = (declaring(vm, "each")?, &case_options(tags, timeout_ms, todo)?);
+    if rows.is_empty() {
+        let run = Box::new(|_: &mut Vm, _: &mut [Value]| Err(Error::bug("the table has no rows")));
+        let body = &HostFunction { name: "each".into(), arity: 0..=0, run }.into();
+        return session.case(vm, Plan { name: name.to_owned(), body, row: None, options });
+    }
     rows.iter().try_for_each(|row| {
         vm.step()?;
         session.case(
@@ -126,7 +133,7 @@ fn tags(vm: &mut Vm, tags: &List) -> Result<()> {
 }
 
 fn add_hook(vm: &Vm, when: When, hook: &Function) -> Result<()> {
-    declaring(vm, when.name())?.add_hook(when, hook);
+    declaring(vm, when.name())?.add_hook(vm, when, hook);
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod case;
 mod compare;
 mod declarations;
 mod doubles;
+mod ending;
 mod layout;
 mod narration;
 mod observer;
@@ -12,6 +13,7 @@ pub(crate) mod scenario;
 mod scopes;
 mod selection;
 mod session;
+mod snapshots;
 mod step;
 mod tools;
 
@@ -28,6 +30,7 @@ pub static MODULE: NativeModule = NativeModule::new(
         declarations::NATIVES,
         assertions::NATIVES,
         tools::NATIVES,
+        snapshots::NATIVES,
         doubles::model::NATIVES,
         doubles::fixtures::NATIVES,
     ],

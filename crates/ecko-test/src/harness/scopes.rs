@@ -1,14 +1,16 @@
 //! A file's groups, hooks and cases, which run in the order that they are declared.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ecko_eval::{Error, Function, Portable, Result, Stop, Value, Vm};
 
-use super::case::{Case, Setback};
+use super::case::{Case, Position, Setback};
 use super::session::Session;
-use super::step::{call_and_await, step};
-use crate::event::{Declaration, Hook, Kind, Place, Status, When, full_name};
+use super::step::{call_and_await, step, unfinished_check};
+use crate::event::{Declaration, Failure, Hook, Kind, Place, Status, When, full_name};
+use crate::last_run::CaseId;
 use crate::protocol::Message;
 
 /// How long tasks that are still running at the end of their case get to fail in its name.
@@ -21,6 +23,12 @@ pub(super) struct Progress {
     declared: usize,
     /// Whether a case was declared and not run.
     pub left_out: bool,
+    /// Whether a group was cut short, so that cases may have gone undeclared.
+    pub cut_short: bool,
+    /// The line of the latest case that ran.
+    pub last_line: usize,
+    /// How many cases of each full name have been declared, and how many of them have passed.
+    namesakes: HashMap<CaseId, (usize, usize)>,
     in_case: bool,
 }
 
@@ -36,6 +44,10 @@ struct Scope {
     entered: bool,
     /// How a `before_all` went wrong, which goes for every later case too.
     setback: Option<Setback>,
+    /// Whether a case has been declared in it.
+    has_cases: bool,
+    /// Where an `after_each` was declared that has cases before it, and so far none after it.
+    late_hook: Option<Place>,
 }
 
 /// A case as its file declares it.
@@ -77,8 +89,13 @@ impl Session {
         self.edit_scope(|scope| scope.tags.extend(tags));
     }
 
-    pub(super) fn add_hook(&self, when: When, hook: &Function) {
-        self.edit_scope(|scope| scope.hooks.push((when, Portable::new(hook.clone()))));
+    pub(super) fn add_hook(&self, vm: &Vm, when: When, hook: &Function) {
+        self.edit_scope(|scope| {
+            scope.hooks.push((when, Portable::new(hook.clone())));
+            if when == When::AfterEach && scope.has_cases {
+                scope.late_hook = self.call_place(vm);
+            }
+        });
     }
 
     pub(super) fn group(
@@ -97,15 +114,32 @@ impl Session {
             // Its cases run in a task, where they cannot hold the clock of this thread.
             true => self.off_the_clock(vm, |vm| call_and_await(vm, body, None)),
             false => call_and_await(vm, body, None),
-        }
-        .map(drop);
-        let skipped = result.as_ref().is_err_and(|error| error.kind() == Some("skip"));
-        let result = match Case::file(vm).filter(|_| skipped).and_then(|file| file.take_skip()) {
-            Some(reason) => self.skip_group(vm, reason),
-            None => result,
+        };
+        self.progress.lock().cut_short |= result.is_err();
+        let file = Case::required(vm, "group")?;
+        let result = match result {
+            Ok(value) => {
+                if let Some(failure) = unfinished_check(&value) {
+                    let message = format!("the group '{name}' {}", failure.message);
+                    file.fail(Failure { message, place: self.call_place(vm), ..failure });
+                }
+                Ok(())
+            }
+            Err(error)
+                if error.kind() == Some("skip")
+                    && let Some(reason) = file.take_skip() =>
+            {
+                self.edit_scope(|scope| scope.late_hook = None);
+                self.skip_group(vm, reason)
+            }
+            // The group's later cases are lost, even if the error is caught.
+            Err(error) => {
+                file.blame(&error);
+                Err(file.accounted(error))
+            }
         };
         let result = self.leave_scope(vm, result);
-        Case::file(vm).inspect(|file| file.kit.end_groups_below(self.depth()));
+        file.kit.end_groups_below(self.depth());
         result
     }
 
@@ -121,9 +155,9 @@ impl Session {
         drop(progress);
         let declared =
             Declaration { kind: Kind::Case, name, place: self.call_place(vm), has_options: false };
-        let case = Case::new(self.clone(), declared, groups, 0);
+        let case = Case::new(self.clone(), declared, groups, Position::NONE, None);
         case.skip(reason);
-        self.attempt(vm, &case, 0, None, |_| Ok(()))
+        self.attempt(vm, &case, 0, |_| Ok(()))
     }
 
     /// Runs the innermost scope's `after_all` hooks and closes it. `result` is its body's.
@@ -134,26 +168,29 @@ impl Session {
     ) -> Result<()> {
         let mut progress = self.progress.lock();
         let groups = progress.group_names();
-        let Some(scope) = progress.scopes.pop().filter(|scope| scope.announced) else {
-            return result;
-        };
+        let Some(scope) = progress.scopes.pop() else { return result };
         drop(progress);
+        if let Some(place) = scope.late_hook.filter(|_| result.is_ok()) {
+            let message = "this `after_each` never runs: a hook applies to the cases after it";
+            self.fail_file(Failure { place: Some(place), ..Failure::new(message) });
+        }
 
         let hook = Hook { when: When::AfterAll, in_group: scope.group.is_some() };
         for (_, function) in scope.hooks.iter().rev().filter(|(when, _)| *when == When::AfterAll) {
-            if !scope.entered || result.as_ref().is_err_and(ends_everything) {
-                break;
-            }
             let name = "(after_all)".to_owned();
+            let position = self.progress.lock().enrol(&groups, &name, 0);
+            if !scope.entered || result.as_ref().is_err_and(ends_everything) {
+                continue;
+            }
             let declared =
                 Declaration { kind: Kind::AfterAll, name, place: None, has_options: false };
-            let case = Case::new(self.clone(), declared, groups.clone(), 0);
+            let case = Case::new(self.clone(), declared, groups.clone(), position, None);
             let timeout_ms = self.settings.timeout_ms;
             let work =
                 |vm: &mut Vm| step(vm, &case, Some(hook), timeout_ms, function, None).map(drop);
-            result = result.and(self.attempt(vm, &case, timeout_ms, None, work));
+            result = result.and(self.attempt(vm, &case, timeout_ms, work));
         }
-        if scope.group.is_some() {
+        if scope.group.is_some() && scope.announced {
             self.send(&Message::GroupFinished);
         }
         result
@@ -166,7 +203,11 @@ impl Session {
             return Err(Error::bug("a case cannot start while another task is running one"));
         }
         progress.declared += 1;
-        let groups = progress.group_names();
+        for scope in &mut progress.scopes {
+            (scope.has_cases, scope.late_hook) = (true, None);
+        }
+        let (groups, number) = (progress.group_names(), progress.declared);
+        let position = progress.enrol(&groups, &name, number);
         if !progress.selects(self, &groups, &name, &options.tags) {
             return Ok(());
         }
@@ -179,20 +220,17 @@ impl Session {
 
         progress.announce_groups(self);
         progress.scopes.iter_mut().for_each(|scope| scope.entered = true);
-        let (hooks, number) = (progress.hooks(), progress.declared);
+        let place = options.place.clone().or_else(|| self.call_place(vm));
+        progress.last_line = place.as_ref().map_or(0, |place| place.line);
+        let hooks = progress.hooks();
         drop(progress);
 
         let has_options =
             !options.tags.is_empty() || options.timeout_ms.is_some() || options.todo.is_some();
-        let declared = Declaration {
-            kind: Kind::Case,
-            name,
-            place: options.place.clone().or_else(|| self.call_place(vm)),
-            has_options,
-        };
-        let case = Case::new(self.clone(), declared, groups, number);
+        let declared = Declaration { kind: Kind::Case, name, place, has_options };
+        let case = Case::new(self.clone(), declared, groups, position, options.todo);
         let timeout_ms = options.timeout_ms.unwrap_or(self.settings.timeout_ms);
-        self.attempt(vm, &case, timeout_ms, options.todo, |vm| {
+        self.attempt(vm, &case, timeout_ms, |vm| {
             if self.set_up(vm, &case, &hooks.before)? {
                 step(vm, &case, None, timeout_ms, body, row)?;
             }
@@ -257,7 +295,6 @@ impl Session {
         vm: &mut Vm,
         case: &Arc<Case>,
         timeout_ms: u64,
-        todo: Option<&str>,
         work: impl FnOnce(&mut Vm) -> Result<()>,
     ) -> Result<()> {
         self.progress.lock().in_case = true;
@@ -269,15 +306,15 @@ impl Session {
             let outer = vm.redirect(Some(self.clone()));
             let result = case.enter(vm, work);
             vm.redirect(outer);
-            case.settle_tasks(CASE_GRACE, file.as_deref());
+            file.iter().for_each(|file| case.settle_tasks(CASE_GRACE, file));
             // A case that failed may not have got to its stubs, unless a call went past them.
             if case.is_passing() || case.has_failed() && case.kit.met_mock() {
                 case.kit.unused().into_iter().for_each(|failure| case.fail(failure));
             }
-            self.note(case.report(todo, began));
+            self.note(case.report(began));
             result
         });
-        self.progress.lock().in_case = false;
+        self.progress.lock().end_case(case);
         result.map_err(|error| match file {
             Some(file) => file.accounted(error),
             None => error,
@@ -288,6 +325,26 @@ impl Session {
 impl Progress {
     pub fn new() -> Progress {
         Progress { scopes: vec![Scope::default()], ..Progress::default() }
+    }
+
+    /// How many cases have been declared with this full name.
+    pub fn namesakes(&self, full_name: &str) -> usize {
+        self.namesakes.get(&CaseId::new([], full_name)).map_or(0, |(declared, _)| *declared)
+    }
+
+    fn tally_of(&mut self, groups: &[String], name: &str) -> &mut (usize, usize) {
+        self.namesakes.entry(CaseId::new([], &full_name(groups, name))).or_default()
+    }
+
+    fn enrol(&mut self, groups: &[String], name: &str, number: usize) -> Position {
+        let (declared, passed) = self.tally_of(groups, name);
+        *declared += 1;
+        Position { number, occurrence: *declared, follows_namesakes: *passed + 1 == *declared }
+    }
+
+    fn end_case(&mut self, case: &Case) {
+        self.in_case = false;
+        self.tally_of(&case.groups, &case.declared.name).1 += usize::from(case.is_passing());
     }
 
     fn group_names(&self) -> Vec<String> {

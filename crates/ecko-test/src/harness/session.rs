@@ -2,29 +2,26 @@
 //!
 //! No lock is held while a script runs.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use std::{io, mem};
 
 use ecko::Source;
-use ecko::stdlib::Access;
 use ecko_eval::{Call, Console, Diagnostic, Location, Output, Result, Value, Vm};
 use parking_lot::Mutex;
 
-use super::case::Case;
+use super::case::{Case, Position};
 use super::doubles::{self, Recordings};
 use super::observer::Sightings;
 use super::scopes::Progress;
 use super::selection::Selection;
+use super::snapshots::Album;
 use crate::event::{self, Declaration, Detail, Failure, Place, Status, Stream};
 use crate::process::Channel;
 use crate::protocol::{Job, Message, Settings};
-use crate::snapshot::{Comparison, Snapshot, Snapshots};
 
-/// How long tasks that are still running at the end of the file get to fail.
-const FILE_GRACE: Duration = Duration::from_millis(100);
 /// Output is sent in pieces, so that the runner never holds much of it.
 const OUTPUT_PIECE: usize = 32 * 1024;
 
@@ -37,7 +34,7 @@ pub(crate) struct Session {
     channel: Mutex<Channel>,
     pub(super) progress: Mutex<Progress>,
     pub(super) sightings: Mutex<Sightings>,
-    snapshots: Mutex<Option<Snapshots>>,
+    pub(super) album: Mutex<Album>,
     pub(super) recordings: Recordings,
     /// Whether something failed, was skipped or is a known failure.
     blemished: AtomicBool,
@@ -53,7 +50,7 @@ impl Session {
             channel: Mutex::new(channel),
             progress: Mutex::new(Progress::new()),
             sightings: Mutex::default(),
-            snapshots: Mutex::default(),
+            album: Mutex::default(),
             recordings: Recordings::default(),
             blemished: AtomicBool::new(false),
         })
@@ -140,9 +137,11 @@ impl Session {
 
     /// Runs the file, whose code `top_level` evaluates, and all that follows its last line.
     pub fn run(self: &Arc<Session>, vm: &mut Vm, top_level: impl FnOnce(&mut Vm) -> Result<Value>) {
-        let file = Case::new(self.clone(), Declaration::top_level(), Vec::new(), 0);
+        let file =
+            Case::new(self.clone(), Declaration::top_level(), Vec::new(), Position::NONE, None);
         vm.runtime().set_state(file.clone());
         doubles::install(vm);
+        self.begin_snapshots();
         let result = file.enter(vm, |vm| {
             self.start_stretch(vm);
             let result = top_level(vm).and_then(|_| vm.poll());
@@ -150,9 +149,9 @@ impl Session {
         });
         if let Err(error) = &result {
             file.blame(error);
+            self.report_unreached(error);
         }
-        file.settle_tasks(FILE_GRACE, None);
-        vm.runtime().finish();
+        let tasks_ended = self.end_tasks(vm, &file, result.is_ok());
 
         let skipped = file.take_skip();
         let whole = (result.is_ok() || skipped.is_some()) && !self.progress.lock().left_out;
@@ -169,10 +168,13 @@ impl Session {
                 Err(message) => self.fail_file(Failure::new(message)),
             }
         }
-        if self.settings.update {
-            self.save_snapshots(
-                whole && self.selection.is_everything() && !self.blemished.load(Ordering::Relaxed),
-            );
+        let is_spotless = tasks_ended && !self.blemished.load(Ordering::Relaxed);
+        let saw_every_case = result.is_ok() && !self.progress.lock().cut_short;
+        self.end_snapshots(saw_every_case, whole && self.selection.is_everything() && is_spotless);
+        if let vanished @ [_, ..] = &self.selection.vanished()[..]
+            && result.is_ok()
+        {
+            self.send(&Message::Vanished(vanished.to_vec()));
         }
         self.send(&Message::Finished { whole });
     }
@@ -190,37 +192,6 @@ impl Session {
             vm.replace_deadline(
                 Instant::now().checked_add(Duration::from_millis(self.settings.timeout_ms)),
             );
-        }
-    }
-
-    pub(super) fn check_snapshot(
-        &self,
-        label: &str,
-        actual: &Snapshot,
-    ) -> Result<Comparison, String> {
-        let mut snapshots = self.snapshots.lock();
-        let snapshots = match &mut *snapshots {
-            Some(snapshots) => snapshots,
-            unread => {
-                self.saw(Access::Read(&Snapshots::path_for(&self.path)));
-                unread.insert(Snapshots::load(&self.path)?)
-            }
-        };
-        Ok(snapshots.check(label, actual, self.settings.update))
-    }
-
-    fn save_snapshots(&self, prune: bool) {
-        let path = Snapshots::path_for(&self.path);
-        let snapshots =
-            mem::take(&mut *self.snapshots.lock()).map_or_else(|| Snapshots::load(&self.path), Ok);
-        self.saw(Access::Write(&path));
-        let saved = snapshots.and_then(|snapshots| snapshots.save(prune));
-        self.saw(Access::Wrote(&path));
-        match saved {
-            Ok(changes) => {
-                changes.into_iter().for_each(|changes| self.send(&Message::Notice(changes)))
-            }
-            Err(message) => self.fail_file(Failure::new(message)),
         }
     }
 }

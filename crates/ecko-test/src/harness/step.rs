@@ -23,8 +23,9 @@ pub(super) fn step(
     let mut overran = false;
     let result = within(vm, timeout_ms, |vm| {
         // The last look at the clock catches time that was spent inside a native.
-        let result =
-            call_and_await(vm, function, argument).and_then(|value| vm.poll().map(|()| value));
+        let result = call_and_await(vm, function, argument)
+            .and_then(|value| if hook.is_none() { await_members(vm, value) } else { Ok(value) })
+            .and_then(|value| vm.poll().map(|()| value));
         overran = result.as_ref().is_err_and(|error| error.stop().is_some());
         result
     });
@@ -34,8 +35,8 @@ pub(super) fn step(
         case.tasks().iter().filter(is_own).for_each(|task| task.cancel());
     }
     match result {
-        Ok(value) if hook.is_none() && case.is_passing() => {
-            false_result(&value).into_iter().for_each(|failure| case.fail(failure));
+        Ok(value) if case.is_passing() => {
+            unfinished_check(&value).into_iter().for_each(|failure| case.fail(failure));
         }
         Ok(_) => {}
         Err(error) => {
@@ -73,11 +74,31 @@ pub(super) fn call_and_await(
     Ok(value)
 }
 
-/// The failure of a case that gave `result`, if that looks like a check whose assertion is missing.
-pub(super) fn false_result(result: &Value) -> Option<Failure> {
-    const HINT: &str = "hint: assert it with `test.ok` or `test.eq`, or drop it with `let _ = ...`";
-    matches!(result, Value::False).then(|| Failure {
-        details: vec![Detail::Note(HINT.to_owned())],
-        ..Failure::new("returned false")
-    })
+/// Waits for the tasks in a list or map, as `map(items, async_check)` gives. The result is `false` if
+/// that of one of them is.
+pub(super) fn await_members(vm: &mut Vm, value: Value) -> Result<Value> {
+    let members: Vec<_> = match &value {
+        Value::List(list) => list.iter().filter_map(Value::as_object::<Task>).collect(),
+        Value::Map(map) => map.iter().filter_map(|(_, value)| value.as_object::<Task>()).collect(),
+        _ => return Ok(value),
+    };
+    let mut is_false = false;
+    for task in members {
+        match task.join(vm) {
+            Err(error) if error.stop().is_none() && error.kind() == Some("cancelled") => {}
+            result => is_false |= matches!(result?, Value::False),
+        }
+    }
+    Ok(if is_false { Value::False } else { value })
+}
+
+/// The failure of code that gave `result`, if that looks like a check which nothing acts on.
+pub(super) fn unfinished_check(result: &Value) -> Option<Failure> {
+    let (message, remedy) = match result {
+        Value::False => ("returned false", "assert it with `test.ok` or `test.eq`"),
+        Value::Function(_) => ("ended in a function that was never called", "call it"),
+        _ => return None,
+    };
+    let hint = format!("hint: {remedy}, or drop it with `let _ = ...`");
+    Some(Failure { details: vec![Detail::Note(hint)], ..Failure::new(message) })
 }

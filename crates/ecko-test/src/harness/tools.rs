@@ -11,15 +11,12 @@ use parking_lot::Mutex;
 
 use super::assertions::failed;
 use super::case::Case;
-use super::layout::Layout;
 use super::narration::checked;
 use super::step::call_and_await;
-use crate::event::{Detail, Failure, Kind, full_name};
-use crate::snapshot::{Comparison, Snapshot};
-use crate::{diff, text};
+use crate::event::{Detail, Failure, Kind};
+use crate::text;
 
-pub(super) static NATIVES: &[&Native] =
-    &[&CURRENT, &OUTPUT, &REQUIRE_VERSION, &RUN, &SNAPSHOT, &TEMP_DIR];
+pub(super) static NATIVES: &[&Native] = &[&CURRENT, &OUTPUT, &REQUIRE_VERSION, &RUN, &TEMP_DIR];
 
 /// The running case, as `{ name, groups, number, file }`. `number` counts from 1 in the file.
 ///
@@ -37,7 +34,7 @@ fn current(vm: &mut Vm) -> Result<Map> {
     Ok(map! {
         "name" => case.declared.name.as_str(),
         "groups" => groups,
-        "number" => case.number,
+        "number" => case.position.number,
         "file" => case.session.file.as_str(),
     })
 }
@@ -153,58 +150,6 @@ fn output(vm: &mut Vm, f: &Function) -> Result<String> {
         vm.write(Console::Out, &bytes)?;
     }
     result.map(|_| String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Fails unless `value` is the one stored for this case in `__snapshots__`, beside the file.
-/// `ecko test --update` stores it. `name` tells a case's snapshots apart.
-///
-/// ```ecko
-/// import std.test
-/// test.case("prints a receipt", fn() test.snapshot("2 x tea"), todo: "not stored yet")
-/// ```
-#[native(module = "test")]
-fn snapshot(vm: &mut Vm, value: &Value, name: Option<&str>) -> Result<()> {
-    let case = Case::required(vm, "snapshot")?;
-    let text = match value.as_str() {
-        Some(text) => text.to_owned(),
-        None => Layout::of_value(value)
-            .whole()
-            .ok_or_else(|| Error::bug("the value is too large for a snapshot"))?
-            .to_owned(),
-    };
-    let actual = Snapshot { is_string: value.as_str().is_some(), text };
-    let mut label = full_name(&case.groups, &case.declared.name);
-    label.extend(name.into_iter().flat_map(|name| [": ", name]));
-
-    let what = name.map_or_else(|| "snapshot".to_owned(), |name| format!("snapshot '{name}'"));
-    let comparison = case.session.check_snapshot(&label, &actual);
-    checked(vm, None, matches!(comparison, Ok(Comparison::Accepted)), || {
-        (format!("the {what}"), value.brief())
-    });
-    let (message, mut details) = match comparison {
-        Ok(Comparison::Accepted) => return Ok(()),
-        Ok(Comparison::Missing) => (
-            format!("the {what} is missing"),
-            diff::of_lines(&[], &actual.text.split_terminator('\n').collect::<Vec<_>>()),
-        ),
-        Ok(Comparison::Differs(stored)) if stored.text == actual.text => {
-            let (was, is) = if stored.is_string {
-                ("a string", value.type_name())
-            } else {
-                ("not a string", "string")
-            };
-            (
-                format!("the {what} differs in type: it is {was}, and the value is of type {is}"),
-                Vec::new(),
-            )
-        }
-        Ok(Comparison::Differs(stored)) => {
-            (format!("the {what} differs"), diff::of_texts(&stored.text, &actual.text))
-        }
-        Err(message) => return failed(vm, Failure::new(message)),
-    };
-    details.push(Detail::Note("run with --update to store this value".to_owned()));
-    failed(vm, Failure { details, ..Failure::new(message) })
 }
 
 /// Fails the file if this Ecko is older than `version`.

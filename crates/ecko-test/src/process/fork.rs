@@ -12,7 +12,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use nix::libc;
 use nix::poll::{PollFd, PollFlags};
@@ -22,7 +22,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{ForkResult, Pid, dup2_stderr, dup2_stdin, dup2_stdout, fork, getpid, setpgid};
 
 use super::platform::{self, TERM_GRACE, WorkerEnds};
-use super::{Channel, Worker};
+use super::{Channel, Environment, Worker};
 use crate::protocol::{self, Job};
 
 /// When to give up on an orphan that cannot be killed, such as another user's.
@@ -42,6 +42,7 @@ impl SingleThreaded {
 /// program. That must be before the runner has threads or handles signals.
 pub(crate) fn fork_workers<F: FnOnce(Job, Channel)>(
     count: usize,
+    environment: &Environment,
     prepare: impl FnOnce() -> F,
 ) -> Vec<Worker> {
     let mut started = Vec::new();
@@ -60,6 +61,15 @@ pub(crate) fn fork_workers<F: FnOnce(Job, Channel)>(
             }
             Ok(ForkResult::Child) => {
                 drop((started, ends));
+                for (name, value) in environment {
+                    // SAFETY: a process that has just been forked has no other thread.
+                    unsafe {
+                        match value {
+                            Some(value) => env::set_var(name, value),
+                            None => env::remove_var(name),
+                        }
+                    }
+                }
                 // A panic must not unwind into the runner's own code.
                 _ = catch_unwind(AssertUnwindSafe(|| become_worker(their_ends, prepare)));
                 super::exit_now(101);

@@ -26,44 +26,33 @@ pub(crate) use fork::fork_workers;
 pub(crate) use platform::{Worker, describe, exit_now, hangup_signal, serve, stdout_is_closed};
 
 /// Set for a worker, to tell it where its channels are.
-const WORKER_VARIABLE: &str = "ECKO_TEST_WORKER";
+pub(crate) const WORKER_VARIABLE: &str = "ECKO_TEST_WORKER";
+
+/// The variables that workers have set, or with `None` unset. A process that may have threads cannot
+/// safely change its own environment, so a worker starts with these in place.
+pub(crate) type Environment = [(&'static str, Option<&'static str>)];
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn fork_workers<F>(_count: usize, _prepare: impl FnOnce() -> F) -> Vec<Worker> {
+pub(crate) fn fork_workers<F>(_: usize, _: &Environment, _: impl FnOnce() -> F) -> Vec<Worker> {
     Vec::new()
 }
 
 /// Whether a runner started this process to run test files for it.
 pub fn is_worker() -> bool {
-    env::var_os(WORKER_VARIABLE).is_some()
+    platform::worker_variable().is_some()
 }
 
 /// The command that starts a worker.
-fn worker_command() -> io::Result<Command> {
+fn worker_command(environment: &Environment) -> io::Result<Command> {
     let mut command = Command::new(env::current_exe()?);
     command.args(env::args_os().skip(1)).stdin(Stdio::null());
-    Ok(command)
-}
-
-/// Reads the variable and removes it, so that an `ecko` started by a test is not a worker.
-#[allow(unsafe_code)]
-fn take_worker_variable() -> std::ffi::OsString {
-    let value = env::var_os(WORKER_VARIABLE).unwrap_or_default();
-    // SAFETY: no script has run yet. Rust code reads the environment under the lock that this call
-    // takes, and the entry points ask hosts to call them before starting threads of other kinds.
-    unsafe { env::remove_var(WORKER_VARIABLE) };
-    value
-}
-
-/// Takes the keys out of this test process's own environment, and forces the mock there, for the
-/// sake of a host's functions and what they start.
-#[allow(unsafe_code)]
-pub(crate) fn force_mock() {
-    // SAFETY: as in `take_worker_variable`, no script has run yet.
-    unsafe {
-        env::set_var(ecko::ai::Settings::MOCK, "1");
-        ecko::ai::Keys::VARIABLES.iter().for_each(|name| env::remove_var(name));
+    for (name, value) in environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
     }
+    Ok(command)
 }
 
 /// A test process's end of the results channel.

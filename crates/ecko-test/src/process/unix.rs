@@ -12,17 +12,18 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpid, getppid};
 
-use super::{Channel, WORKER_VARIABLE};
+use super::{Channel, Environment, WORKER_VARIABLE};
 use crate::event::{Output, Stream};
 use crate::protocol::{self, Job, Message};
 
@@ -78,12 +79,12 @@ pub(super) fn connect() -> io::Result<(RunnerEnds, WorkerEnds)> {
 
 impl Worker {
     /// Starts a worker by running this program again.
-    pub fn start() -> io::Result<Worker> {
+    pub fn start(environment: &Environment) -> io::Result<Worker> {
         let (ends, WorkerEnds { control, results, stdout, stderr }) = connect()?;
         let passed = [OwnedFd::from(control), OwnedFd::from(results)];
-        let mut command = super::worker_command()?;
-        command
-            .env(WORKER_VARIABLE, format!("{},{}", passed[0].as_raw_fd(), passed[1].as_raw_fd()));
+        let mut command = super::worker_command(environment)?;
+        let [control, results] = passed.each_ref().map(AsRawFd::as_raw_fd);
+        command.env(WORKER_VARIABLE, format!("{}:{control},{results}", getpid()));
         // In a group of its own, Ctrl-C reaches it only through the runner.
         command.stdout(stdout).stderr(stderr).process_group(0);
         let inherit = move || {
@@ -275,13 +276,22 @@ pub(super) fn serve_on<F: FnOnce(Job, Channel)>(
     exit_now(0)
 }
 
+/// The descriptors that the runner passed. The variable also names the runner, so that a program
+/// which inherits it from a test does not take itself for a worker.
+pub(super) fn worker_variable() -> Option<String> {
+    let variable = env::var(WORKER_VARIABLE).ok()?;
+    let (runner, descriptors) = variable.split_once(':')?;
+    (runner == getppid().to_string()).then(|| descriptors.to_owned())
+}
+
 fn inherited_channels() -> Option<(UnixStream, File)> {
-    let variable = super::take_worker_variable();
-    let (control, results) = variable.to_str()?.split_once(',')?;
+    static TAKEN: AtomicBool = AtomicBool::new(false);
+    let variable = worker_variable().filter(|_| !TAKEN.swap(true, Ordering::Relaxed))?;
+    let (control, results) = variable.split_once(',').filter(|(a, b)| a != b)?;
     let adopt = |number: &str| {
         let number = number.parse().ok().filter(|number| *number > libc::STDERR_FILENO)?;
         // SAFETY: `fcntl` takes any number, and succeeds only for an open descriptor. The runner
-        // opened that one for this function, which takes it once, since the variable is now gone.
+        // opened that one for this function, which takes it once.
         unsafe {
             let is_open = libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0;
             is_open.then(|| OwnedFd::from_raw_fd(number))
@@ -300,9 +310,9 @@ fn await_job(mut control: UnixStream) -> io::Result<Job> {
     thread::Builder::new().spawn(move || {
         _ = control.read_to_end(&mut Vec::new());
         // Programs from `std.proc` lead groups of their own, and it passes TERM on to them.
-        _ = killpg(nix::unistd::getpid(), Signal::SIGTERM);
+        _ = killpg(getpid(), Signal::SIGTERM);
         thread::sleep(TERM_GRACE);
-        _ = killpg(nix::unistd::getpid(), Signal::SIGKILL);
+        _ = killpg(getpid(), Signal::SIGKILL);
     })?;
     Ok(job)
 }

@@ -8,14 +8,14 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
-use std::process::{Child, ExitStatus};
-use std::thread;
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
+use std::{env, thread};
 
 use tempfile::TempDir;
 use win32job::ExtendedLimitInfo;
 
-use super::{Channel, WORKER_VARIABLE};
+use super::{Channel, Environment, WORKER_VARIABLE};
 use crate::event::{Output, Stream};
 use crate::protocol::{self, Job, Message};
 
@@ -24,6 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// The runner's handle on a worker.
 pub(crate) struct Worker {
+    command: Command,
     process: Option<Child>,
     family: Option<win32job::Job>,
     results: File,
@@ -35,10 +36,11 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn start() -> io::Result<Worker> {
+    pub fn start(environment: &Environment) -> io::Result<Worker> {
         let directory = TempDir::with_prefix("ecko-worker-")?;
         let create = |name| File::create_new(directory.path().join(name));
         Ok(Worker {
+            command: super::worker_command(environment)?,
             process: None,
             family: None,
             results: create("results")?,
@@ -62,7 +64,8 @@ impl Worker {
         let family = win32job::Job::create_with_limit_info(
             ExtendedLimitInfo::new().limit_kill_on_job_close(),
         )?;
-        let process = super::worker_command()?
+        let process = self
+            .command
             .env(WORKER_VARIABLE, directory)
             .stdout(append(directory, "stdout")?)
             .stderr(append(directory, "stderr")?)
@@ -107,9 +110,17 @@ fn append(directory: &Path, name: &str) -> io::Result<File> {
     File::options().append(true).open(directory.join(name))
 }
 
+/// The directory that the runner passed.
+pub(super) fn worker_variable() -> Option<std::ffi::OsString> {
+    env::var_os(WORKER_VARIABLE)
+}
+
 /// The worker's side. Calls what `prepare` returns once, and never returns.
+#[allow(unsafe_code)]
 pub(crate) fn serve<F: FnOnce(Job, Channel)>(prepare: impl FnOnce() -> F) -> ! {
-    let directory = std::path::PathBuf::from(super::take_worker_variable());
+    let directory = std::path::PathBuf::from(worker_variable().unwrap_or_default());
+    // SAFETY: on Windows the environment can be changed at any time.
+    unsafe { env::remove_var(WORKER_VARIABLE) };
     let job = File::open(directory.join("job")).and_then(protocol::receive);
     match job.and_then(|job| Ok((job, append(&directory, "results")?))) {
         Ok((job, results)) => prepare()(job, Channel::new(results)),

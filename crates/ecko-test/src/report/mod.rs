@@ -50,6 +50,18 @@ trait Reporter: Send {
     }
 }
 
+struct Silence;
+
+impl Reporter for Silence {
+    fn event(&mut self, _: &mut dyn Write, _: &str, _: &Event) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self, _: &mut dyn Write, _: &Summary) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn reporter(format: Format, options: &Options) -> Box<dyn Reporter> {
     match format {
         Format::Pretty => Box::new(Pretty::new(options.timing, false)),
@@ -178,6 +190,12 @@ impl Reports {
             stdout: Report::new(reporter, Console::new(status_line), "stdout".to_owned()),
             files,
         })
+    }
+
+    /// No report at all.
+    pub fn silent() -> Reports {
+        let stdout = Report::new(Box::new(Silence), Console::new(None), String::new());
+        Reports { stdout, files: Vec::new() }
     }
 
     pub fn status_line(&mut self) -> Option<&mut StatusLine> {

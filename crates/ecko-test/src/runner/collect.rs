@@ -161,8 +161,19 @@ impl<'a> Collector<'a> {
                 self.step = (Instant::now(), self.options.timeout);
             }
             (Message::FileSkipped(reason), _) => self.file_skipped = Some(reason),
+            (Message::Vanished(cases), _) => self.outcomes.vanished = cases,
+            (Message::Settling(time), _) => {
+                self.step = (Instant::now() + time, self.options.timeout);
+            }
             (Message::Finished { whole }, _) => self.finished = Some(whole),
         }
+    }
+
+    /// Whether the file ran to its end without a case that `--rerun` expected. If so, it is ready to
+    /// hear of a second process for the same file.
+    pub fn starts_over(&mut self) -> bool {
+        self.step = (Instant::now(), self.options.timeout);
+        !self.outcomes.vanished.is_empty() && self.finished.take_if(|whole| !*whole).is_some()
     }
 
     pub fn has_failed(&self) -> bool {
@@ -195,6 +206,7 @@ impl<'a> Collector<'a> {
             Ending::Exited(status) => Some(Failure::ended_early(&crate::process::describe(status))),
             Ending::Stopped(failure) => Some(failure),
         };
+        self.outcomes.file_failed |= fault.is_some();
         match (self.running.take(), fault) {
             (Some(mut case), fault) => {
                 let mut fault =
@@ -224,7 +236,11 @@ impl<'a> Collector<'a> {
             }
         }
         self.events.push(Event::FileFinished { tally: self.tally, duration: self.began.elapsed() });
-        (mem::take(&mut self.outcomes), self.finished == Some(true))
+        let (options, whole) = (self.options, self.finished == Some(true));
+        // A rerun leaves out only what is on record.
+        let completes = options.rerun.is_some() && options.quoted_selection().is_none();
+        self.outcomes.is_complete = whole || completes && !options.fail_fast;
+        (mem::take(&mut self.outcomes), whole)
     }
 
     fn conclude(&mut self, mut case: Running, status: Status, reason: String, duration: Duration) {

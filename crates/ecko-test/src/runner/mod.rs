@@ -170,7 +170,7 @@ impl Run<'_> {
             let mut collector = Collector::new(self.options);
             let ending = match self.interruption() {
                 Some(failure) => Ending::Stopped(failure),
-                None => self.follow(index, worker, &mut collector).unwrap_or_else(|error| {
+                None => self.run_file(index, worker, &mut collector).unwrap_or_else(|error| {
                     *worker = None;
                     Ending::Stopped(Failure::new(format!("cannot run a test process: {error}")))
                 }),
@@ -192,22 +192,42 @@ impl Run<'_> {
         Some(Failure::new("interrupted"))
     }
 
-    /// Runs one file, until its process and all that it left behind are gone.
-    fn follow(
+    /// Runs the chosen cases of a file. If one that had failed is gone, it may have taken the name of
+    /// one that had passed, so those run as well.
+    fn run_file(
         &self,
         index: usize,
         worker: &mut Option<Worker>,
         collector: &mut Collector,
     ) -> io::Result<Ending> {
+        let rerun = &self.queue[index].1;
+        match (self.follow(index, rerun.clone(), worker, collector)?, rerun) {
+            (Ending::Exited(status), Rerunning::Except { cases, .. })
+                if status.success() && collector.starts_over() =>
+            {
+                self.follow(index, Rerunning::Only(cases.clone()), worker, collector)
+            }
+            (ending, _) => Ok(ending),
+        }
+    }
+
+    /// Runs one test process, until it and all that it left behind are gone.
+    fn follow(
+        &self,
+        index: usize,
+        rerun: Rerunning,
+        worker: &mut Option<Worker>,
+        collector: &mut Collector,
+    ) -> io::Result<Ending> {
         let worker = match worker {
             Some(worker) if worker.is_usable() => worker,
-            spent => spent.insert(Worker::start()?),
+            spent => spent.insert(Worker::start(&self.options.environment())?),
         };
-        let (file, rerun) = &self.queue[index];
+        let (file, _) = &self.queue[index];
         worker.send(&Job {
             name: file.name.clone(),
             path: file.path.clone().into(),
-            rerun: rerun.clone(),
+            rerun,
             settings: self.settings.clone(),
         })?;
 

@@ -45,6 +45,19 @@ impl Changes {
         Ok(changes)
     }
 
+    /// Hears of every file in `tree` from now on.
+    pub fn add_tree(&mut self, tree: &Path) {
+        if !self.trees.iter().any(|known| known == tree) {
+            self.trees.push(tree.to_owned());
+            self.watch_tree(tree);
+        }
+    }
+
+    /// Whether a search of the trees could come across the file at `path`.
+    pub fn is_in_tree(&self, path: &Path) -> bool {
+        self.trees.iter().any(|tree| path.strip_prefix(tree).is_ok_and(discover::is_entered))
+    }
+
     fn watch_tree(&mut self, tree: &Path) {
         // Each directory is watched before it is listed, so that none can appear unnoticed.
         let mut pending = vec![tree.to_owned()];

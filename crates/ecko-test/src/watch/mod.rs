@@ -9,6 +9,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use ecko::stdlib::resolve_path;
 
@@ -46,6 +47,8 @@ pub(crate) fn watch<'a>(options: &'a Options, runner: Runner<'a>, mut reports: R
         due: HashSet::new(),
         inputs: Inputs::default(),
         own_writes: OwnWrites::default(),
+        starters: HashSet::new(),
+        ran_until: SystemTime::now(),
     };
     // Only now is a new file sure to be either found or heard of.
     watch.search();
@@ -68,6 +71,9 @@ struct Watch<'a> {
     due: HashSet<PathBuf>,
     inputs: Inputs,
     own_writes: OwnWrites,
+    /// The files that started a program, which may have read anything.
+    starters: HashSet<PathBuf>,
+    ran_until: SystemTime,
 }
 
 impl Watch<'_> {
@@ -78,7 +84,8 @@ impl Watch<'_> {
         let first_reads = |file: &TestFile| inputs::of_script(&file.real_path, &self.here);
         let first_reads: Vec<_> = files.iter().map(first_reads).collect();
         let result = self.runner.run(&files, reports);
-        conclude(self.options, &self.runner, result, false);
+        self.ran_until = SystemTime::now();
+        conclude(self.options, &self.runner, result, || false);
         if self.runner.interrupt.status().is_some() {
             return None;
         }
@@ -92,9 +99,7 @@ impl Watch<'_> {
             .collect();
         footprints.values().for_each(|footprint| effects.add(footprint, &self.inputs));
         self.inputs.forget(|reader| footprints.contains_key(reader));
-        // Where this command's own output is redirected to, it goes on after the run.
-        let logs: Vec<_> =
-            ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::canonicalize).collect();
+        let logs = logs();
         let mut candidates = BTreeSet::new();
         for (file, first_reads) in files.iter().zip(first_reads) {
             // One that `--fail-fast` kept from running stays due.
@@ -102,11 +107,16 @@ impl Watch<'_> {
             let mut footprint =
                 footprint.inspect(|_| _ = self.due.remove(&file.real_path)).unwrap_or_default();
             footprint.reads.extend(first_reads);
+            self.starters.remove(&file.real_path);
+            self.starters.extend(footprint.spawned.then(|| file.real_path.clone()));
             footprint.reads.retain(|path, _| !logs.contains(path));
             candidates.extend(footprint.reads.keys().cloned());
             self.inputs.add(&file.real_path, footprint.reads);
         }
         candidates.iter().for_each(|input| self.changes.watch_input(input));
+        if self.starters.iter().any(|file| file.starts_with(&self.here)) {
+            self.changes.add_tree(&self.here);
+        }
         if !effects.is_empty() {
             candidates.extend(self.inputs.all().cloned());
         }
@@ -138,8 +148,13 @@ impl Watch<'_> {
     fn wait(&mut self, mut saved: Saved) -> Option<()> {
         loop {
             let (inputs, interrupt) = (&self.inputs, &self.runner.interrupt);
-            let matters =
-                |path: &Path| inputs.near(path).next().is_some() || discover::looks_like_test(path);
+            let (has_starters, ran_until) = (!self.starters.is_empty(), self.ran_until);
+            let may_concern_program = |path: &Path| has_starters && is_saved_since(path, ran_until);
+            let matters = |path: &Path| {
+                inputs.near(path).next().is_some()
+                    || discover::looks_like_test(path)
+                    || may_concern_program(path)
+            };
             let goes_on = || {
                 if stdout_is_closed() {
                     interrupt.stdout_closed();
@@ -160,6 +175,15 @@ impl Watch<'_> {
                 self.own_writes.saw_save(&path);
                 self.due.extend(readers);
                 causes.insert(path);
+            }
+            let is_test = |path: &PathBuf| {
+                gone.contains(path) || self.files.iter().any(|file| file.real_path == *path)
+            };
+            for path in paths.into_iter().filter(|path| may_concern_program(path)) {
+                if !is_test(&path) && self.changes.is_in_tree(&path) {
+                    self.due.extend(self.starters.iter().cloned());
+                    causes.insert(path);
+                }
             }
             if !causes.is_empty() {
                 announce("changed", &causes, &self.here);
@@ -186,10 +210,31 @@ impl Watch<'_> {
         let (new, gone) = (&after - &before, &before - &after);
         self.due.extend(new.iter().cloned());
         self.due.retain(|path| !gone.contains(path));
+        self.starters.retain(|path| !gone.contains(path));
         self.inputs.forget(|reader| gone.contains(reader));
         self.runner.observed.get_mut().retain(|path, _| !gone.contains(path));
         (new, gone)
     }
+}
+
+/// The files that this command's own output is redirected to. It goes on after a run.
+fn logs() -> Vec<PathBuf> {
+    ["/dev/stdout", "/dev/stderr"].iter().flat_map(fs::canonicalize).collect()
+}
+
+/// Whether the file at `path` was written or removed after `time`. Hidden files and editors' backups
+/// do not count.
+fn is_saved_since(path: &Path, time: SystemTime) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // A removal shows in the time of the directory.
+    let modified =
+        path.ancestors().find_map(|path| path.metadata().and_then(|it| it.modified()).ok());
+    // A time in the future would pass for a save after every run.
+    modified.is_some_and(|modified| time < modified && modified <= SystemTime::now())
+        && !name.starts_with('.')
+        && !name.ends_with('~')
+        && !path.is_dir()
+        && !logs().iter().any(|log| log == path)
 }
 
 /// The inputs that events at `paths` have really changed, each with the readers that are behind.

@@ -52,34 +52,6 @@ fn a_regular_expression_or_tags_choose_cases() {
 }
 
 #[test]
-fn rerun_chooses_by_the_last_result() {
-    let flaky = r#"test.case("flaky", fn() test.ok(fs.exists("fixed")))"#;
-    let project = Project::with(&format!("{PASSES}\n{flaky}")).and("b_test.ecko", PASSES);
-    project.test(&["--rerun", "failed"]).exits(0).complains("nothing to rerun");
-    project.test(&["a_test.ecko"]).exits(1);
-    assert_eq!(project.test(&["--rerun", "missed"]).exits(0).files(), ["b_test.ecko"]);
-    project.test(&["--rerun", "missed"]).exits(0).complains("nothing to rerun");
-
-    project.test(&["--filter", "passes"]).exits(0);
-    project.test(&["--rerun", "failed"]).exits(1).has("1 case(s)");
-    project.write("fixed", "");
-    assert_eq!(project.test(&["--rerun", "failed"]).exits(0).passed(), ["flaky"]);
-    project.test(&["--rerun", "failed"]).exits(0).complains("nothing to rerun");
-
-    std::fs::remove_dir_all(project.cache()).unwrap();
-    project.test(&["--rerun", "missed"]).exits(0).has("3 case(s)");
-}
-
-#[test]
-fn a_file_that_failed_is_rerun_whole() {
-    let project = Project::with(&format!("{PASSES}\nerror(1)"));
-    project.test(&[]).exits(1);
-    project.script("a_test.ecko", PASSES);
-    project.test(&["--rerun", "failed"]).exits(0).has("ok passes");
-    project.test(&["--rerun", "failed"]).complains("nothing to rerun");
-}
-
-#[test]
 fn list_and_count_run_top_level_code_but_no_case_or_hook() {
     let hooked = r#"fn ran() = fs.write("ran", ""); test.before_all(ran); test.after_all(ran); test.case("x", ran)"#;
     let project = Project::with(SHOP).and("b_test.ecko", hooked);
@@ -100,6 +72,17 @@ fn shards_are_disjoint_and_complete_and_may_be_empty() {
     assert_eq!(project.test(&["--shard", "2/2"]).files(), [names[1]]);
     project.test(&["--shard", "4/4"]).exits(0);
     Project::new().test(&["--shard", "1/2"]).exits(1);
+}
+
+#[test]
+fn a_shard_without_cases_passes_only_if_another_has_some() {
+    let project = Project::with("let helper = 1").and("b_test.ecko", PASSES);
+    project.test(&["--shard", "1/2"]).exits(0).lacks("passes");
+    project.test(&["--shard", "3/3", "--filter", "passes"]).exits(0);
+    for shard in ["1/3", "2/3", "3/3"] {
+        project.test(&["--shard", shard, "--filter", "typo"]).exits(1).complains("no test case");
+    }
+    Project::with("let helper = 1").test(&["--shard", "1/2"]).exits(1);
 }
 
 #[test]

@@ -100,6 +100,29 @@ fn what_lies_above_the_searched_directory_does_not_matter() {
 }
 
 #[test]
+fn a_folder_called_tests_above_the_project_changes_nothing() {
+    for marker in ["tests/app/ecko.json", "tests/app/tests/notes.txt"] {
+        let project = Project::new().file(marker, "{}").and("tests/app/a_test.ecko", PASSES);
+        project.write("tests/app/main.ecko", "error(\"not a test\")");
+        project.write("other.ecko", "");
+        let app = project.path("tests/app");
+        let absolute = app.to_str().unwrap();
+        let ways = [(".", app.clone()), (absolute, app.clone()), (absolute, project.temp())];
+        for (path, from) in ways.into_iter().chain([("tests/app", project.path(""))]) {
+            let run = Run::of(project.ecko(&["test", "--coverage", path]).current_dir(from));
+            run.exits(0).has("1 file(s)").has("main.ecko").lacks("other.ecko");
+        }
+    }
+}
+
+#[test]
+fn below_the_tests_folder_of_a_project_every_file_is_a_test() {
+    let project = project_of(&["tests/unit/a.ecko"]).file("ecko.json", "{}");
+    let run = Run::of(project.ecko(&["test"]).current_dir(project.path("tests/unit")));
+    assert_eq!(run.files(), ["a.ecko"]);
+}
+
+#[test]
 fn a_named_file_always_runs_and_each_file_runs_once() {
     let project = project_of(&["vendor/plain.txt", "tests/a_test.ecko"]);
     let run =

@@ -3,12 +3,15 @@
 mod choosing;
 mod command;
 mod coverage;
+mod false_greens;
 mod formats;
 mod harness;
 mod outcomes;
 #[cfg(unix)]
 mod processes;
 mod report;
+mod rerun;
+mod snapshots;
 mod verdict;
 #[cfg(unix)]
 mod watching;

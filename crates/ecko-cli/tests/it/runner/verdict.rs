@@ -45,8 +45,8 @@ fn an_error_that_nobody_awaited_is_a_failure() {
     );
     (project.test(&[]).exits(1))
         .has("FAIL dropped - a task failed and was never awaited: boom")
-        .has("FAIL kept - a task failed and was never awaited: boom")
-        .has("ok awaited\n1 file(s), 3 case(s)");
+        .has("FAIL (file) - after 'kept' had ended: a task failed and was never awaited: boom")
+        .has("ok awaited\n");
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn a_run_leaves_nothing_behind() {
 #[test]
 fn a_case_that_returns_false_fails() {
     let cases = r#"
-        test.before_each(fn() false)
+        test.before_each(fn() { let _ = false })
         test.case("bare", fn() 1 == 2)
         test.case("after an assertion", fn() { test.eq(1, 1); 2 in [1] })
         test.case("awaited", async fn() 1 > 2)

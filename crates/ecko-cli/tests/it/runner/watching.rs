@@ -235,6 +235,24 @@ fn what_a_test_reads_counts() {
 }
 
 #[test]
+fn a_file_that_starts_a_program_runs_again_for_what_that_may_read() {
+    let project = Project::new()
+        .and(
+            "tests/a.ecko",
+            r#"test.case(proc.run("sh", ["-c", "cat word; date > out"]).stdout, fn() null)"#,
+        )
+        .and("tests/b.ecko", PASSES)
+        .file("word", "one");
+    let session = project.watch(&["tests"]);
+    // A file's time is only as fine as the system's tick.
+    thread::sleep(std::time::Duration::from_millis(50));
+    project.write("word", "two");
+    session.reruns(&["tests/a.ecko"]).has("changed: word\n").has("ok two");
+    project.script("tests/b.ecko", PASSES);
+    session.reruns(&["tests/b.ecko"]);
+}
+
+#[test]
 fn a_save_during_a_run_is_not_missed() {
     let held = r#"
         test.case(fs.read("data.txt"), fn() {
@@ -350,15 +368,15 @@ fn a_program_that_writes_the_same_each_time_hides_no_save() {
         test.case(fs.read("made.txt"), fn() {
             proc.run("sh", ["-c", "printf made > made.txt"])
             print("holding")
-            while proc.run("test", ["-e", "hold"]).code == 0 { sleep(5) }
+            while proc.run("test", ["-e", ".hold"]).code == 0 { sleep(5) }
         })"#;
     let project = Project::with(copies).and("made.txt", "made");
     let session = project.watch(&["--no-capture"]);
-    project.write("hold", "");
+    project.write(".hold", "");
     project.script(FILE, copies);
     session.until("holding").has("changed: a_test.ecko\n");
     project.write("made.txt", "saved");
-    fs::remove_file(project.path("hold")).unwrap();
+    fs::remove_file(project.path(".hold")).unwrap();
     session.run().lacks("not running again");
     session.reruns(&[FILE]).has("ok saved");
 }

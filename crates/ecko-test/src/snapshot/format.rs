@@ -1,4 +1,4 @@
-//! The snapshots of one test file, and the text file that holds them.
+//! The text file that holds the snapshots of one test file.
 //!
 //! ```text
 //! # Ecko snapshots, format 1
@@ -13,12 +13,10 @@
 //! Whatever an editor or a checkout might change (line ends, trailing spaces) is escaped, so the
 //! values stay exact to the byte.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::{fs, iter};
+use std::collections::BTreeMap;
+use std::iter;
 
-use crate::text::{self, counted};
+use crate::text;
 
 const HEADER: &str = "# Ecko snapshots, format ";
 const VERSION: &str = "1";
@@ -31,85 +29,10 @@ pub(crate) struct Snapshot {
     pub text: String,
 }
 
-pub(crate) enum Comparison {
-    Accepted,
-    Missing,
-    Differs(Snapshot),
-}
+/// Snapshots by their headings.
+pub(super) type Stored = BTreeMap<String, Snapshot>;
 
-pub(crate) struct Snapshots {
-    path: PathBuf,
-    stored: BTreeMap<String, Snapshot>,
-    /// How often each label has been used.
-    uses: HashMap<String, usize>,
-    checked: HashSet<String>,
-    written: usize,
-}
-
-impl Snapshots {
-    pub fn path_for(test_file: &Path) -> PathBuf {
-        let name = test_file.with_extension("snap");
-        test_file.with_file_name("__snapshots__").join(name.file_name().unwrap_or_default())
-    }
-
-    pub fn load(test_file: &Path) -> Result<Snapshots, String> {
-        let path = Snapshots::path_for(test_file);
-        let stored = match fs::read_to_string(&path) {
-            Ok(text) => parse(&text),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeMap::new()),
-            Err(error) => Err(error.to_string()),
-        };
-        let stored = stored.map_err(|why| format!("cannot read {}: {why}", path.display()))?;
-        Ok(Snapshots { path, stored, uses: HashMap::new(), checked: HashSet::new(), written: 0 })
-    }
-
-    /// Compares with the next snapshot under `label`, or with `update` becomes it.
-    pub fn check(&mut self, label: &str, actual: &Snapshot, update: bool) -> Comparison {
-        let uses = self.uses.entry(label.to_owned()).or_default();
-        *uses += 1;
-        let key = format!("{label} ({uses})");
-        self.checked.insert(key.clone());
-        match self.stored.get(&key) {
-            Some(stored) if stored == actual => Comparison::Accepted,
-            _ if update => {
-                self.stored.insert(key, actual.clone());
-                self.written += 1;
-                Comparison::Accepted
-            }
-            Some(stored) => Comparison::Differs(stored.clone()),
-            None => Comparison::Missing,
-        }
-    }
-
-    /// Writes the file if it changed, and says what changed. `prune` drops what was not checked.
-    pub fn save(mut self, prune: bool) -> Result<Option<String>, String> {
-        let before = self.stored.len();
-        self.stored.retain(|key, _| !prune || self.checked.contains(key));
-        let changes = [(self.written, "written"), (before - self.stored.len(), "removed")];
-        let changes: Vec<_> = (changes.iter().filter(|(count, _)| *count > 0))
-            .map(|(count, verb)| format!("{} {verb}", counted(*count, "snapshot")))
-            .collect();
-        if changes.is_empty() {
-            return Ok(None);
-        }
-        let path = self.path.display();
-        self.write().map_err(|error| format!("cannot write {path}: {error}"))?;
-        Ok(Some(format!("{} in {path}", changes.join(" and "))))
-    }
-
-    fn write(&self) -> io::Result<()> {
-        if !self.stored.is_empty() {
-            let text = render(&self.stored);
-            return crate::files::replace(&self.path, |file| file.write_all(text.as_bytes()));
-        }
-        fs::remove_file(&self.path)?;
-        // This fails, rightly, while other test files keep snapshots there.
-        _ = self.path.parent().map(fs::remove_dir);
-        Ok(())
-    }
-}
-
-fn render(stored: &BTreeMap<String, Snapshot>) -> String {
+pub(super) fn render(stored: &Stored) -> String {
     let mut file = format!("{HEADER}{VERSION}\n");
     for (key, snapshot) in stored {
         file += &format!("\n## {}\n", escape(key));
@@ -121,7 +44,7 @@ fn render(stored: &BTreeMap<String, Snapshot>) -> String {
     file
 }
 
-fn parse(file: &str) -> Result<BTreeMap<String, Snapshot>, String> {
+pub(super) fn parse(file: &str) -> Result<Stored, String> {
     let mut lines = iter::zip(1.., file.trim_start_matches('\u{feff}').lines().map(str::trim_end))
         .filter(|(_, line)| !line.is_empty())
         .peekable();
