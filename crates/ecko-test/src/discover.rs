@@ -5,12 +5,14 @@ use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use ecko::stdlib::MANIFEST;
+use ecko_events::protocol::SCENARIO_ENDING;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
+use crate::stderr::say;
+
 /// The endings of files that are tests because they lie below a `tests` directory.
 const ENDINGS_BELOW_TESTS: [&str; 2] = [".ecko", SCENARIO_ENDING];
-pub(crate) const SCENARIO_ENDING: &str = ".scenario.yaml";
 const NEVER_ENTERED: [&str; 3] = ["vendor", "target", "node_modules"];
 /// A tree with fewer entries is walked before threads could be started and stopped.
 const SMALL_TREE: usize = 1500;
@@ -28,7 +30,7 @@ pub(crate) struct TestFile {
 impl TestFile {
     pub fn new(path: &Path, real_path: PathBuf) -> TestFile {
         let path: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-        let name = crate::text::of_path(&path);
+        let name = ecko_events::text::of_path(&path);
         TestFile { name, path, real_path }
     }
 }
@@ -166,7 +168,7 @@ impl<'a> Search<'a> {
                 Err(error) if self.hides_tests(&error) => {
                     return Err(format!("cannot search for tests: {error}"));
                 }
-                Err(error) => crate::say(format_args!("warning: not searched: {error}")),
+                Err(error) => say(format_args!("warning: not searched: {error}")),
             }
         }
         Ok(files)

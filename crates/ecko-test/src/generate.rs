@@ -4,11 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use ecko::{Builder, Engine, Severity, Source};
-use ecko_eval::sync::Cell;
-use ecko_eval::{List, Value, map};
-
-use crate::harness::MODULE;
+use ecko::{Builder, Engine, Function, Severity, Source};
+use ecko_harness::MODULE;
 
 const PRIMER: &str = include_str!("primer.md");
 const DIRECTORY: &str = "tests";
@@ -17,7 +14,11 @@ const DIRECTORY: &str = "tests";
 const ASKER: &str = r#"
 import std.llm
 if llm.is_mock() { error("there is no model to ask: set ECKO_AI_API_KEY, or ECKO_AI_PROVIDER=ollama") }
-fn(prompt, chat) ai prompt with chat
+let chat = cell([])
+fn(primer, prompt) {
+    if len(cell_get(chat)) == 0 { cell_set(chat, [{ role: "system", content: primer }]) }
+    ai prompt with chat
+}
 "#;
 
 /// Writes the tests of `file`, and says where.
@@ -56,23 +57,15 @@ fn import_path(file: &Path) -> std::io::Result<String> {
     let (file, here) = (file.canonicalize()?, Path::new(".").canonicalize()?);
     let path =
         file.strip_prefix(here).map_or_else(|_| file.clone(), |below| Path::new("..").join(below));
-    Ok(crate::text::of_path(&path))
+    Ok(ecko_events::text::of_path(&path))
 }
 
 fn draft(engine: &mut Engine, mut prompt: String, target: &Path) -> Result<String, String> {
     let retries = ecko::stdlib::ai::check_settings(&engine.runtime().state())?.max_retries;
-    let asker = engine.compile("<generate>", ASKER).map_err(message)?;
-    let chat =
-        Cell::new(List::from([map! { "role" => "system", "content" => PRIMER }.into()]).into());
+    let ask: Function = engine.eval(ASKER).map_err(message)?;
     let mut findings = String::new();
     for _ in 0..=retries {
-        let reply = engine.run_with(&asker, |vm, run| {
-            let ask = run(vm)?;
-            Ok(vm
-                .call_value(&ask, vec![prompt.as_str().into(), Value::from(chat.clone())])?
-                .to_string())
-        });
-        let reply = reply.map_err(message)?;
+        let reply: String = engine.call(&ask, (PRIMER, prompt)).map_err(message)?;
         let code = code_in(&reply);
         findings = check(engine, code, target);
         if findings.is_empty() {
@@ -81,10 +74,10 @@ fn draft(engine: &mut Engine, mut prompt: String, target: &Path) -> Result<Strin
         prompt =
             format!("That does not pass `ecko check`. Send the whole file again.\n\n{findings}");
     }
-    let attempts = crate::text::counted(retries as usize + 1, "attempt");
+    let attempts = ecko_events::text::counted(retries as usize + 1, "attempt");
     Err(format!(
         "no draft passed `ecko check` in {attempts}, so nothing was written. The last:\n{}",
-        crate::text::printable(&findings)
+        ecko_events::text::printable(&findings)
     ))
 }
 

@@ -11,29 +11,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use ecko_events::selection::{CaseId, Rerunning};
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Rerun;
-use crate::protocol::Rerunning;
 
 /// Its number changes with the format of a record.
 const DIRECTORY: &str = "ecko/last-run-2";
-
-/// Names a case within its file. Cases with the same groups and name share one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct CaseId([u8; 8]);
-
-impl CaseId {
-    pub fn new<'a>(groups: impl IntoIterator<Item = &'a str>, name: &'a str) -> CaseId {
-        let mut hasher = FnvHasher::default();
-        for part in groups.into_iter().chain([name]) {
-            hasher.write(part.as_bytes());
-            hasher.write_u8(0xff);
-        }
-        CaseId(hasher.finish().to_le_bytes())
-    }
-}
 
 /// How the cases of one file did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,7 +84,7 @@ impl Records {
     pub fn save(self) {
         for (directory, changes) in self.changed {
             let Some(path) = record_path(&directory) else { continue };
-            let _lock = crate::files::lock(&directory);
+            let _lock = ecko_events::files::lock(&directory);
             // Read again, since a run of other files may have finished in the meantime.
             let mut record = read(&directory).unwrap_or_default();
             record.extend(changes);
@@ -130,7 +115,7 @@ fn read(directory: &Path) -> Option<Record> {
 }
 
 fn write(path: &Path, record: &Record) -> io::Result<()> {
-    crate::files::replace(path, |file| {
+    ecko_events::files::replace(path, |file| {
         file.write_all(&postcard::to_stdvec(record).map_err(io::Error::other)?)
     })
 }

@@ -10,41 +10,34 @@
 //! # How a run works
 //!
 //! `discover` finds the files, and `runner` gives each to a test process that `process` provides.
-//! There `harness` runs the cases and sends the messages of `protocol`. The runner turns those
-//! into the one ordered stream of `event`, which each format in `report` consumes.
+//! There [`ecko_harness`] runs the cases and sends messages. The runner turns those into one ordered
+//! stream of [`ecko_events`], which each format of [`ecko_report`] consumes.
 
 #![warn(missing_docs)]
 
-mod capture;
 mod command;
 mod coverage;
-mod diff;
 mod discover;
-mod event;
-mod files;
 mod generate;
-mod harness;
 mod last_run;
 mod observed;
 mod options;
 mod process;
-mod protocol;
-mod report;
 mod runner;
-mod snapshot;
-mod text;
+mod status;
+mod stderr;
 mod watch;
-mod worker;
 
-use std::io::Write;
 use std::path::Path;
 
 use ecko::{Builder, Source};
+pub use ecko_events::selection::TagSet;
+pub use ecko_harness::{MODULE, imports_of};
+pub use ecko_report::{Format, ReportFile};
 
 use self::discover::TestFile;
 pub use self::discover::{is_entered, test_files_in};
-pub use self::harness::MODULE;
-pub use self::options::{Format, Options, ReportFile, Rerun, Shard, TagSet};
+pub use self::options::{Options, Rerun, Shard};
 pub use self::process::is_worker;
 pub use self::watch::dev;
 
@@ -58,22 +51,11 @@ pub fn run(options: &Options, builder: impl FnOnce() -> Builder) -> u8 {
     if let Some(file) = &options.generate {
         return command::generate(file, builder());
     }
-    let prepare = || worker::prepare(builder);
+    let prepare = || process::prepare(builder);
     if is_worker() {
         process::serve(prepare);
     }
     command::test(options, prepare)
-}
-
-/// The canonical paths of the files that the test file at `path` imports, directly or not, or
-/// `None` if it does not compile. None of them runs.
-pub fn imports_of(path: &Path, builder: Builder) -> Option<Vec<std::path::PathBuf>> {
-    let mut engine = builder.native_module(&MODULE).program(Some(path)).ok()?.build();
-    let script = match path.to_string_lossy().ends_with(discover::SCENARIO_ENDING) {
-        true => harness::scenario::compile(&mut engine, path)?,
-        false => engine.compile_file(path).ok()?,
-    };
-    Some(script.files().to_vec())
 }
 
 /// A script that imports `std.test` and is run by itself.
@@ -98,7 +80,7 @@ pub fn record_script(script: Script, builder: impl FnOnce() -> Builder) -> u8 {
 }
 
 fn run_alone(script: Script, options: Options, builder: impl FnOnce() -> Builder) -> u8 {
-    let prepare = || worker::prepare(builder);
+    let prepare = || process::prepare(builder);
     if is_worker() {
         process::serve(prepare);
     }
@@ -108,9 +90,4 @@ fn run_alone(script: Script, options: Options, builder: impl FnOnce() -> Builder
     };
     let file = TestFile::new(path, path.canonicalize().unwrap_or_default());
     command::test_files(&Options { no_capture: true, ..options }, vec![file], text, prepare)
-}
-
-/// Writes a line to stderr. Unlike `eprintln!`, it does not panic when stderr is closed.
-fn say(line: std::fmt::Arguments) {
-    _ = writeln!(std::io::stderr(), "{line}");
 }

@@ -1,39 +1,10 @@
-//! What a test file did, besides passing or failing: the facts behind watching and coverage.
+//! What the runner keeps of a file's observations, for watching and coverage.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use ecko_eval::probes::Point;
-use ecko_syntax::Span;
-use serde::{Deserialize, Serialize};
-
-use crate::watch::{Stamp, Version, Writes};
-
-/// One fact from a test process. Paths are absolute.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Observation {
-    /// It is about to read, for the first time, what has this stamp.
-    Read(OsString, Stamp),
-    /// It is about to write to what has this version.
-    Writing(OsString, Version),
-    /// That write is over, and has left this version.
-    Wrote(OsString, Version),
-    Spawned,
-    /// Points of this file that it has reached since it last said so.
-    Reached(OsString, Vec<Mark>),
-}
-
-/// A [`Point`] as it is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Mark(bool, u32, u32);
-
-impl From<Point> for Mark {
-    fn from(point: Point) -> Mark {
-        let (Point::Start(Span { start, end }) | Point::Bypass(Span { start, end })) = point;
-        Mark(matches!(point, Point::Bypass(_)), start, end)
-    }
-}
+use ecko_events::observation::{Mark, Observation};
+use ecko_events::stamp::{Stamp, Version};
 
 /// The latest run of one test file.
 pub(crate) struct Observed {
@@ -75,6 +46,46 @@ impl Observed {
             Observation::Reached(path, marks) => {
                 self.reached.entry(path.into()).or_default().extend(marks)
             }
+        }
+    }
+}
+
+/// One test process's writes to one path.
+pub(crate) struct Writes {
+    pub first_found: Version,
+    /// How the path was when the process last looked.
+    latest: Version,
+    /// Tasks can write at the same time.
+    under_way: usize,
+    pub versions: Versions,
+}
+
+#[derive(Default)]
+pub(crate) struct Versions {
+    /// Those that the tests made.
+    pub left: HashSet<Version>,
+    /// Those that a test came upon and wrote over, in place of the one that was expected.
+    pub surprises: HashSet<Version>,
+}
+
+impl Writes {
+    pub fn new(read: Option<Version>, first_found: Version) -> Writes {
+        let latest = read.unwrap_or(first_found);
+        Writes { first_found, latest, under_way: 0, versions: Versions::default() }
+    }
+
+    pub fn begin(&mut self, found: Version) {
+        if self.under_way == 0 && std::mem::replace(&mut self.latest, found) != found {
+            self.versions.surprises.insert(found);
+        }
+        self.under_way += 1;
+    }
+
+    pub fn end(&mut self, left: Version) {
+        self.under_way = self.under_way.saturating_sub(1);
+        // A write that changed nothing has no claim to what it found.
+        if std::mem::replace(&mut self.latest, left) != left {
+            self.versions.left.insert(left);
         }
     }
 }

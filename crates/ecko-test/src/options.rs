@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, FromArgMatches, ValueEnum};
-use serde::{Deserialize, Serialize};
+use ecko_events::selection::TagSet;
+use ecko_report::{Format, ReportFile};
 
 /// What to run and how to report it. A host flattens this into its own command line.
 #[derive(Args, Clone, Debug)]
@@ -117,10 +118,16 @@ impl Options {
     /// The options that choose among a file's cases by name or tag, as a message quotes them.
     pub(crate) fn quoted_selection(&self) -> Option<String> {
         let names = self.filter.iter().chain(&self.filter_regex).map(|text| format!("'{text}'"));
-        let tags = self.tags.iter().map(|set| format!("tags '{}'", set.0)).collect::<Vec<_>>();
+        let tags = self.tags.iter().map(|set| format!("tags '{set}'")).collect::<Vec<_>>();
         let tags = (!tags.is_empty()).then(|| tags.join(" or "));
         let parts = names.chain(tags).collect::<Vec<_>>();
         (!parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    pub(crate) fn reporting(&self) -> ecko_report::Settings {
+        let Options { format, list, count, timing, coverage, .. } = *self;
+        let (report, save_output) = (self.report.clone(), self.save_output.clone());
+        ecko_report::Settings { format, report, save_output, list, count, timing, coverage }
     }
 
     /// Forces the mock and takes the keys away, for the sake of a host's functions and what they start.
@@ -157,56 +164,6 @@ fn job_count(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().map_err(|_| "expected a whole number of at least 1")
 }
 
-/// A report format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-#[non_exhaustive]
-pub enum Format {
-    /// For people
-    Pretty,
-    /// One line per failure, for an editor's error list
-    Short,
-    /// The Test Anything Protocol
-    Tap,
-    /// TAP version 13, with details in YAML
-    Tap13,
-    /// JUnit XML
-    Junit,
-    /// One JSON object a line
-    Json,
-    /// Tables of assertions and diagrams of calls; PATH may be a directory
-    Markdown,
-    /// Polyspace Test's machine-readable records
-    Mrf,
-    /// The same records, abbreviated
-    MrfCompact,
-    /// Coverage, as an LCOV tracefile
-    Lcov,
-}
-
-/// A report to write to a file: `NAME:PATH`.
-#[derive(Clone, Debug)]
-pub struct ReportFile {
-    /// What to write.
-    pub format: Format,
-    /// Where.
-    pub path: PathBuf,
-}
-
-impl FromStr for ReportFile {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<ReportFile, String> {
-        let (name, path) = (text.split_once(':').filter(|(_, path)| !path.is_empty()))
-            .ok_or("expected NAME:PATH, such as junit:report.xml")?;
-        let format = <Format as ValueEnum>::from_str(name, false).map_err(|_| {
-            let values = Format::value_variants().iter().filter_map(Format::to_possible_value);
-            let names = values.map(|value| value.get_name().to_owned()).collect::<Vec<_>>();
-            format!("there is no format '{name}'; the formats are {}", names.join(", "))
-        })?;
-        Ok(ReportFile { format, path: path.into() })
-    }
-}
-
 /// Which cases `--rerun` chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Rerun {
@@ -214,36 +171,6 @@ pub enum Rerun {
     Failed,
     /// Those that have no recorded run
     Missed,
-}
-
-/// Tags that a case must have and tags that it must lack: `a,!b`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TagSet(String);
-
-impl TagSet {
-    /// Each tag, with whether it is wanted.
-    fn terms(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.0.split(',').map(str::trim).map(|term| match term.strip_prefix('!') {
-            Some(tag) => (tag.trim(), false),
-            None => (term, true),
-        })
-    }
-
-    pub(crate) fn accepts(&self, has: impl Fn(&str) -> bool) -> bool {
-        self.terms().all(|(tag, wanted)| has(tag) == wanted)
-    }
-}
-
-impl FromStr for TagSet {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<TagSet, Self::Err> {
-        let set = TagSet(text.to_owned());
-        if set.terms().any(|(tag, _)| tag.is_empty()) {
-            return Err("expected tags between commas, such as db,!slow");
-        }
-        Ok(set)
-    }
 }
 
 /// One of several disjoint sets of files: `I/N`.

@@ -9,21 +9,19 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
+use ecko_events::protocol::{self, Job};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::{ForkResult, Pid, dup2_stderr, dup2_stdin, dup2_stdout, fork, getpid, setpgid};
+use nix::unistd::{ForkResult, Pid, fork, getpid, setpgid};
 
-use super::platform::{self, TERM_GRACE, WorkerEnds};
-use super::{Channel, Environment, Worker};
-use crate::protocol::{self, Job};
+use super::platform::{self, TERM_GRACE};
 
 /// When to give up on an orphan that cannot be killed, such as another user's.
 const KILL_GRACE: Duration = Duration::from_secs(1);
@@ -36,60 +34,6 @@ impl SingleThreaded {
         // The directory has a link for each thread, besides its own two.
         (fs::metadata("/proc/self/task").ok()?.nlink() == 3).then_some(SingleThreaded(()))
     }
-}
-
-/// Makes up to `count` workers out of copies of this process, which spares each the start-up of a
-/// program. That must be before the runner has threads or handles signals.
-pub(crate) fn fork_workers<F: FnOnce(Job, Channel)>(
-    count: usize,
-    environment: &Environment,
-    prepare: impl FnOnce() -> F,
-) -> Vec<Worker> {
-    let mut started = Vec::new();
-    if SingleThreaded::check().is_none() || io::stdout().flush().is_err() {
-        return Vec::new();
-    }
-    while started.len() < count
-        && let Ok((ends, their_ends)) = platform::connect()
-    {
-        // SAFETY: the process has one thread, so the child inherits no lock that is held and no
-        // state that is half changed.
-        match unsafe { fork() } {
-            Ok(ForkResult::Parent { child }) => {
-                _ = setpgid(child, child);
-                started.push((child, ends));
-            }
-            Ok(ForkResult::Child) => {
-                drop((started, ends));
-                for (name, value) in environment {
-                    // SAFETY: a process that has just been forked has no other thread.
-                    unsafe {
-                        match value {
-                            Some(value) => env::set_var(name, value),
-                            None => env::remove_var(name),
-                        }
-                    }
-                }
-                // A panic must not unwind into the runner's own code.
-                _ = catch_unwind(AssertUnwindSafe(|| become_worker(their_ends, prepare)));
-                super::exit_now(101);
-            }
-            Err(_) => break,
-        }
-    }
-    started.into_iter().map(|(pid, ends)| Worker::new(pid, ends)).collect()
-}
-
-/// Sets this process up as `Worker::start` would have. Returns only an error.
-fn become_worker<F: FnOnce(Job, Channel)>(
-    ends: WorkerEnds,
-    prepare: impl FnOnce() -> F,
-) -> io::Result<()> {
-    let WorkerEnds { control, results, stdout, stderr } = ends;
-    dup2_stdin(fs::File::open("/dev/null")?)?;
-    dup2_stdout(stdout)?;
-    dup2_stderr(stderr)?;
-    platform::serve_on(control, results, prepare)
 }
 
 /// Returns once in each new test process. In the worker it returns only an error, which is

@@ -8,14 +8,15 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use ecko_events::event::{Output, Stream};
+use ecko_events::protocol::{self, Job, Message};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::libc;
@@ -23,9 +24,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{Pid, getpid, getppid};
 
-use super::{Channel, Environment, WORKER_VARIABLE};
-use crate::event::{Output, Stream};
-use crate::protocol::{self, Job, Message};
+use super::launch::{Environment, WORKER_VARIABLE, worker_command};
 
 /// Results are left in their pipe for a file's first moments. Most files are over by then, and
 /// have woken the runner once instead of twice a case.
@@ -82,7 +81,7 @@ impl Worker {
     pub fn start(environment: &Environment) -> io::Result<Worker> {
         let (ends, WorkerEnds { control, results, stdout, stderr }) = connect()?;
         let passed = [OwnedFd::from(control), OwnedFd::from(results)];
-        let mut command = super::worker_command(environment)?;
+        let mut command = worker_command(environment)?;
         let [control, results] = passed.each_ref().map(AsRawFd::as_raw_fd);
         command.env(WORKER_VARIABLE, format!("{}:{control},{results}", getpid()));
         // In a group of its own, Ctrl-C reaches it only through the runner.
@@ -250,71 +249,12 @@ pub(super) fn wait(watched: &mut [PollFd], patience: Option<Duration>) -> io::Re
     }
 }
 
-/// The worker's side. Calls what `prepare` returns once in each test process, and never returns.
-pub(crate) fn serve<F: FnOnce(Job, Channel)>(prepare: impl FnOnce() -> F) -> ! {
-    let Some((control, results)) = inherited_channels() else {
-        crate::say(format_args!("error: {WORKER_VARIABLE} is set, but not by a test runner"));
-        exit_now(2);
-    };
-    serve_on(control, results, prepare)
-}
-
-pub(super) fn serve_on<F: FnOnce(Job, Channel)>(
-    control: UnixStream,
-    results: File,
-    prepare: impl FnOnce() -> F,
-) -> ! {
-    let run = prepare();
-    match await_job(control) {
-        Ok(job) => run(job, Channel::new(results)),
-        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
-        Err(error) => {
-            crate::say(format_args!("error: cannot start a test process: {error}"));
-            exit_now(1);
-        }
-    }
-    exit_now(0)
-}
-
 /// The descriptors that the runner passed. The variable also names the runner, so that a program
 /// which inherits it from a test does not take itself for a worker.
 pub(super) fn worker_variable() -> Option<String> {
     let variable = env::var(WORKER_VARIABLE).ok()?;
     let (runner, descriptors) = variable.split_once(':')?;
     (runner == getppid().to_string()).then(|| descriptors.to_owned())
-}
-
-fn inherited_channels() -> Option<(UnixStream, File)> {
-    static TAKEN: AtomicBool = AtomicBool::new(false);
-    let variable = worker_variable().filter(|_| !TAKEN.swap(true, Ordering::Relaxed))?;
-    let (control, results) = variable.split_once(',').filter(|(a, b)| a != b)?;
-    let adopt = |number: &str| {
-        let number = number.parse().ok().filter(|number| *number > libc::STDERR_FILENO)?;
-        // SAFETY: `fcntl` takes any number, and succeeds only for an open descriptor. The runner
-        // opened that one for this function, which takes it once.
-        unsafe {
-            let is_open = libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0;
-            is_open.then(|| OwnedFd::from_raw_fd(number))
-        }
-    };
-    Some((adopt(control)?.into(), adopt(results)?.into()))
-}
-
-/// Returns in the process that is to run the job.
-fn await_job(mut control: UnixStream) -> io::Result<Job> {
-    #[cfg(target_os = "linux")]
-    if let Some(alone) = super::fork::SingleThreaded::check() {
-        return super::fork::for_each_job(alone, control);
-    }
-    let job = protocol::receive(&control)?;
-    thread::Builder::new().spawn(move || {
-        _ = control.read_to_end(&mut Vec::new());
-        // Programs from `std.proc` lead groups of their own, and it passes TERM on to them.
-        _ = killpg(getpid(), Signal::SIGTERM);
-        thread::sleep(TERM_GRACE);
-        _ = killpg(getpid(), Signal::SIGKILL);
-    })?;
-    Ok(job)
 }
 
 /// Lets the runner read what was written straight to stdout and stderr, by a host's function or a

@@ -12,12 +12,13 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 use std::{env, thread};
 
+use ecko_events::event::{Output, Stream};
+use ecko_events::protocol::{self, Job, Message};
 use tempfile::TempDir;
 use win32job::ExtendedLimitInfo;
 
-use super::{Channel, Environment, WORKER_VARIABLE};
-use crate::event::{Output, Stream};
-use crate::protocol::{self, Job, Message};
+use super::launch::{Environment, WORKER_VARIABLE, worker_command};
+use crate::stderr::say;
 
 const READ_SIZE: u64 = 1024 * 1024;
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -40,7 +41,7 @@ impl Worker {
         let directory = TempDir::with_prefix("ecko-worker-")?;
         let create = |name| File::create_new(directory.path().join(name));
         Ok(Worker {
-            command: super::worker_command(environment)?,
+            command: worker_command(environment)?,
             process: None,
             family: None,
             results: create("results")?,
@@ -117,15 +118,15 @@ pub(super) fn worker_variable() -> Option<std::ffi::OsString> {
 
 /// The worker's side. Calls what `prepare` returns once, and never returns.
 #[allow(unsafe_code)]
-pub(crate) fn serve<F: FnOnce(Job, Channel)>(prepare: impl FnOnce() -> F) -> ! {
+pub(crate) fn serve<F: FnOnce(Job, File)>(prepare: impl FnOnce() -> F) -> ! {
     let directory = std::path::PathBuf::from(worker_variable().unwrap_or_default());
     // SAFETY: on Windows the environment can be changed at any time.
     unsafe { env::remove_var(WORKER_VARIABLE) };
     let job = File::open(directory.join("job")).and_then(protocol::receive);
     match job.and_then(|job| Ok((job, append(&directory, "results")?))) {
-        Ok((job, results)) => prepare()(job, Channel::new(results)),
+        Ok((job, results)) => prepare()(job, results),
         Err(error) => {
-            crate::say(format_args!("error: cannot start a test process: {error}"));
+            say(format_args!("error: cannot start a test process: {error}"));
             exit_now(1);
         }
     }

@@ -10,13 +10,17 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use crate::capture::Capture;
-use crate::event::{Case, Declaration, Detail, Event, Failure, Hook, Kind, Note, Status, Tally};
-use crate::last_run::{CaseId, Outcomes};
+use ecko_events::capture::Capture;
+use ecko_events::event::{
+    Case, Declaration, Detail, Event, Failure, Hook, Kind, Note, Status, Tally,
+};
+use ecko_events::protocol::Message;
+use ecko_events::selection::CaseId;
+use ecko_events::text::counted;
+
+use crate::last_run::Outcomes;
 use crate::observed::Observed;
 use crate::options::Options;
-use crate::protocol::Message;
-use crate::text::counted;
 
 /// How long a test process has to notice a timeout by itself.
 const TIMEOUT_GRACE: Duration = Duration::from_secs(2);
@@ -161,6 +165,7 @@ impl<'a> Collector<'a> {
                 self.step = (Instant::now(), self.options.timeout);
             }
             (Message::FileSkipped(reason), _) => self.file_skipped = Some(reason),
+            (Message::CutShort, _) => self.outcomes.file_failed = true,
             (Message::Vanished(cases), _) => self.outcomes.vanished = cases,
             (Message::Settling(time), _) => {
                 self.step = (Instant::now() + time, self.options.timeout);
@@ -230,7 +235,7 @@ impl<'a> Collector<'a> {
             self.conclude(top_level, Status::Skipped, reason, Duration::ZERO);
         }
         for path in &self.temp_dirs {
-            if let Err(error) = crate::files::remove_tree(Path::new(path)) {
+            if let Err(error) = ecko_events::files::remove_tree(Path::new(path)) {
                 self.events
                     .push(Event::Notice(format!("cannot remove {}: {error}", path.display())));
             }

@@ -4,7 +4,7 @@
 //! its process to the end and reports as it goes, so a slow reader of the report slows the tests
 //! instead of filling memory.
 
-pub(crate) mod collect;
+mod collect;
 mod interrupt;
 mod order;
 
@@ -18,16 +18,18 @@ use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use self::collect::{Collector, Ending};
+
 pub(crate) use self::interrupt::Interrupt;
 use self::order::Order;
 use crate::discover::TestFile;
-use crate::event::{Event, Failure, Summary};
 use crate::last_run::Records;
 use crate::observed::Observed;
 use crate::options::Options;
 use crate::process::{self, Worker};
-use crate::protocol::{Job, Rerunning, Settings};
-use crate::report::Reports;
+use ecko_events::event::{Event, Failure, Summary};
+use ecko_events::protocol::{Job, Settings};
+use ecko_events::selection::Rerunning;
+use ecko_report::Reports;
 
 /// How often a lane looks up from a silent test, at signals, timeouts and the status line.
 const TICK: Duration = Duration::from_millis(40);
@@ -124,7 +126,7 @@ impl<'a> Runner<'a> {
         run.records.into_inner().save();
         if self.options.covers() {
             let files = crate::coverage::measure(&self.options.paths, self.observed.get_mut());
-            reports.coverage(&files, self.options);
+            reports.coverage(&files, &self.options.reporting());
         }
         summary.duration = began.elapsed();
         reports.finish(&summary)?;

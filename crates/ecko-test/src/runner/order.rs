@@ -9,8 +9,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::mem;
 
-use crate::event::Event;
-use crate::protocol;
+use ecko_events::event::Event;
+use ecko_events::protocol;
 
 const MEMORY_LIMIT: usize = 4 * 1024 * 1024;
 
@@ -118,7 +118,7 @@ impl Order {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::{Output, Stream, Tally};
+    use ecko_events::event::{Output, Stream, Tally};
 
     fn label(event: &Event) -> usize {
         match event {

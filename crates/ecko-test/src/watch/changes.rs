@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use ecko_events::stamp::Stamp;
 use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RenameMode};
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::{discover, say};
+use super::inputs::Inputs;
+use crate::discover;
+use crate::stderr::say;
 
 /// How often a wait looks up, to see whether it should end.
 const TICK: Duration = Duration::from_millis(50);
@@ -193,4 +196,20 @@ fn progress(kind: EventKind) -> Option<Progress> {
         EventKind::Create(_) | EventKind::Modify(_) | EventKind::Remove(_) => Some(Progress::Begun),
         _ => None,
     }
+}
+
+/// The inputs that events at `paths` have really changed, each with the readers that are behind.
+pub(super) fn refresh(
+    inputs: &mut Inputs,
+    changes: &mut Changes,
+    paths: &BTreeSet<PathBuf>,
+) -> Vec<(PathBuf, Vec<PathBuf>)> {
+    let near: BTreeSet<_> = paths.iter().flat_map(|path| inputs.near(path)).cloned().collect();
+    let changed = near.into_iter().map(|input| {
+        // Its directory may have been made or replaced.
+        changes.watch_input(&input);
+        let readers = inputs.refresh(&input, Stamp::of(&input));
+        (input, readers)
+    });
+    changed.filter(|(_, readers)| !readers.is_empty()).collect()
 }

@@ -7,15 +7,16 @@ use std::sync::Arc;
 
 use ecko::Builder;
 use ecko::stdlib::{Access, Observer};
+use ecko_events::stamp::Stamp;
 use parking_lot::Mutex;
 
-use super::changes::{Changes, Saved};
-use super::inputs::{self, Inputs, Stamp};
-use super::{announce, refresh, remark};
-use crate::command::wrong_call;
+use super::changes::{Changes, Saved, refresh};
+use super::inputs::{self, Inputs};
+use super::remarks::{announce, remark};
 use crate::discover::working_directory;
 use crate::process::{Family, describe};
 use crate::runner::Interrupt;
+use crate::status::wrong_call;
 
 /// Starts what `command` gives, which is to run `script`, and again after each change to the
 /// script or its imports. The earlier process and its descendants are ended first. `builder` sets

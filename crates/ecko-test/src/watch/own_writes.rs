@@ -7,54 +7,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::inputs::{Inputs, Stamp, Version};
-use crate::observed::Footprint;
+use ecko_events::stamp::{Stamp, Version};
+
+use super::inputs::Inputs;
+use crate::observed::{Footprint, Versions, Writes};
 
 /// How many runs in a row may end with an input changed, before what the tests did unseen is taken
 /// for the cause.
 const RESTLESS_RUNS: usize = 3;
 /// The same for a file whose writes were all seen. They can still race, or be cut off by a kill.
 const RESTLESS_RUNS_IN_SIGHT: usize = 10;
-
-/// One test process's writes to one path.
-pub(crate) struct Writes {
-    first_found: Version,
-    /// How the path was when the process last looked.
-    latest: Version,
-    /// Tasks can write at the same time.
-    under_way: usize,
-    versions: Versions,
-}
-
-#[derive(Default)]
-struct Versions {
-    /// Those that the tests made.
-    left: HashSet<Version>,
-    /// Those that a test came upon and wrote over, in place of the one that was expected.
-    surprises: HashSet<Version>,
-}
-
-impl Writes {
-    pub fn new(read: Option<Version>, first_found: Version) -> Writes {
-        let latest = read.unwrap_or(first_found);
-        Writes { first_found, latest, under_way: 0, versions: Versions::default() }
-    }
-
-    pub fn begin(&mut self, found: Version) {
-        if self.under_way == 0 && std::mem::replace(&mut self.latest, found) != found {
-            self.versions.surprises.insert(found);
-        }
-        self.under_way += 1;
-    }
-
-    pub fn end(&mut self, left: Version) {
-        self.under_way = self.under_way.saturating_sub(1);
-        // A write that changed nothing has no claim to what it found.
-        if std::mem::replace(&mut self.latest, left) != left {
-            self.versions.left.insert(left);
-        }
-    }
-}
 
 /// What one run may have done to the file system.
 #[derive(Default)]

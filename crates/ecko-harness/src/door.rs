@@ -1,0 +1,13 @@
+//! All that the harness uses of the evaluator. No other file of this crate names it.
+
+// Values, and natives that take and give them.
+pub(crate) use ecko_eval::{
+    Data, Error, Form, Function, HostFunction, List, Map, Millis, Native, NativeModule, Portable,
+    Result, Seq, Str, Value, map, native, with_stack,
+};
+// Running code, and hearing where it is and what it prints.
+pub(crate) use ecko_eval::{Call, Console, Diagnostic, Location, Output, Runtime, Stop, Vm};
+// The tasks that a case starts.
+pub(crate) use ecko_eval::sync::{Cell, Task, TaskStatus, Unawaited};
+// Coverage and line traces.
+pub(crate) use ecko_eval::probes::{Listener, Outline, Point, Probes};

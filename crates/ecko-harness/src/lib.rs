@@ -1,0 +1,37 @@
+//! `std.test`, and all else that happens in a test process.
+//!
+//! `worker` builds the engine, and `file` runs the file in it. `scopes` runs each case as the file
+//! declares it, between its hooks. A `case` collects what goes wrong, and the `session` sends that
+//! to the runner. The evaluator is reached through `door` alone.
+
+mod assertions;
+mod attachments;
+mod case;
+mod compare;
+mod declarations;
+mod diff;
+mod door;
+mod doubles;
+mod file;
+mod layout;
+mod module;
+mod narration;
+mod observer;
+mod outline;
+mod progress;
+mod scenario;
+mod scopes;
+mod selection;
+mod session;
+mod sightings;
+mod snapshot_store;
+mod snapshots;
+mod step;
+mod tools;
+mod trail;
+mod worker;
+
+pub use self::module::MODULE;
+pub use self::outline::Outline;
+pub use self::session::Channel;
+pub use self::worker::{imports_of, prepare, warm_up};

@@ -1,0 +1,73 @@
+//! What a test file has read, written and reached, as far as the runner has yet to hear of it.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ecko::stdlib::{Access, resolve_path};
+use ecko_events::observation::{Mark, Observation};
+use ecko_events::stamp::{Stamp, Version};
+
+/// What a session has seen of its file.
+#[derive(Default)]
+pub(crate) struct Sightings {
+    /// The file behind each imported source's name.
+    pub modules: HashMap<String, Arc<Path>>,
+    read: HashSet<PathBuf>,
+    /// The cases' own directories, which no save concerns.
+    temp_dirs: HashSet<PathBuf>,
+    /// Reached, and not yet sent.
+    pub reached: HashMap<Arc<Path>, Vec<Mark>>,
+}
+
+impl Sightings {
+    pub fn add_module(&mut self, path: &Path, name: &str) {
+        self.modules.insert(name.to_owned(), path.into());
+        self.reached.entry(path.into()).or_default();
+    }
+
+    /// Leaves out all that happens in a temporary `directory`.
+    pub fn ignore(&mut self, directory: &Path) {
+        self.temp_dirs.extend(resolve_path(directory));
+    }
+
+    /// The points that have been reached since the last call.
+    pub fn take_reached(&mut self) -> impl Iterator<Item = Observation> + use<> {
+        let reached = mem::take(&mut self.reached).into_iter();
+        reached.map(|(path, marks)| Observation::Reached((*path).into(), marks))
+    }
+
+    /// Tells what is new about an access.
+    pub fn observe(&mut self, access: Access, tell: impl Fn(Observation)) {
+        let (Access::Import(path, _)
+        | Access::Read(path)
+        | Access::Write(path)
+        | Access::Wrote(path)) = access
+        else {
+            return tell(Observation::Spawned);
+        };
+        let Sightings { read, temp_dirs, .. } = self;
+        let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
+        for path in spellings(path).filter(|path| !is_temporary(path)) {
+            let named = path.clone().into();
+            tell(match access {
+                Access::Write(_) => Observation::Writing(named, Version::of(&path)),
+                Access::Wrote(_) => Observation::Wrote(named, Version::of(&path)),
+                _ if read.insert(path.clone())
+                    && let Some(stamp) = Stamp::of_input(&path) =>
+                {
+                    Observation::Read(named, stamp)
+                }
+                _ => continue,
+            });
+        }
+    }
+}
+
+/// Where `path` leads, and also the link at its end if it is one.
+fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let link = path.parent().zip(path.file_name()).filter(|_| path.is_symlink());
+    let link = link.and_then(|(parent, name)| Some(resolve_path(parent).ok()?.join(name)));
+    resolve_path(path).into_iter().chain(link)
+}

@@ -1,0 +1,104 @@
+//! Runs the functions that a test file hands over.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::door::{Function, Result, Task, Value, Vm};
+
+use crate::case::Case;
+use crate::progress::Setback;
+use ecko_events::event::{Detail, Failure, Hook};
+
+/// Runs a hook or a body under its own deadline. An error is one that ends the file as well.
+pub(crate) fn step(
+    vm: &mut Vm,
+    case: &Case,
+    hook: Option<Hook>,
+    timeout_ms: u64,
+    function: &Function,
+    argument: Option<Value>,
+) -> Result<Option<Setback>> {
+    case.begin_step(hook);
+    let earlier_tasks = case.tasks();
+    let mut overran = false;
+    let result = within(vm, timeout_ms, |vm| {
+        // The last look at the clock catches time that was spent inside a native.
+        let result = call_and_await(vm, function, argument)
+            .and_then(|value| if hook.is_none() { await_members(vm, value) } else { Ok(value) })
+            .and_then(|value| vm.poll().map(|()| value));
+        overran = result.as_ref().is_err_and(|error| error.stop().is_some());
+        result
+    });
+    if overran {
+        let is_own =
+            |task: &&Arc<Task>| !earlier_tasks.iter().any(|earlier| Arc::ptr_eq(earlier, task));
+        case.tasks().iter().filter(is_own).for_each(|task| task.cancel());
+    }
+    match result {
+        Ok(value) if case.is_passing() => {
+            unfinished_check(&value).into_iter().for_each(|failure| case.fail(failure));
+        }
+        Ok(_) => {}
+        Err(error) => {
+            case.blame(&error);
+            if error.stop().is_some() {
+                return Err(error);
+            }
+        }
+    }
+    Ok(case.end_step())
+}
+
+fn within<T>(vm: &mut Vm, timeout_ms: u64, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
+    if timeout_ms == 0 {
+        work(vm)
+    } else {
+        vm.with_deadline(Duration::from_millis(timeout_ms), work)
+    }
+}
+
+/// Calls `function`, and waits for the task that it is or returns.
+pub(crate) fn call_and_await(
+    vm: &mut Vm,
+    function: &Function,
+    argument: Option<Value>,
+) -> Result<Value> {
+    let mut value = match argument {
+        Some(argument) => vm.call(function, [argument])?,
+        None => vm.call(function, [])?,
+    };
+    while let Some(task) = value.as_object::<Task>() {
+        vm.step()?;
+        value = task.join(vm)?;
+    }
+    Ok(value)
+}
+
+/// Waits for the tasks in a list or map, as `map(items, async_check)` gives. The result is `false` if
+/// that of one of them is.
+pub(crate) fn await_members(vm: &mut Vm, value: Value) -> Result<Value> {
+    let members: Vec<_> = match &value {
+        Value::List(list) => list.iter().filter_map(Value::as_object::<Task>).collect(),
+        Value::Map(map) => map.iter().filter_map(|(_, value)| value.as_object::<Task>()).collect(),
+        _ => return Ok(value),
+    };
+    let mut is_false = false;
+    for task in members {
+        match task.join(vm) {
+            Err(error) if error.stop().is_none() && error.kind() == Some("cancelled") => {}
+            result => is_false |= matches!(result?, Value::False),
+        }
+    }
+    Ok(if is_false { Value::False } else { value })
+}
+
+/// The failure of code that gave `result`, if that looks like a check which nothing acts on.
+pub(crate) fn unfinished_check(result: &Value) -> Option<Failure> {
+    let (message, remedy) = match result {
+        Value::False => ("returned false", "assert it with `test.ok` or `test.eq`"),
+        Value::Function(_) => ("ended in a function that was never called", "call it"),
+        _ => return None,
+    };
+    let hint = format!("hint: {remedy}, or drop it with `let _ = ...`");
+    Some(Failure { details: vec![Detail::Note(hint)], ..Failure::new(message) })
+}

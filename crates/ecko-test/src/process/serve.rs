@@ -1,0 +1,145 @@
+//! The life of a worker on Unix, from its start to its job.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use ecko_events::protocol::{self, Job};
+use nix::libc;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::getpid;
+
+use super::launch::WORKER_VARIABLE;
+use super::platform::{TERM_GRACE, exit_now, worker_variable};
+use crate::stderr::say;
+
+/// The worker's side. Calls what `prepare` returns once in each test process, and never returns.
+pub(crate) fn serve<F: FnOnce(Job, File)>(prepare: impl FnOnce() -> F) -> ! {
+    let Some((control, results)) = inherited_channels() else {
+        say(format_args!("error: {WORKER_VARIABLE} is set, but not by a test runner"));
+        exit_now(2);
+    };
+    serve_on(control, results, prepare)
+}
+
+fn serve_on<F: FnOnce(Job, File)>(
+    control: UnixStream,
+    results: File,
+    prepare: impl FnOnce() -> F,
+) -> ! {
+    let run = prepare();
+    match await_job(control) {
+        Ok(job) => run(job, results),
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
+        Err(error) => {
+            say(format_args!("error: cannot start a test process: {error}"));
+            exit_now(1);
+        }
+    }
+    exit_now(0)
+}
+
+fn inherited_channels() -> Option<(UnixStream, File)> {
+    static TAKEN: AtomicBool = AtomicBool::new(false);
+    let variable = worker_variable().filter(|_| !TAKEN.swap(true, Ordering::Relaxed))?;
+    let (control, results) = variable.split_once(',').filter(|(a, b)| a != b)?;
+    let adopt = |number: &str| {
+        let number = number.parse().ok().filter(|number| *number > libc::STDERR_FILENO)?;
+        // SAFETY: `fcntl` takes any number, and succeeds only for an open descriptor. The runner
+        // opened that one for this function, which takes it once.
+        unsafe {
+            let is_open = libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) == 0;
+            is_open.then(|| OwnedFd::from_raw_fd(number))
+        }
+    };
+    Some((adopt(control)?.into(), adopt(results)?.into()))
+}
+
+/// Returns in the process that is to run the job.
+fn await_job(mut control: UnixStream) -> io::Result<Job> {
+    #[cfg(target_os = "linux")]
+    if let Some(alone) = super::fork::SingleThreaded::check() {
+        return super::fork::for_each_job(alone, control);
+    }
+    let job = protocol::receive(&control)?;
+    thread::Builder::new().spawn(move || {
+        _ = control.read_to_end(&mut Vec::new());
+        // Programs from `std.proc` lead groups of their own, and it passes TERM on to them.
+        _ = killpg(getpid(), Signal::SIGTERM);
+        thread::sleep(TERM_GRACE);
+        _ = killpg(getpid(), Signal::SIGKILL);
+    })?;
+    Ok(job)
+}
+
+#[cfg(target_os = "linux")]
+pub(super) mod forking {
+    use std::env;
+    use std::io::Write;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use nix::unistd::{ForkResult, dup2_stderr, dup2_stdin, dup2_stdout, fork, setpgid};
+
+    use super::*;
+    use crate::process::fork::SingleThreaded;
+    use crate::process::launch::Environment;
+    use crate::process::platform::{self, Worker, WorkerEnds};
+
+    /// Makes up to `count` workers out of copies of this process, which spares each the start-up of a
+    /// program. That must be before the runner has threads or handles signals.
+    pub(crate) fn fork_workers<F: FnOnce(Job, File)>(
+        count: usize,
+        environment: &Environment,
+        prepare: impl FnOnce() -> F,
+    ) -> Vec<Worker> {
+        let mut started = Vec::new();
+        if SingleThreaded::check().is_none() || io::stdout().flush().is_err() {
+            return Vec::new();
+        }
+        while started.len() < count
+            && let Ok((ends, their_ends)) = platform::connect()
+        {
+            // SAFETY: the process has one thread, so the child inherits no lock that is held and no
+            // state that is half changed.
+            match unsafe { fork() } {
+                Ok(ForkResult::Parent { child }) => {
+                    _ = setpgid(child, child);
+                    started.push((child, ends));
+                }
+                Ok(ForkResult::Child) => {
+                    drop((started, ends));
+                    for (name, value) in environment {
+                        // SAFETY: a process that has just been forked has no other thread.
+                        unsafe {
+                            match value {
+                                Some(value) => env::set_var(name, value),
+                                None => env::remove_var(name),
+                            }
+                        }
+                    }
+                    // A panic must not unwind into the runner's own code.
+                    _ = catch_unwind(AssertUnwindSafe(|| become_worker(their_ends, prepare)));
+                    exit_now(101);
+                }
+                Err(_) => break,
+            }
+        }
+        started.into_iter().map(|(pid, ends)| Worker::new(pid, ends)).collect()
+    }
+
+    /// Sets this process up as `Worker::start` would have. Returns only an error.
+    fn become_worker<F: FnOnce(Job, File)>(
+        ends: WorkerEnds,
+        prepare: impl FnOnce() -> F,
+    ) -> io::Result<()> {
+        let WorkerEnds { control, results, stdout, stderr } = ends;
+        dup2_stdin(File::open("/dev/null")?)?;
+        dup2_stdout(stdout)?;
+        dup2_stderr(stderr)?;
+        serve_on(control, results, prepare)
+    }
+}
