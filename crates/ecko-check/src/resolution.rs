@@ -51,6 +51,8 @@ pub struct Binding {
     pub top_level: bool,
     /// Used by a function other than its owner.
     pub captured: bool,
+    /// Some assignment replaces its whole value.
+    pub reassigned: bool,
 }
 
 /// What is known about a function, a lambda or a variant's constructor.
@@ -67,7 +69,7 @@ pub struct FunctionFacts {
 
 /// A name that the file's own declarations publish. Re-exports bind nothing and are not listed.
 #[derive(Debug)]
-pub struct Export {
+pub struct ExportedBinding {
     pub name: EcoString,
     pub binding: BindingId,
 }
@@ -80,7 +82,7 @@ pub struct Resolution {
     /// Has an entry for every function, lambda and variant.
     pub functions: HashMap<NodeId, FunctionFacts, foldhash::fast::FixedState>,
     /// For `export type`, the type and each variant.
-    pub exports: Vec<Export>,
+    pub exports: Vec<ExportedBinding>,
     /// After [`resolve_at`](crate::resolve_at), the values that a name at that place could mean.
     pub in_sight: Vec<BindingId>,
 }

@@ -1,8 +1,11 @@
 //! What the checker is told about the world outside a file.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ecko_syntax::ast::ImportPath;
+
+use crate::Interface;
 
 /// How a native function is called, and its documentation.
 #[derive(Clone, Copy, Debug)]
@@ -45,8 +48,8 @@ impl fmt::Display for Signature {
 pub struct ParameterInfo {
     pub name: &'static str,
     pub kind: ParameterKind,
-    /// An Ecko type such as `Int`, `String`, `List` or `Any`. Other words, such as `Data` or
-    /// `Stream`, are for readers only and accept any literal.
+    /// An Ecko type such as `Int`, `String`, `List` or `Any`. The checks also know `Count`,
+    /// `Millis`, `Number`, `Seq` and `Data`, and take any other word to accept anything.
     pub accepts: &'static str,
 }
 
@@ -84,8 +87,15 @@ pub trait Environment {
     fn builtin(&self, name: &str) -> Option<Member>;
     /// Called only to suggest a name.
     fn builtin_names(&self) -> Vec<String>;
-    /// `None` if the import failed or its members are not known before the run.
-    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo>;
+    /// `None` if the import failed or its members are not known before the run. The errors that
+    /// stop a run depend only on the modules that are written in Rust.
+    fn interface(&self, _path: &ImportPath) -> Option<&Arc<Interface>> {
+        None
+    }
+    /// The names in [`Environment::interface`].
+    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo> {
+        Some(&**self.interface(path)?)
+    }
     /// Whether `import path` would find a native module. Called only to suggest that import.
     fn offers_module(&self, _path: &str) -> bool {
         false

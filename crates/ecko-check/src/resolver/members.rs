@@ -1,23 +1,28 @@
 //! What a name from outside the file stands for, and whether a module has the member asked of it.
 
-use ecko_syntax::Severity;
 use ecko_syntax::ast::{Expr, ExprKind, ImportPath, Name};
 
 use super::{Origin, Resolver};
-use crate::{Meaning, Member, Signature};
+use crate::findings::Findings;
+use crate::{BindingId, Meaning, Member, Signature};
 
 impl<'a> Resolver<'a> {
     fn is_core(&self, expr: &Expr) -> bool {
         matches!(&expr.kind, ExprKind::Name(name) if name.text == "core" && self.resolution.meaning(name) == Meaning::Builtin)
     }
 
-    pub(super) fn origin_of(&self, expr: &Expr) -> Option<Origin<'a>> {
+    /// The binding that `expr` is, if it is only a name.
+    pub(crate) fn binding_named(&self, expr: &Expr) -> Option<BindingId> {
         let ExprKind::Name(name) = &expr.kind else { return None };
-        self.resolution.binding_of(name).map(|binding| self.origin(binding))
+        self.resolution.binding_of(name)
+    }
+
+    pub(crate) fn origin_of(&self, expr: &Expr) -> Option<Origin<'a>> {
+        self.binding_named(expr).map(|binding| self.origin(binding))
     }
 
     /// The native function that a resolved expression names.
-    pub(super) fn native(&mut self, expr: &'a Expr) -> Option<Signature> {
+    pub(crate) fn native(&mut self, expr: &'a Expr) -> Option<Signature> {
         let member = match &expr.kind {
             ExprKind::Name(name) => match self.origin_of(expr) {
                 Some(Origin::Item { module, name }) => {
@@ -49,7 +54,7 @@ impl<'a> Resolver<'a> {
         {
             let hint =
                 self.did_you_mean(&field.text, |resolver| resolver.environment.builtin_names());
-            self.error(
+            self.findings.error(
                 "unknown-member",
                 field.span,
                 format!("`core` has no member `{}`", field.text),
@@ -66,12 +71,12 @@ impl<'a> Resolver<'a> {
             && !member.text.is_empty()
             && module.member(&member.text).is_none()
         {
-            let severity = if is_standard { Severity::Error } else { Severity::Warning };
+            let report = if is_standard { Findings::error } else { Findings::warning };
             let near = self.did_you_mean(&member.text, |_| module.member_names());
             let hint =
                 near.or_else(|| is_standard.then(|| offer(&member.text, module.member_names()))?);
             let message = format!("`{written}` has no member `{}`", member.text);
-            self.report(severity, "unknown-member", member.span, message, hint);
+            report(&mut self.findings, "unknown-member", member.span, message, hint);
         }
     }
 }

@@ -4,97 +4,31 @@
 //! causes no finding.
 
 mod calls;
-mod expressions;
-mod lints;
 mod members;
 mod names;
 mod statements;
 mod types;
+mod walk;
 
 use std::sync::Arc;
 
-use ecko_syntax::ast::{File, ImportPath, NodeId, Parameter, TypeDeclaration};
-use ecko_syntax::{Diagnostic, Location, Severity, Source, Span};
+use ecko_syntax::ast::{Expr, File, Function, ImportPath, NodeId, TypeDeclaration, Variant};
+use ecko_syntax::{Diagnostic, Source, Span};
 use foldhash::HashSet;
 
-pub use self::types::BUILT_IN_TYPES;
+use crate::findings::{Findings, did_you_mean};
 use crate::scopes::Scopes;
-use crate::{BindingId, Environment, FunctionFacts, Meaning, Resolution, nearest};
+use crate::{BindingId, Environment, FunctionFacts, Meaning, Resolution};
 
-/// Resolves the names of `file`, and returns the findings about it in source order.
-///
-/// Without `warnings`, only errors are looked for.
-pub fn resolve(
-    source: &Arc<Source>,
-    file: &File,
-    environment: &dyn Environment,
-    warnings: bool,
-) -> (Resolution, Vec<Diagnostic>) {
-    walk(source, file, environment, warnings, None)
-}
-
-/// As [`resolve`], and fills [`Resolution::in_sight`] for the unknown name at `offset`.
-pub fn resolve_at(
-    source: &Arc<Source>,
-    file: &File,
-    environment: &dyn Environment,
-    offset: u32,
-) -> Resolution {
-    walk(source, file, environment, false, Some(offset)).0
-}
-
-fn walk(
-    source: &Arc<Source>,
-    file: &File,
-    environment: &dyn Environment,
-    warnings: bool,
-    cursor: Option<u32>,
-) -> (Resolution, Vec<Diagnostic>) {
-    let meanings = vec![Meaning::None; file.id_count as usize];
-    let mut resolver = Resolver {
-        source,
-        environment,
-        warnings,
-        cursor,
-        resolution: Resolution { meanings, ..Resolution::default() },
-        details: Vec::new(),
-        scopes: Scopes::default(),
-        functions: Vec::new(),
-        captures: HashSet::default(),
-        loops: 0,
-        mutable_reads: Vec::new(),
-        bare_declarations: Vec::new(),
-        unprefixed: HashSet::default(),
-        has_nested_functions: false,
-        suggestions_left: MAX_SUGGESTIONS,
-        findings: Vec::new(),
-    };
-    resolver.collect_top_level(&file.body);
-    resolver.statements(&file.body.statements);
-    resolver.report_likely_typos();
-    if warnings {
-        lints::run(&mut resolver, &file.body);
-    }
-    let Resolver { mut resolution, mut findings, has_nested_functions, .. } = resolver;
-    if has_nested_functions {
-        number_in_source_order(&mut resolution);
-    }
-    findings.sort_by_key(|finding| finding.location.as_ref().map(|at| at.span.start));
-    (resolution, findings)
-}
-
-/// Each suggestion compares with every name, so only the first findings get one.
-const MAX_SUGGESTIONS: usize = 30;
-
-struct Resolver<'a> {
-    source: &'a Arc<Source>,
-    environment: &'a dyn Environment,
+pub(crate) struct Resolver<'a> {
+    pub source: &'a Arc<Source>,
+    pub environment: &'a dyn Environment,
     warnings: bool,
     /// Where the name starts that an editor is completing.
     cursor: Option<u32>,
-    resolution: Resolution,
+    pub resolution: Resolution,
     /// Indexed like the bindings.
-    details: Vec<Details<'a>>,
+    pub details: Vec<Details<'a>>,
     scopes: Scopes<'a>,
     /// The functions being walked, outermost first.
     functions: Vec<(NodeId, FunctionFacts)>,
@@ -104,61 +38,89 @@ struct Resolver<'a> {
     /// Every read of a `mut` so far.
     mutable_reads: Vec<BindingId>,
     bare_declarations: Vec<names::BareDeclaration>,
+    /// Every call so far.
+    calls: Vec<&'a Expr>,
+    /// The calls that have a finding, and need no second one.
+    pub refused_calls: HashSet<Span>,
     /// Variants and types that this file does not declare, so an imported module may.
-    unprefixed: HashSet<&'a str>,
+    pub unprefixed: HashSet<&'a str>,
     has_nested_functions: bool,
-    suggestions_left: usize,
-    findings: Vec<Diagnostic>,
+    pub has_untrusted: bool,
+    pub findings: Findings<'a>,
 }
 
 /// What the checks know about a binding, beyond what the evaluator needs.
 #[derive(Clone, Copy)]
-struct Details<'a> {
-    origin: Origin<'a>,
+pub(crate) struct Details<'a> {
+    pub origin: Origin<'a>,
     /// It is read or exported.
-    is_used: bool,
+    pub is_used: bool,
+    pub is_exported: bool,
 }
 
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+pub(crate) enum Origin<'a> {
     Other,
-    Function { parameters: &'a [Parameter], is_template: bool },
-    Variant { fields: &'a [Parameter], of: &'a TypeDeclaration },
+    /// The variable of a loop or a `catch`, which is often there only because the form asks for one.
+    RequiredBySyntax,
+    Function(&'a Function),
+    Variant {
+        variant: &'a Variant,
+        of: &'a TypeDeclaration,
+    },
     Type(&'a TypeDeclaration),
     Module(&'a ImportPath),
-    Item { module: &'a ImportPath, name: &'a str },
+    Item {
+        module: &'a ImportPath,
+        name: &'a str,
+    },
 }
 
 impl<'a> Resolver<'a> {
+    pub fn run(
+        source: &'a Arc<Source>,
+        file: &'a File,
+        environment: &'a dyn Environment,
+        warnings: bool,
+        cursor: Option<u32>,
+    ) -> Resolver<'a> {
+        let meanings = vec![Meaning::None; file.id_count as usize];
+        let mut resolver = Resolver {
+            source,
+            environment,
+            warnings,
+            cursor,
+            resolution: Resolution { meanings, ..Resolution::default() },
+            details: Vec::new(),
+            scopes: Scopes::default(),
+            functions: Vec::new(),
+            captures: HashSet::default(),
+            loops: 0,
+            mutable_reads: Vec::new(),
+            bare_declarations: Vec::new(),
+            calls: Vec::new(),
+            refused_calls: HashSet::default(),
+            unprefixed: HashSet::default(),
+            has_nested_functions: false,
+            has_untrusted: false,
+            findings: Findings::new(source),
+        };
+        resolver.collect_top_level(&file.body);
+        resolver.statements(&file.body.statements);
+        resolver.check_calls();
+        resolver.report_likely_typos();
+        resolver
+    }
+
+    pub fn finish(mut self) -> (Resolution, Vec<Diagnostic>) {
+        if self.has_nested_functions {
+            number_in_source_order(&mut self.resolution);
+        }
+        (self.resolution, self.findings.list)
+    }
+
     fn origin(&self, binding: BindingId) -> Origin<'a> {
         self.details[binding.0 as usize].origin
-    }
-
-    #[cold]
-    fn report(
-        &mut self,
-        severity: Severity,
-        rule: &'static str,
-        span: Span,
-        message: String,
-        hint: Option<String>,
-    ) {
-        if severity == Severity::Error || self.warnings {
-            let location = Location { source: self.source.clone(), span };
-            self.findings.push(Diagnostic {
-                severity,
-                hint,
-                ..Diagnostic::error(message).rule(rule).at(location)
-            });
-        }
-    }
-
-    fn error(&mut self, rule: &'static str, span: Span, message: String, hint: Option<String>) {
-        self.report(Severity::Error, rule, span, message, hint);
-    }
-
-    fn warning(&mut self, rule: &'static str, span: Span, message: String, hint: Option<String>) {
-        self.report(Severity::Warning, rule, span, message, hint);
     }
 
     fn did_you_mean(
@@ -166,8 +128,7 @@ impl<'a> Resolver<'a> {
         word: &str,
         candidates: impl FnOnce(&Self) -> Vec<String>,
     ) -> Option<String> {
-        self.suggestions_left = self.suggestions_left.checked_sub(1)?;
-        nearest(word, candidates(self)).map(|near| format!("did you mean `{near}`?"))
+        self.findings.may_suggest().then(|| did_you_mean(word, candidates(self)))?
     }
 }
 

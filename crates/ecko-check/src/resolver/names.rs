@@ -9,7 +9,7 @@ use ecow::EcoString;
 use super::{Details, Origin, Resolver};
 use crate::scopes::{Namespace, Symbol};
 use crate::suggest::edits_within;
-use crate::{Binding, BindingId, BindingKind, Export, Meaning, Member};
+use crate::{Binding, BindingId, BindingKind, ExportedBinding, Meaning, Member};
 
 /// Everything about a declaration but its name.
 #[derive(Clone, Copy)]
@@ -22,6 +22,9 @@ pub(super) struct Declaration<'a> {
 impl<'a> Declaration<'a> {
     pub const VARIABLE: Declaration<'static> =
         Declaration::of(BindingKind::Variable, Origin::Other);
+
+    pub const REQUIRED_BY_SYNTAX: Declaration<'static> =
+        Declaration::of(BindingKind::Variable, Origin::RequiredBySyntax);
 
     pub const fn of(kind: BindingKind, origin: Origin<'a>) -> Declaration<'a> {
         Declaration { kind, mutable: false, origin }
@@ -67,8 +70,9 @@ impl<'a> Resolver<'a> {
             owner,
             top_level,
             captured: false,
+            reassigned: false,
         });
-        self.details.push(Details { origin, is_used: false });
+        self.details.push(Details { origin, is_used: false, is_exported: false });
         BindingId(self.details.len() as u32 - 1)
     }
 
@@ -93,8 +97,9 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn export(&mut self, name: &Name) {
         if let Some(binding) = self.resolution.binding_of(name) {
-            self.details[binding.0 as usize].is_used = true;
-            self.resolution.exports.push(Export { name: name.text.clone(), binding });
+            let details = &mut self.details[binding.0 as usize];
+            (details.is_used, details.is_exported) = (true, true);
+            self.resolution.exports.push(ExportedBinding { name: name.text.clone(), binding });
         }
     }
 
@@ -103,7 +108,7 @@ impl<'a> Resolver<'a> {
         *spelling.builtin.get_or_insert_with(|| self.environment.builtin(spelling.text))
     }
 
-    pub(super) fn builtin_named(&mut self, text: &'a str) -> Option<Member> {
+    pub(crate) fn builtin_named(&mut self, text: &'a str) -> Option<Member> {
         let symbol = self.scopes.symbol(Namespace::Value, text);
         self.builtin(symbol)
     }
@@ -172,7 +177,7 @@ impl<'a> Resolver<'a> {
             self.details[binding.0 as usize].is_used = true;
             let hint = format!("it is declared on line {}", self.line_of(binding));
             let message = format!("`{text}` is used before it is declared");
-            return self.error("use-before-definition", name.span, message, Some(hint));
+            return self.findings.error("use-before-definition", name.span, message, Some(hint));
         }
         let hint = match text {
             "" => return,
@@ -196,7 +201,7 @@ impl<'a> Resolver<'a> {
                 declared.chain(resolver.environment.builtin_names()).collect()
             }),
         };
-        self.error("undefined-name", name.span, format!("unknown name `{text}`"), hint);
+        self.findings.error("undefined-name", name.span, format!("unknown name `{text}`"), hint);
     }
 
     fn note_what_is_in_sight(&mut self) {
@@ -229,11 +234,14 @@ impl<'a> Resolver<'a> {
                 let makes_local =
                     !self.functions.is_empty() && (is_below || binding.top_level && is_callable);
                 if binding.mutable {
+                    self.resolution.bindings[id.0 as usize].reassigned = true;
                     return self.refer(name, meaning);
                 } else if binding.kind == BindingKind::Import {
                     let message = format!("this assignment hides the import `{}`", name.text);
                     let hint = "choose another name, or write `let` if that is meant".to_owned();
-                    self.warning("shadows-import", name.span, message, Some(hint));
+                    if self.warnings {
+                        self.findings.warning("shadows-import", name.span, message, Some(hint));
+                    }
                 } else if !makes_local {
                     self.refer(name, meaning);
                     return self.immutable(name);
@@ -281,7 +289,7 @@ impl<'a> Resolver<'a> {
             None => format!("copy it first with `mut {text} = {text}`"),
         };
         let message = format!("cannot assign to `{text}`, which is immutable");
-        self.error("immutable-reassign", name.span, message, Some(hint));
+        self.findings.error("immutable-reassign", name.span, message, Some(hint));
     }
 
     pub(super) fn report_likely_typos(&mut self) {
@@ -298,7 +306,7 @@ impl<'a> Resolver<'a> {
             if let Some(meant) = meant {
                 let message = format!("this declares `{}`, which nothing reads", declared.name);
                 let hint = format!("did you mean to assign to `{}`?", meant.name);
-                self.error("likely-typo", declared.span, message, Some(hint));
+                self.findings.error("likely-typo", declared.span, message, Some(hint));
                 // One finding about the name is enough.
                 self.details[binding.0 as usize].is_used = true;
             }

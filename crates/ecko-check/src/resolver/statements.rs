@@ -1,6 +1,7 @@
 //! Blocks, declarations and functions.
 
 use ecko_syntax::ast::*;
+use ecko_syntax::visit::{Visitor, walk_statement};
 use ecko_syntax::with_stack;
 
 use super::names::{Declaration, is_blank};
@@ -19,17 +20,14 @@ fn for_each_declared<'a>(
             binding.binder.names().iter().for_each(|name| visit(name, declaration));
         }
         StatementKind::Function(function) => {
-            let origin = Origin::Function {
-                parameters: &function.parameters,
-                is_template: function.is_template,
-            };
+            let origin = Origin::Function(function);
             let declaration = Declaration::of(BindingKind::Function(function.id), origin);
             function.name.iter().for_each(|name| visit(name, declaration));
         }
         StatementKind::Type(of) => {
             visit(&of.name, Declaration::of(BindingKind::Type, Origin::Type(of)));
             for variant in &of.variants {
-                let origin = Origin::Variant { fields: &variant.fields, of };
+                let origin = Origin::Variant { variant, of };
                 visit(&variant.name, Declaration::of(BindingKind::Variant(variant.id), origin));
             }
         }
@@ -49,7 +47,7 @@ fn for_each_declared<'a>(
 }
 
 /// The names of a bare assignment, each of which it either declares or assigns.
-pub(super) fn bare_names(statement: &Statement) -> &[Name] {
+fn bare_names(statement: &Statement) -> &[Name] {
     match &statement.kind {
         StatementKind::Assign(Assign { target, operator: None, .. }) => match target {
             Target::Place { root, steps } if steps.is_empty() => std::slice::from_ref(root),
@@ -92,8 +90,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(super) fn block(&mut self, block: &'a Block) {
-        self.scopes.enter();
+    /// The `fn` declarations of a block see each other.
+    pub(super) fn announce_functions(&mut self, block: &'a Block) {
         for statement in &block.statements {
             if matches!(statement.kind, StatementKind::Function(_)) {
                 self.has_nested_functions = true;
@@ -106,20 +104,18 @@ impl<'a> Resolver<'a> {
                 });
             }
         }
-        self.statements(&block.statements);
-        self.scopes.leave();
     }
 
     pub(super) fn statements(&mut self, statements: &'a [Statement]) {
         for statement in statements {
-            self.statement(statement);
+            self.resolve_statement(statement);
             let is_import = matches!(statement.kind, StatementKind::Import(_));
             if (statement.exported || is_import) && !self.scopes.at_top_level() {
                 let message = format!(
                     "`{}` belongs at the top level of a file",
                     if is_import { "import" } else { "export" }
                 );
-                self.error(
+                self.findings.error(
                     "misplaced-import",
                     statement.span,
                     message,
@@ -136,46 +132,42 @@ impl<'a> Resolver<'a> {
         for_each_declared(statement, |name, declaration| self.declare(name, declaration));
     }
 
-    fn statement(&mut self, statement: &'a Statement) {
+    fn resolve_statement(&mut self, statement: &'a Statement) {
         match &statement.kind {
-            StatementKind::Expr(expr) => self.expression(expr),
-            StatementKind::Let(binding) => {
-                binding.annotation.iter().for_each(|annotation| self.annotation(annotation));
-                binding.value.iter().for_each(|value| self.expression(value));
-                self.declare_all(statement);
-            }
             StatementKind::Assign(assign) => self.assignment(statement, assign),
-            StatementKind::Function(function) => {
+            // A function and a type are in sight within themselves.
+            StatementKind::Function(_) => {
                 self.declare_all(statement);
                 self.scopes.set_in_declared_function(true);
-                self.function(function);
+                walk_statement(self, statement);
                 self.scopes.set_in_declared_function(false);
             }
-            StatementKind::Type(declaration) => {
+            StatementKind::Type(_) => {
                 self.declare_all(statement);
-                for variant in &declaration.variants {
-                    self.within_function(variant.id, &variant.fields, |_| {});
-                }
+                walk_statement(self, statement);
             }
-            StatementKind::Import(Import { source, binds }) => {
-                if let ImportBinds::Items(items) = binds {
-                    items.iter().for_each(|item| self.check_member(&source.path, &item.name));
-                }
+            StatementKind::Let(binding) => {
+                self.has_untrusted |= binding.untrusted;
+                walk_statement(self, statement);
                 self.declare_all(statement);
             }
-            StatementKind::Reexport { source, items } => {
-                items.iter().flatten().for_each(|item| self.check_member(&source.path, &item.name));
+            StatementKind::Import(_) | StatementKind::Reexport { .. } | StatementKind::Expr(_) => {
+                walk_statement(self, statement);
+                self.declare_all(statement);
             }
         }
     }
 
     fn assignment(&mut self, statement: &'a Statement, assign: &'a Assign) {
         let first_read = self.mutable_reads.len();
-        statement.for_each_child(|child| self.expression(child));
+        walk_statement(self, statement);
         let names = bare_names(statement);
         names.iter().for_each(|name| self.assign(name, assign.value.span, first_read));
         let ([], Target::Place { root, steps }) = (names, &assign.target) else { return };
         self.update(root);
+        if let Some(binding) = self.resolution.binding_of(root).filter(|_| steps.is_empty()) {
+            self.resolution.bindings[binding.0 as usize].reassigned = true;
+        }
         let Some(operator) = assign.operator else { return };
         for step in steps {
             if let Step::Index(index) = step
@@ -184,7 +176,7 @@ impl<'a> Resolver<'a> {
                 let message = format!(
                     "the target of `{operator}=` cannot hold a call, which would run twice"
                 );
-                self.error(
+                self.findings.error(
                     "call-in-target",
                     call.span,
                     message,
@@ -194,51 +186,40 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Walks `inside` as the function `id`, with its parameters in scope.
-    fn within_function(
-        &mut self,
-        id: NodeId,
-        parameters: &'a [Parameter],
-        inside: impl FnOnce(&mut Self),
-    ) {
+    /// Walks `inside` as the function or constructor `id`.
+    pub(super) fn within_function(&mut self, id: NodeId, inside: impl FnOnce(&mut Self)) {
         let loops = std::mem::take(&mut self.loops);
         self.functions.push((id, FunctionFacts::default()));
-        self.scopes.enter();
-        for parameter in parameters {
-            parameter.annotation.iter().for_each(|annotation| self.annotation(annotation));
-            parameter.default.iter().for_each(|default| self.expression(default));
-            self.declare(&parameter.name, Declaration::of(BindingKind::Parameter, Origin::Other));
-        }
-        inside(self);
-        self.scopes.leave();
+        self.scope(inside);
         self.resolution.functions.extend(self.functions.pop());
         self.loops = loops;
     }
 
-    pub(super) fn function(&mut self, function: &'a Function) {
-        self.within_function(function.id, &function.parameters, |resolver| {
-            function.returns.iter().for_each(|returns| resolver.annotation(returns));
-            let mut result = None;
-            for attribute in &function.attributes {
-                resolver.scopes.enter();
-                if attribute.kind == AttributeKind::Ensures {
-                    let declare = || {
-                        resolver.new_binding("result".into(), attribute.span, Declaration::VARIABLE)
-                    };
-                    let binding = *result.get_or_insert_with(declare);
-                    resolver.details[binding.0 as usize].is_used = true;
-                    let symbol = resolver.scopes.symbol(Namespace::Value, "result");
-                    resolver.scopes.declare(symbol, binding);
-                }
-                resolver.expression(&attribute.value);
-                resolver.scopes.leave();
+    pub(super) fn function_parts(&mut self, function: &'a Function) {
+        function.parameters.iter().for_each(|parameter| self.parameter(parameter));
+        function.returns.iter().for_each(|returns| self.annotation(returns));
+        let mut result = None;
+        for attribute in &function.attributes {
+            self.scopes.enter();
+            if attribute.kind == AttributeKind::Ensures {
+                let binding = *result.get_or_insert_with(|| {
+                    self.new_binding(
+                        "result".into(),
+                        attribute.span,
+                        Declaration::REQUIRED_BY_SYNTAX,
+                    )
+                });
+                let symbol = self.scopes.symbol(Namespace::Value, "result");
+                self.scopes.declare(symbol, binding);
             }
-            if let Some((_, facts)) = resolver.functions.last_mut() {
-                facts.result = result;
-                facts.asks_model = false;
-            }
-            resolver.expression(&function.body);
-        });
+            self.expr(&attribute.value);
+            self.scopes.leave();
+        }
+        if let Some((_, facts)) = self.functions.last_mut() {
+            facts.result = result;
+            facts.asks_model = false;
+        }
+        self.expr(&function.body);
     }
 }
 

@@ -1,21 +1,14 @@
-//! Annotations, patterns and the exhaustiveness of `match`.
+//! The names in annotations and patterns, and the exhaustiveness of `match`.
 
 use ecko_syntax::ast::*;
 use foldhash::HashSet;
 
-use super::names::Declaration;
 use super::{Origin, Resolver};
 use crate::scopes::Namespace;
-use crate::{BindingId, BindingKind, Meaning, type_meant};
-
-/// The types that an annotation can name without a declaration.
-pub const BUILT_IN_TYPES: [&str; 15] = [
-    "Any", "Bool", "Bytes", "bytes", "Decimal", "Float", "Fn", "Function", "Int", "json", "List",
-    "Map", "Option", "Result", "String",
-];
+use crate::{BUILT_IN_TYPES, BindingId, BindingKind, Meaning, type_meant};
 
 impl<'a> Resolver<'a> {
-    pub(super) fn declared_type(&mut self, text: &'a str) -> Option<BindingId> {
+    fn declared_type(&mut self, text: &'a str) -> Option<BindingId> {
         let symbol = self.scopes.symbol(Namespace::Type, text);
         self.scopes.visible(symbol).or(self.scopes.spelling(symbol).first_at_top)
     }
@@ -25,18 +18,7 @@ impl<'a> Resolver<'a> {
         self.look_up(symbol)
     }
 
-    pub(super) fn annotation(&mut self, annotation: &'a Type) {
-        match &annotation.kind {
-            TypeKind::Named { path, arguments } => {
-                self.type_path(path);
-                arguments.iter().for_each(|argument| self.annotation(argument));
-            }
-            TypeKind::Shape(fields) => fields.iter().for_each(|(_, field)| self.annotation(field)),
-            TypeKind::Optional(inner) => self.annotation(inner),
-        }
-    }
-
-    fn type_path(&mut self, path: &'a [Name]) {
+    pub(super) fn type_path(&mut self, path: &'a [Name]) {
         let [first, rest @ ..] = path else { return };
         let text = first.text.as_str();
         if rest.is_empty() {
@@ -74,7 +56,7 @@ impl<'a> Resolver<'a> {
                 })
             });
             let what = if rest.is_empty() { "type" } else { "module" };
-            self.warning(
+            self.findings.warning(
                 "unknown-type",
                 first.span,
                 format!("no {what} named `{text}` is in scope"),
@@ -83,24 +65,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub(super) fn pattern(&mut self, pattern: &'a Pattern) {
-        match &pattern.kind {
-            PatternKind::Wildcard | PatternKind::Literal(_) => {}
-            PatternKind::Bind(name) => self.declare(name, Declaration::VARIABLE),
-            PatternKind::List(items) => items.iter().for_each(|item| self.pattern(item)),
-            PatternKind::Variant { path, items } => {
-                self.variant_path(path);
-                items.iter().flatten().for_each(|item| self.pattern(item));
-            }
-            PatternKind::Fields { path, fields, .. } => {
-                self.variant_path(path);
-                fields.iter().for_each(|(_, field)| self.pattern(field));
-            }
-        }
-    }
-
     /// Variants match by name, so one that this file cannot see is no mistake.
-    fn variant_path(&mut self, path: &'a [Name]) {
+    pub(super) fn variant_path(&mut self, path: &'a [Name]) {
         let [first, rest @ ..] = path else { return };
         let declared = if rest.is_empty() { None } else { self.declared_type(&first.text) };
         let meaning = match (declared, self.value_named(first)) {
@@ -160,7 +126,7 @@ impl<'a> Resolver<'a> {
                 missing.join(", ")
             );
             let hint = "add an arm without `when` for each, or end with `_ => ...`".to_owned();
-            self.error("non-exhaustive-match", subject.span, message, Some(hint));
+            self.findings.error("non-exhaustive-match", subject.span, message, Some(hint));
         }
     }
 }

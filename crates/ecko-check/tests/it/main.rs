@@ -2,20 +2,22 @@
 
 #[path = "../../../ecko-syntax/tests/it/cases.rs"]
 mod cases;
+mod types;
 mod world;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
-use ecko_check::{BindingId, Meaning, Resolution, nearest, resolve};
+use ecko_check::{BindingId, Interface, Meaning, Resolution, Types, nearest, resolve};
 use ecko_syntax::{DEFAULT_MAX_DEPTH, Diagnostic, Severity, Source, parse};
 use world::World;
 
 fn check(text: &str, warnings: bool) -> (Arc<Source>, Resolution, Vec<Diagnostic>) {
+    let (world, text) = World::with_files(text);
     let source = Source::new("case.ecko", text);
     let (file, errors) = parse(&source, DEFAULT_MAX_DEPTH);
     assert!(errors.is_empty(), "{}", errors[0].render(false));
-    let (resolution, findings) = resolve(&source, &file, &World, warnings);
+    let (resolution, findings) = resolve(&source, &file, &world, warnings);
     (source, resolution, findings)
 }
 
@@ -69,18 +71,25 @@ fn scopes() {
 }
 
 #[test]
-fn mangled_programs_never_panic_and_warnings_change_no_error() {
-    let programs = ["errors", "warnings", "scopes"].map(cases::programs).concat();
+fn mangled_programs_never_panic_and_a_thorough_check_keeps_every_error() {
+    let programs = ["errors", "warnings", "scopes", "types"].map(cases::programs).concat();
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..cases::rounds(2000) {
         let text = cases::mangle(&programs, &mut random);
         let outcome = std::panic::catch_unwind(|| {
-            let source = Source::new("case.ecko", &text);
+            let (world, text) = World::with_files(&text);
+            let source = Source::new("case.ecko", text);
             let (file, _) = parse(&source, DEFAULT_MAX_DEPTH);
-            let (fast, errors) = resolve(&source, &file, &World, false);
-            let (full, mut findings) = resolve(&source, &file, &World, true);
-            findings.retain(|finding| finding.severity == Severity::Error);
-            assert_eq!(report(&errors), report(&findings));
+            let (fast, errors) = resolve(&source, &file, &world, false);
+            let (full, findings) = resolve(&source, &file, &world, true);
+            let findings = report(&findings);
+            for error in errors {
+                assert!(
+                    error.severity == Severity::Error && findings.contains(&error.render(false))
+                );
+            }
+            Interface::of(&source, &file, &full, &world);
+            Types::infer(&source, &file, &full, &world);
             assert_eq!(fast.meanings, full.meanings);
         });
         assert!(outcome.is_ok(), "on {text:?}");

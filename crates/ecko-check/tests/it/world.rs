@@ -1,8 +1,12 @@
-//! A small environment: a few builtins, two standard modules and one file.
+//! A small environment: a few builtins, some standard modules, and the files of a case.
+
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use ecko_check::ParameterKind::{Named, Optional, Required, Rest};
-use ecko_check::{Environment, Member, ModuleInfo, ParameterInfo, Signature};
+use ecko_check::{Environment, Interface, Member, ParameterInfo, Signature, resolve};
 use ecko_syntax::ast::ImportPath;
+use ecko_syntax::{DEFAULT_MAX_DEPTH, Source, parse};
 
 macro_rules! native {
     ($name:literal ($($kind:ident $parameter:ident: $accepts:literal),*) -> $returns:literal) => {
@@ -15,56 +19,82 @@ macro_rules! native {
     };
 }
 
-struct Table(&'static [(&'static str, Member)]);
-
-const BUILTINS: Table = Table(&[
+const BUILTINS: &[(&str, Member)] = &[
     ("print", native!("print"(Rest values: "Any") -> "Null")),
+    ("error", native!("error"(Required value: "Any") -> "Null")),
     ("len", native!("len"(Required value: "Any") -> "Int")),
     ("take", native!("take"(Required items: "Seq", Required count: "Int") -> "List")),
+    ("map", native!("map"(Required items: "Seq", Required f: "Fn") -> "List")),
+    ("filter", native!("filter"(Required items: "Seq", Required f: "Fn") -> "List")),
+    ("first", native!("first"(Required items: "Any") -> "Any")),
+    ("enumerate", native!("enumerate"(Required items: "Any") -> "List")),
+    ("has", native!("has"(Required map: "Any", Required key: "Any") -> "Bool")),
     ("secret", native!("secret"(Required value: "Any") -> "Secret")),
     ("core", Member::Value),
     ("Ok", Member::Value),
     ("earlier", Member::Mutable),
-]);
-const OS: Table = Table(&[("env", native!("os.env"(Required name: "String") -> "String?"))]);
-const JSON: Table = Table(&[(
+];
+const OS: &[(&str, Member)] = &[("env", native!("os.env"(Required name: "String") -> "String?"))];
+const JSON: &[(&str, Member)] = &[(
     "encode",
     native!("json.encode"(Required value: "Any", Optional depth: "Int", Named indent: "Int") -> "String"),
-)]);
-const GEO: Table = Table(&[("Pin", Member::Value), ("near", Member::Value)]);
+)];
+const TEST: &[(&str, Member)] = &[
+    ("err", native!("test.err"(Required f: "Fn") -> "Any")),
+    ("eq", native!("test.eq"(Required actual: "Any", Required expected: "Any") -> "Null")),
+];
+const GEO: &[(&str, Member)] = &[("Pin", Member::Value), ("near", Member::Value)];
 
-impl ModuleInfo for Table {
-    fn member(&self, name: &str) -> Option<Member> {
-        self.0.iter().find(|(known, _)| *known == name).map(|(_, member)| *member)
+pub struct World(HashMap<String, Arc<Interface>>);
+
+impl World {
+    pub fn new() -> World {
+        let modules = [
+            ("std.os", OS),
+            ("std.json", JSON),
+            ("std.test", TEST),
+            ("geo.ecko", GEO),
+            ("std.defaults", GEO),
+        ];
+        let module = |(name, members): (&str, &[(&str, Member)])| {
+            (name.to_owned(), Arc::new(members.iter().copied().collect()))
+        };
+        World(modules.into_iter().map(module).collect())
     }
 
-    fn member_names(&self) -> Vec<String> {
-        self.0.iter().map(|(name, _)| name.to_string()).collect()
+    /// Adds the files that `text` starts with, each between `# file NAME` and `# end`, and gives
+    /// what follows them.
+    pub fn with_files(mut text: &str) -> (World, &str) {
+        let mut world = World::new();
+        while let Some((name, rest)) =
+            text.strip_prefix("# file ").and_then(|it| it.split_once('\n'))
+            && let Some((code, rest)) = rest.split_once("# end\n")
+        {
+            let source = Source::new(name, code);
+            let (file, _) = parse(&source, DEFAULT_MAX_DEPTH);
+            let (resolution, _) = resolve(&source, &file, &world, false);
+            let interface = Interface::of(&source, &file, &resolution, &world);
+            world.0.insert(name.to_owned(), Arc::new(interface));
+            text = rest;
+        }
+        (world, text)
     }
 }
 
-pub struct World;
-
 impl Environment for World {
     fn builtin(&self, name: &str) -> Option<Member> {
-        BUILTINS.member(name)
+        BUILTINS.iter().find(|(known, _)| *known == name).map(|(_, member)| *member)
     }
 
     fn builtin_names(&self) -> Vec<String> {
-        BUILTINS.member_names()
+        BUILTINS.iter().map(|(name, _)| name.to_string()).collect()
     }
 
-    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo> {
-        let (ImportPath::Named(path) | ImportPath::File(path)) = path;
-        match path.as_str() {
-            "std.os" => Some(&OS),
-            "std.json" => Some(&JSON),
-            "geo.ecko" | "std.defaults" => Some(&GEO),
-            _ => None,
-        }
+    fn interface(&self, path: &ImportPath) -> Option<&Arc<Interface>> {
+        self.0.get(path.written())
     }
 
     fn offers_module(&self, path: &str) -> bool {
-        self.module(&ImportPath::Named(path.into())).is_some()
+        self.0.contains_key(path)
     }
 }
