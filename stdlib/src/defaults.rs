@@ -9,7 +9,7 @@ use crate::paths::from_path;
 use crate::{MANIFEST, Process, decode_json};
 
 pub(crate) static MODULE: NativeModule = NativeModule {
-    values: members,
+    values: Some(members),
     ..NativeModule::new(
         "std.defaults",
         "The top-level keys of the `ecko.json` beside the entry file, except `environment`, read as \

@@ -50,13 +50,14 @@ mod yaml;
 mod zlib;
 
 use ecko_eval::{Builtins, NativeModule, builtins as core};
+pub use ecko_project::MANIFEST;
 
 pub use self::ai::AI;
 pub use self::interceptor::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 pub use self::json::{decode_json, encode_json};
 pub use self::observer::{Access, Observer};
 pub use self::paths::resolve_path;
-pub use self::process::{MANIFEST, Process};
+pub use self::process::Process;
 pub use self::writer::{buffer_files, finish_files, flush_files};
 pub use self::yaml::decode_yaml;
 

@@ -3,14 +3,12 @@
 use std::cmp::Ordering;
 use std::f64::consts::{E, PI, TAU};
 
-use ecko_eval::{Error, Native, NativeModule, Result, Value, map, native, ops};
+use ecko_eval::{Error, Native, NativeModule, Result, Value, native, ops};
 
 use crate::number::{Number, Rounding};
 
 pub(crate) static MODULE: NativeModule = NativeModule {
-    values: |_| {
-        Ok(map! { "pi" => PI, "e" => E, "tau" => TAU, "inf" => f64::INFINITY, "nan" => f64::NAN })
-    },
+    constants: &[("pi", PI), ("e", E), ("tau", TAU), ("inf", f64::INFINITY), ("nan", f64::NAN)],
     ..NativeModule::new(
         "std.math",
         "Functions on ints and floats, and the constants `pi`, `e`, `tau`, `inf` and `nan`. Outside its \

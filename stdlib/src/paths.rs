@@ -1,49 +1,13 @@
-//! Paths between a script's text and the system's bytes, and where they lead.
+//! Paths between a script's text and the system's bytes.
 
 use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
-/// As many links as Linux follows in one path.
-pub(crate) const MOST_LINKS: usize = 40;
+pub(crate) use ecko_project::MOST_LINKS;
+pub use ecko_project::resolve_path;
+
 /// A byte of a name that is not UTF-8 shows as the character this far above it.
 const ESCAPE: u32 = 0xF700;
-
-/// The absolute form of `path`, with `..` and links resolved. It need not exist.
-pub fn resolve_path(path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir()? };
-    resolve_onto(&mut resolved, path, &mut 0)?;
-    Ok(resolved)
-}
-
-fn resolve_onto(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
-            Component::Prefix(_) | Component::RootDir => resolved.push(component),
-            Component::Normal(name) => {
-                resolved.push(name);
-                match fs::read_link(&resolved) {
-                    Ok(_) if *links == MOST_LINKS => {
-                        return Err(io::Error::other("too many levels of symbolic links"));
-                    }
-                    Ok(target) => {
-                        *links += 1;
-                        resolved.pop();
-                        resolve_onto(resolved, &target, links)?;
-                    }
-                    // A path this long cannot be looked at, so nothing is known of where it leads.
-                    Err(error) if error.kind() == io::ErrorKind::InvalidFilename => {
-                        return Err(error);
-                    }
-                    Err(_) => {}
-                }
-            }
-        }
-    }
-    Ok(())
-}
 
 fn escaped_byte(letter: char) -> Option<u8> {
     u8::try_from((letter as u32).checked_sub(ESCAPE)?).ok().filter(|byte| !byte.is_ascii())

@@ -5,9 +5,6 @@ use std::path::PathBuf;
 
 use parking_lot::RwLock;
 
-/// The name of a project's manifest.
-pub const MANIFEST: &str = "ecko.json";
-
 /// The arguments, entry file and environment of one engine, kept as its
 /// [state](ecko_eval::Runtime::state). The default has none of them.
 #[derive(Default)]

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use ecko::{Diagnostic, Severity};
+use ecko_project::{Graph, Purpose};
 use rayon::prelude::*;
 
 use crate::report::{self, FAILURE, SUCCESS};
@@ -18,11 +19,18 @@ pub struct Options {
     strict: bool,
 }
 
-fn check_file(path: &Path) -> Vec<Diagnostic> {
-    match crate::run::builder().program(Some(path)) {
-        Ok(builder) => builder.build().check_file(path),
-        Err(error) => error.diagnostics().to_vec(),
-    }
+/// `graph` holds the modules that earlier files have imported.
+fn check_file(graph: &mut Graph, path: &Path) -> Vec<Diagnostic> {
+    let builder = match crate::run::builder().program(Some(path)) {
+        Ok(builder) => builder,
+        Err(error) => return error.diagnostics().to_vec(),
+    };
+    let mut findings = match ecko_project::read_source(path) {
+        Ok(source) => builder.load(graph, source, Some(path), Purpose::Check).findings(),
+        Err(error) => vec![error.into()],
+    };
+    findings.sort_by_key(|finding| finding.severity == Severity::Warning);
+    findings
 }
 
 pub fn check(options: &Options) -> u8 {
@@ -35,9 +43,16 @@ pub fn check(options: &Options) -> u8 {
         Ok(files) => files,
         Err(message) => return report::wrong_call(message),
     };
-    let mut findings: Vec<_> = match &files[..] {
-        [only] => check_file(only),
-        _ => files.par_iter().flat_map_iter(|path| check_file(path)).collect(),
+    let check_all = |paths: &[PathBuf]| -> Vec<_> {
+        let mut graph = Graph::default();
+        paths.iter().flat_map(|path| check_file(&mut graph, path)).collect()
+    };
+    let mut findings = match files.len() {
+        0 | 1 => check_all(&files),
+        count => {
+            let share = count.div_ceil(rayon::current_num_threads());
+            files.par_chunks(share).flat_map_iter(check_all).collect()
+        }
     };
     // A file's errors are found again by each file that imports it.
     let mut seen = HashSet::new();

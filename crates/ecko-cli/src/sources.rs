@@ -8,16 +8,9 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>, String> {
     let mut found = Vec::new();
     for root in paths.iter().cloned().chain(paths.is_empty().then(|| ".".into())) {
         root.metadata().map_err(|error| format!("can't read {}: {error}", root.display()))?;
-        let mut walk = ignore::WalkBuilder::new(&root);
-        walk.standard_filters(false)
-            .filter_entry(|entry| ecko_test::is_entered(entry.file_name().as_ref()));
-        for entry in walk.build() {
-            let entry = entry.map_err(|error| error.to_string())?;
-            let is_wanted = entry.depth() == 0
-                || entry.path().extension().is_some_and(|ending| ending == "ecko");
-            if is_wanted && !entry.path().is_dir() {
-                found.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
-            }
+        for path in ecko_test::source_files(&root) {
+            let path = path?;
+            found.push(path.strip_prefix(".").unwrap_or(&path).to_owned());
         }
     }
     found.sort();

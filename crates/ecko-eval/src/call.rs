@@ -218,7 +218,7 @@ impl Vm {
     /// Raises `capability` unless the caller of the running native holds it.
     #[inline(never)]
     pub fn require(&self, capability: crate::Capability) -> Result<()> {
-        self.grants().require(capability)
+        Ok(self.grants().require(capability)?)
     }
 }
 

@@ -9,8 +9,8 @@ mod argument;
 pub mod builtins;
 mod call;
 mod cycles;
+mod denial;
 mod error;
-mod grants;
 mod heap;
 mod link;
 mod lower;
@@ -31,15 +31,15 @@ mod vm;
 
 pub use ecko_check::{ParameterInfo, ParameterKind, Signature, type_meant};
 pub use ecko_macros::native;
+pub use ecko_project::{Capability, Grants};
 pub use ecko_syntax::{Call, Diagnostic, Location, with_stack};
 pub use rust_decimal::Decimal;
 
 pub use self::ai::{AiCall, AiHooks, Judgment};
 pub use self::argument::{Argument, Data, Millis, ObjectArgument};
 pub use self::error::{Error, Result, Stop};
-pub use self::grants::{Capability, Grants};
 pub use self::heap::{Crosses, Portable, Shared};
-pub use self::link::{Linked, Linker, PREDECLARED, Unit};
+pub use self::link::{Linker, PREDECLARED, Unit};
 pub use self::machine::Machine;
 pub use self::namespace::Namespace;
 pub use self::native::{Arguments, Builtins, Glance, Native, NativeModule, Outcome, Reader};

@@ -1,53 +1,33 @@
-//! Turns parsed files into modules, and keeps the names that outlast one evaluation.
+//! Turns checked modules into ones that can run, and keeps the names that outlast one evaluation.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ecko_check::{BindingId, BindingKind, Environment, ModuleInfo};
-use ecko_syntax::ast::{self, ImportBinds, ImportPath, StatementKind};
-use ecko_syntax::{Diagnostic, Source};
+use ecko_check::{BindingId, BindingKind};
+use ecko_syntax::ast::{ImportBinds, ImportPath, StatementKind};
 use ecow::EcoString;
 use foldhash::HashMap;
 
 use crate::heap::Shared;
 use crate::module::{Code, Module, Origin, native_value};
 use crate::namespace::Member;
-use crate::{Builtins, Declared, Grants, Namespace, NativeModule, Result, Value, Vm};
+use crate::{Declared, Grants, Namespace, NativeModule, Result, Value, Vm};
 
 /// The variants that every file can use without declaring them.
 pub const PREDECLARED: [&str; 4] = ["Ok", "Err", "Some", "None"];
 const PRELUDE: &str = "export type Result = Ok { value: Any } | Err { error: Any }
 export type Maybe = Some { value: Any } | None";
 
-/// A parsed file and what it needs from outside.
-pub struct Unit {
-    /// The name that the module prints with.
-    pub name: EcoString,
-    /// Its text.
-    pub source: Arc<Source>,
-    /// Its tree.
-    pub file: ast::File,
-    /// What it may do.
-    pub grants: Arc<Grants>,
-    /// What each of its imports gives. One that failed is left out.
+/// A sound module of the graph, and what it needs from the engine.
+pub struct Unit<'a> {
+    /// The module.
+    pub module: &'a ecko_project::Module,
+    /// What each of its imports gives.
     pub imports: HashMap<ImportPath, Shared<Namespace>>,
-    /// The native modules that it could import, for hints.
-    pub on_offer: Vec<&'static str>,
     /// The native module whose Ecko part this is.
     pub part_of: Option<&'static NativeModule>,
     /// Whether its top-level names are to be kept for later evaluations, by [`Linker::adopt`].
     pub persistent: bool,
-    /// Whether to look for warnings as well as errors.
-    pub warnings: bool,
-}
-
-/// A module, and what the checks found in it. It must not be run if any finding is an error.
-pub struct Linked {
-    /// Its exports; for a persistent unit, all its top-level names.
-    pub namespace: Shared<Namespace>,
-    /// The findings.
-    pub findings: Vec<Diagnostic>,
 }
 
 /// The names that the host and earlier evaluations have defined, and the modules loaded so far.
@@ -61,87 +41,17 @@ pub struct Linker {
     pub loaded: HashMap<String, Shared<Namespace>>,
 }
 
-/// What the resolver asks about one file. It notes the outer names that are used.
-struct Outside<'a> {
-    unit: &'a Unit,
-    scope: &'a Namespace,
-    builtins: &'static Builtins,
-    used: RefCell<HashMap<EcoString, Member>>,
-    uses_prelude: std::cell::Cell<bool>,
-}
-
-impl Environment for Outside<'_> {
-    fn builtin(&self, name: &str) -> Option<ecko_check::Member> {
-        let own = match self.unit.part_of {
-            Some(module) => module
-                .all_natives()
-                .find(|native| native.short_name() == name)
-                .map(|native| Member::Value(native_value(native, &self.unit.grants))),
-            // A package is written without a host in mind, and gets nothing that it was not granted.
-            None if self.unit.grants.package.is_some() => None,
-            None => self.scope.members.get(name).cloned(),
-        };
-        if let Some(member) = own {
-            return Some(self.used.borrow_mut().entry(name.into()).or_insert(member).describe());
-        }
-        if let Some(native) = self.builtins.get(name) {
-            return Some(ecko_check::Member::Native(native.signature));
-        }
-        let predeclared = PREDECLARED.contains(&name);
-        self.uses_prelude.set(self.uses_prelude.get() || predeclared);
-        (predeclared || name == "core" || self.scope.types.contains_key(name))
-            .then_some(ecko_check::Member::Value)
-    }
-
-    fn builtin_names(&self) -> Vec<String> {
-        let builtins = self.builtins.iter().map(|native| native.signature.name);
-        self.scope
-            .names()
-            .chain(builtins.chain(PREDECLARED).map(|name| -> &str { name }))
-            .map(String::from)
-            .collect()
-    }
-
-    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo> {
-        let depends_on_the_run = matches!(path, ImportPath::Named(name) if name == "std.defaults");
-        self.unit
-            .imports
-            .get(path)
-            .filter(|_| !depends_on_the_run)
-            .map(|namespace| &**namespace as _)
-    }
-
-    fn offers_module(&self, path: &str) -> bool {
-        self.unit.on_offer.contains(&path)
-    }
-}
-
 impl Linker {
-    /// Resolves and checks a file, and gives its top-level variables their places.
-    pub fn link(&mut self, vm: &mut Vm, unit: Unit) -> Linked {
-        let builtins = vm.runtime.settings.builtins;
-        let outside = Outside {
-            unit: &unit,
-            scope: &self.scope,
-            builtins,
-            used: RefCell::default(),
-            uses_prelude: false.into(),
-        };
-        let (resolution, findings) =
-            ecko_check::resolve(&unit.source, &unit.file, &outside, unit.warnings);
-        let mut outer = outside.used.take();
-        if outside.uses_prelude.get() {
-            for (name, member) in &self.prelude(vm).members {
-                outer.entry(name.clone()).or_insert_with(|| member.clone());
-            }
-        }
-
-        let Unit { name, source, file, grants, imports, part_of, persistent, .. } = unit;
+    /// Gives a module's top-level variables their places. The result has its exports, or for a
+    /// persistent unit all its top-level names.
+    pub fn link(&mut self, vm: &mut Vm, unit: Unit) -> Shared<Namespace> {
+        let outer = self.outer_members(vm, &unit);
+        let Unit { module: checked, imports, part_of, persistent } = unit;
         let mut module = Module {
-            source,
-            file,
-            resolution,
-            grants,
+            source: checked.syntax.source.clone(),
+            file: checked.syntax.file.clone(),
+            resolution: checked.resolution.clone(),
+            grants: checked.grants.clone(),
             engine: vm.runtime.id,
             top_level: HashMap::default(),
             imported_types: HashMap::default(),
@@ -159,34 +69,40 @@ impl Linker {
         module.keep(&module);
         declare_top_level(&module);
 
+        let name = checked.name.clone();
         let mut namespace =
             Namespace { name, module: Some(module.clone()), ..Namespace::default() };
         if let Some(natives) = part_of {
             namespace.members = natives.members(&module.grants).collect();
         }
         publish(&module, &mut namespace, persistent);
-        Linked { namespace: Shared::new(namespace), findings }
+        Shared::new(namespace)
+    }
+
+    /// What the names stand for that a module takes from outside, other than the builtins.
+    fn outer_members(&mut self, vm: &mut Vm, unit: &Unit) -> HashMap<EcoString, Member> {
+        let ecko_project::Module { outer_names, grants, .. } = unit.module;
+        let mut members = HashMap::default();
+        if PREDECLARED.iter().any(|name| outer_names.contains(*name)) {
+            members.clone_from(&self.prelude(vm).members);
+        }
+        let find = |name: &EcoString| match unit.part_of {
+            Some(module) => (module.all_natives().find(|native| native.short_name() == name))
+                .map(|native| Member::Value(native_value(native, grants))),
+            None if grants.package.is_some() => None,
+            None => self.scope.members.get(name).cloned(),
+        };
+        members.extend(outer_names.iter().filter_map(|name| Some((name.clone(), find(name)?))));
+        members
     }
 
     fn prelude(&mut self, vm: &mut Vm) -> Shared<Namespace> {
         if let Some(prelude) = &self.prelude {
             return prelude.clone();
         }
-        // The checks ask about the very names that it declares.
-        self.prelude = Some(Shared::new(Namespace::default()));
-        let source = Source::new("<prelude>", PRELUDE);
-        let unit = Unit {
-            name: "prelude".into(),
-            file: ecko_syntax::parse(&source, ecko_syntax::DEFAULT_MAX_DEPTH).0,
-            source,
-            grants: Arc::default(),
-            imports: HashMap::default(),
-            on_offer: Vec::new(),
-            part_of: None,
-            persistent: false,
-            warnings: false,
-        };
-        let prelude = self.link(vm, unit).namespace;
+        let module = &ecko_project::Module::standalone("<prelude>", PRELUDE);
+        let unit = Unit { module, imports: HashMap::default(), part_of: None, persistent: false };
+        let prelude = self.link(vm, unit);
         self.prelude.insert(prelude).clone()
     }
 
@@ -272,8 +188,10 @@ impl NativeModule {
 
     /// The module as code with `grants` imports it, leaving out its Ecko part.
     pub fn instantiate(&self, vm: &Vm, grants: &Arc<Grants>) -> Result<Namespace> {
-        let values = (self.values)(&vm.runtime)?;
-        let values = values.unordered().map(|(name, value)| (name.as_str().into(), value.clone()));
+        let values = self.values.map(|values| values(&vm.runtime)).transpose()?;
+        let values = (values.iter().flat_map(|values| values.unordered()))
+            .map(|(name, value)| (name.as_str().into(), value.clone()))
+            .chain(self.constants.iter().map(|&(name, value)| (name.into(), value.into())));
         let mut namespace = Namespace::of_values(self.name.trim_start_matches("std."), values);
         namespace.members.extend(self.members(grants));
         Ok(namespace)

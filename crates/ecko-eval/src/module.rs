@@ -28,8 +28,8 @@ use crate::{
 
 pub(crate) struct Module {
     pub(crate) source: Arc<Source>,
-    pub(crate) file: ast::File,
-    pub(crate) resolution: Resolution,
+    pub(crate) file: Arc<ast::File>,
+    pub(crate) resolution: Arc<Resolution>,
     pub(crate) grants: Arc<Grants>,
     pub(crate) engine: u64,
     /// The top-level bindings that are not slots of the file's frame or its own functions.

@@ -1,6 +1,5 @@
 //! Modules as their importers see them.
 
-use ecko_check::ModuleInfo;
 use ecow::EcoString;
 use foldhash::HashMap;
 
@@ -26,7 +25,7 @@ impl Member {
         }
     }
 
-    pub(crate) fn describe(&self) -> ecko_check::Member {
+    fn describe(&self) -> ecko_check::Member {
         match self {
             Member::Value(Value::Function(function)) => match function.callee() {
                 Callee::Native { native, .. } => ecko_check::Member::Native(native.signature),
@@ -74,21 +73,13 @@ impl Namespace {
         self.members.get(name)?.value(vm)
     }
 
+    /// What the checks may know of a member or a type.
+    pub fn describe(&self, name: &str) -> Option<ecko_check::Member> {
+        let member = self.members.get(name).map(Member::describe);
+        member.or_else(|| self.types.contains_key(name).then_some(ecko_check::Member::Value))
+    }
+
     pub(crate) fn is(&self, other: &Namespace) -> bool {
         std::ptr::eq(self, other) || self.name == "core" && other.name == "core"
-    }
-}
-
-impl ModuleInfo for Namespace {
-    fn member(&self, name: &str) -> Option<ecko_check::Member> {
-        match self.members.get(name).map(Member::describe) {
-            Some(ecko_check::Member::Mutable) => Some(ecko_check::Member::Value),
-            None if self.types.contains_key(name) => Some(ecko_check::Member::Value),
-            described => described,
-        }
-    }
-
-    fn member_names(&self) -> Vec<String> {
-        self.names().chain(self.types.keys().map(EcoString::as_str)).map(String::from).collect()
     }
 }

@@ -227,8 +227,10 @@ pub struct NativeModule {
     pub doc: &'static str,
     /// Its natives, in groups. One whose name starts with `_` is seen by `source` only.
     pub natives: &'static [&'static [&'static Native]],
-    /// Its members that are not functions. Called at the first import.
-    pub values: fn(&crate::Runtime) -> Result<crate::Map>,
+    /// Its constants.
+    pub constants: &'static [(&'static str, f64)],
+    /// Gives members that depend on the run, at the first import. The checks then know no member.
+    pub values: Option<fn(&crate::Runtime) -> Result<crate::Map>>,
     /// The part written in Ecko, if any. It sees the natives as builtins, and its exports are added.
     pub source: Option<&'static str>,
 }
@@ -240,7 +242,7 @@ impl NativeModule {
         doc: &'static str,
         natives: &'static [&'static [&'static Native]],
     ) -> NativeModule {
-        NativeModule { name, doc, natives, values: |_| Ok(crate::Map::new()), source: None }
+        NativeModule { name, doc, natives, constants: &[], values: None, source: None }
     }
 
     /// Every native, hidden ones included.

@@ -7,16 +7,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use ecko::native::PREDECLARED;
 use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind};
+use ecko_project::{Graph, Purpose};
 use ecko_syntax::ast::{ExprKind, ImportPath};
 use ecko_syntax::{Span, continues_word};
-use lsp_types::{CompletionItem, CompletionItemKind as Kind, Documentation};
+use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
-use crate::analysis::{Analysis, predeclared};
+use crate::analysis::Analysis;
 use crate::describe::Description;
 use crate::document::Documents;
-use crate::navigation::markdown;
-use crate::project::{Item, Module, Project, native_modules};
+use crate::items::{Item, Module, native_modules};
+use crate::markup::Markup;
+use crate::project::Project;
 use crate::text::Text;
 use crate::walk::{Node, Role, name_at, walk};
 
@@ -32,7 +35,8 @@ pub fn complete(code: &str) -> (&str, Vec<String>) {
     let typed = &code[code.trim_end_matches(continues_word).len()..];
     let text = Text::new("", code);
     let end = text.source.text().len() as u32;
-    let items = completions(&Project::new(&Documents::new()), &text, None, end);
+    let (documents, mut graph) = (Documents::new(), Graph::default());
+    let items = completions(&Project::new(&documents, &mut graph), &text, None, end, Markup::Plain);
     (typed, items.into_iter().map(|item| item.label).filter(|it| it.starts_with(typed)).collect())
 }
 
@@ -42,6 +46,7 @@ pub(crate) fn completions(
     text: &Text,
     path: Option<&Path>,
     offset: u32,
+    markup: Markup,
 ) -> Vec<CompletionItem> {
     let (before, after) = text.source.text().split_at(offset as usize);
     let (stem, after) =
@@ -53,9 +58,9 @@ pub(crate) fn completions(
     }
     let start = stem.len() as u32;
     let marked = Text::new("", &[stem, PLACEHOLDER, after].concat());
-    let analysis = Rc::new(Analysis::at(marked, path, start));
+    let (analysis, _) = project.load(marked, path, Purpose::Complete(start));
 
-    let mut offers = Offers::default();
+    let mut offers = Offers { by_name: BTreeMap::new(), markup };
     let holds_cursor = |span: Span| span.range().contains(&(start as usize));
     if let Some(source) = analysis.file.imports().find(|source| holds_cursor(source.span)) {
         if let ImportPath::Named(written) = &source.path {
@@ -67,7 +72,7 @@ pub(crate) fn completions(
     match name.map(|(_, role)| role) {
         Some(Role::Value) => {
             offers.keywords();
-            offers.words(predeclared(), Kind::CONSTANT);
+            offers.words(PREDECLARED.into_iter().chain(["core"]), Kind::CONSTANT);
             offers.members(project, &Module::Core);
             offers.bindings(project, &analysis, analysis.resolution.in_sight.iter().copied());
         }
@@ -93,7 +98,8 @@ pub(crate) fn completions(
 /// Whether the cursor is in a comment or a string.
 fn is_in_prose(analysis: &Analysis, holds_cursor: impl Fn(Span) -> bool) -> bool {
     let mut found = analysis.file.comments.iter().any(|&comment| holds_cursor(comment));
-    found |= analysis.syntax_errors.iter().any(|it| it.message == "this string is never closed");
+    found |=
+        analysis.module.syntax.errors.iter().any(|it| it.message == "this string is never closed");
     walk(&analysis.file, |node| {
         if let Node::Expr(expr) = node {
             use ExprKind::{Invalid, Literal, Sql, Text};
@@ -105,15 +111,17 @@ fn is_in_prose(analysis: &Analysis, holds_cursor: impl Fn(Span) -> bool) -> bool
 }
 
 /// A later offer hides an earlier one of the same name.
-#[derive(Default)]
-struct Offers(BTreeMap<String, CompletionItem>);
+struct Offers {
+    by_name: BTreeMap<String, CompletionItem>,
+    markup: Markup,
+}
 
 impl Offers {
     fn words<'a>(&mut self, words: impl IntoIterator<Item = &'a str>, kind: Kind) {
         for word in words {
             let item =
                 CompletionItem { label: word.into(), kind: Some(kind), ..Default::default() };
-            self.0.insert(word.into(), item);
+            self.by_name.insert(word.into(), item);
         }
     }
 
@@ -127,23 +135,23 @@ impl Offers {
             label: name.into(),
             kind: Some(kind_of(item)),
             detail: Some(code),
-            documentation: (!doc.is_empty()).then(|| Documentation::MarkupContent(markdown(doc))),
+            documentation: self.markup.documentation(doc),
             ..Default::default()
         };
-        self.0.insert(name.into(), offer);
+        self.by_name.insert(name.into(), offer);
     }
 
     /// The rest of the name of each native module that starts with `written`.
     fn modules(&mut self, written: &str) {
         for module in native_modules() {
             if let Some(rest) = module.name.strip_prefix(written) {
-                self.item(rest, &Item::Module(Module::Native(module)));
+                self.item(rest, &Item::Module(Module::Native(module, None)));
             }
         }
     }
 
     fn members(&mut self, project: &Project, module: &Module) {
-        project.members(module).iter().for_each(|(name, item)| self.item(name, item));
+        project.members(module).iter().for_each(|(name, named)| self.item(name, &named.item));
     }
 
     fn bindings(
@@ -154,7 +162,7 @@ impl Offers {
     ) {
         for binding in bindings {
             let name = &analysis.resolution.binding(binding).name;
-            self.item(name, &project.binding(analysis, binding));
+            self.item(name, &project.binding(analysis, binding).item);
         }
     }
 
@@ -164,7 +172,7 @@ impl Offers {
             detail: item.detail.map(|detail| detail.replace(PLACEHOLDER, "")),
             ..item
         };
-        self.0.into_values().map(tidy).collect()
+        self.by_name.into_values().map(tidy).collect()
     }
 }
 

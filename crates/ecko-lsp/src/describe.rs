@@ -7,7 +7,7 @@ use ecko_syntax::Source;
 use ecko_syntax::ast::{Function, Name, Statement, StatementKind};
 
 use crate::analysis::Analysis;
-use crate::project::{Item, Module};
+use crate::items::{Item, Module};
 use crate::walk::{Node, walk};
 
 /// How much of a variable's declaration is shown, in characters.
@@ -37,13 +37,13 @@ impl Description {
                 let doc = format!("{}{}", native.signature.doc, needs.unwrap_or_default());
                 (native.signature.to_string(), doc)
             }
-            Item::Constant(name, kind) => (format!("{name}: {kind}"), String::new()),
-            Item::Module(Module::Native(module)) => (module.name.into(), module.doc.into()),
+            Item::Constant(name) => (format!("{name}: Float"), String::new()),
+            Item::Module(Module::Native(module, _)) => (module.name.into(), module.doc.into()),
             Item::Module(Module::Core) => {
                 ("core".into(), "Every builtin, even one whose name this file has taken.".into())
             }
             Item::Module(Module::File(analysis)) => {
-                let name = analysis.path.as_deref().and_then(|path| path.file_name());
+                let name = analysis.module.path().and_then(|path| path.file_name());
                 let doc = analysis.file.module_doc(&analysis.text.source).unwrap_or_default();
                 (name.unwrap_or_default().display().to_string(), fence_examples(&doc))
             }
@@ -97,7 +97,7 @@ fn describe_bindings(analysis: &Analysis) -> HashMap<BindingId, Description> {
                 _ => {}
             }
         }
-        Node::Expr(_) | Node::Name(..) => {}
+        Node::Expr(_) | Node::Pattern(_) | Node::Name(..) => {}
     });
     descriptions
 }

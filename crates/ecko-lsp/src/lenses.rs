@@ -24,7 +24,8 @@ pub(crate) fn test_calls(analysis: &Analysis) -> Vec<TestCall<'_>> {
         let binding = analysis.resolution.binding_of(name)?;
         let is_import =
             analysis.resolution.binding(binding).kind == ecko_check::BindingKind::Import;
-        let (path, member) = is_import.then(|| analysis.origin(binding))??;
+        let (path, item) = is_import.then(|| analysis.origin(binding))??;
+        let member = item.map(|item| item.name.text.as_str());
         matches!(path, ImportPath::Named(name) if name == ecko_test::MODULE.name).then_some(member)
     };
     let mut calls = Vec::new();
@@ -65,8 +66,7 @@ impl TestCall<'_> {
     }
 }
 
-pub(crate) fn lenses(document: &Document) -> Vec<CodeLens> {
-    let analysis = Analysis::new(document.text(), document.path.as_deref());
+pub(crate) fn lenses(document: &Document, analysis: &Analysis) -> Vec<CodeLens> {
     let lens = |call: &TestCall| {
         let arguments = vec![json!(document.uri), json!(call.pattern())];
         CodeLens {
@@ -75,5 +75,5 @@ pub(crate) fn lenses(document: &Document) -> Vec<CodeLens> {
             data: None,
         }
     };
-    test_calls(&analysis).iter().filter(|_| document.path.is_some()).map(lens).collect()
+    test_calls(analysis).iter().filter(|_| document.path.is_some()).map(lens).collect()
 }

@@ -3,53 +3,48 @@
 use std::rc::Rc;
 
 use ecko_syntax::Span;
-use lsp_types::{Hover, HoverContents, Location, MarkupContent, MarkupKind, Position};
+use lsp_types::{Hover, HoverContents};
 
 use crate::analysis::Analysis;
 use crate::describe::Description;
 use crate::document::Document;
-use crate::project::{Item, Module, Project};
-use crate::walk::name_at;
+use crate::items::{Item, Module};
+use crate::markup::Markup;
+use crate::messages::Location;
+use crate::project::Project;
+use crate::references::mention_at;
 
-pub(crate) fn markdown(value: String) -> MarkupContent {
-    MarkupContent { kind: MarkupKind::Markdown, value }
-}
-
-/// What is named at `position`, and where that name is.
-fn item_at(project: &Project, analysis: &Rc<Analysis>, position: Position) -> Option<(Item, Span)> {
-    let offset = analysis.text.offset(position);
+/// What is named at `offset`, and where that name is.
+fn item_at(project: &Project, analysis: &Rc<Analysis>, offset: u32) -> Option<(Item, Span)> {
     let mut sources = analysis.file.imports();
     if let Some(source) = sources.find(|it| (it.span.start..=it.span.end).contains(&offset)) {
         return Some((Item::Module(project.module(analysis, &source.path)?), source.span));
     }
-    let (name, role) = name_at(&analysis.file, offset)?;
-    Some((project.item(analysis, name, role)?, name.span))
+    mention_at(project, analysis, offset).map(|mention| (mention.named.item, mention.span))
 }
 
-pub(crate) fn hover(project: &Project, document: &Document, position: Position) -> Option<Hover> {
-    let analysis = Rc::new(Analysis::new(document.text(), document.path.as_deref()));
-    let (item, span) = item_at(project, &analysis, position)?;
+pub(crate) fn hover(
+    project: &Project,
+    document: &Document,
+    offset: u32,
+    markup: Markup,
+) -> Option<Hover> {
+    let analysis = project.analyse(document);
+    let (item, span) = item_at(project, &analysis, offset)?;
     Some(Hover {
-        contents: HoverContents::Markup(markdown(Description::of(&item).markdown())),
+        contents: HoverContents::Markup(markup.content(Description::of(&item).markdown())),
         range: Some(analysis.text.range(span)),
     })
 }
 
-pub(crate) fn definition(
-    project: &Project,
-    document: &Document,
-    position: Position,
-) -> Option<Location> {
-    let analysis = Rc::new(Analysis::new(document.text(), document.path.as_deref()));
-    let (home, span) = match item_at(project, &analysis, position)?.0 {
+pub(crate) fn definition(project: &Project, document: &Document, offset: u32) -> Option<Location> {
+    let (home, span) = match item_at(project, &project.analyse(document), offset)?.0 {
         Item::Declared(home, binding) => {
             let span = home.resolution.binding(binding).span;
             (home, span)
         }
         Item::Module(Module::File(home)) => (home, Span::default()),
-        Item::Module(_) | Item::Native(_) | Item::Constant(..) => return None,
+        Item::Module(_) | Item::Native(_) | Item::Constant(_) => return None,
     };
-    let is_here = Rc::ptr_eq(&home, &analysis);
-    let uri = if is_here { document.uri.clone() } else { project.uri(home.path.as_deref()?)? };
-    Some(Location { uri, range: home.text.range(span) })
+    Some(Location { uri: project.uri(&home)?, range: home.text.range(span) })
 }

@@ -4,15 +4,14 @@ use ecko_check::Meaning;
 use ecko_syntax::Span;
 use ecko_syntax::ast::{ExprKind, Literal, Name, StatementKind};
 use lsp_types::{DocumentSymbol, SymbolKind};
+use serde_json::{Value, json};
 
 use crate::analysis::Analysis;
-use crate::document::Document;
 use crate::lenses::{TestCall, test_calls};
 use crate::walk::{Node, walk};
 
 /// The top-level declarations, nested functions and tests.
-pub(crate) fn symbols(document: &Document) -> Vec<DocumentSymbol> {
-    let analysis = Analysis::new(document.text(), document.path.as_deref());
+pub(crate) fn symbols(analysis: &Analysis) -> Vec<DocumentSymbol> {
     let mut symbols = Vec::new();
     let mut add = |name: &str, kind, at: Span, whole: Span| {
         // Editors refuse a blank name, and one that lies outside its symbol.
@@ -59,7 +58,7 @@ pub(crate) fn symbols(document: &Document) -> Vec<DocumentSymbol> {
             declare(name, SymbolKind::VARIABLE, whole);
         }
     });
-    for TestCall { function, name, span } in test_calls(&analysis) {
+    for TestCall { function, name, span } in test_calls(analysis) {
         let kind = if function == "group" { SymbolKind::NAMESPACE } else { SymbolKind::METHOD };
         let shown = match &name.kind {
             ExprKind::Literal(Literal::String(text)) => text,
@@ -80,4 +79,17 @@ fn nest(siblings: &mut Vec<DocumentSymbol>, symbol: DocumentSymbol) {
         Some(parent) => nest(parent.children.get_or_insert_default(), symbol),
         None => siblings.push(symbol),
     }
+}
+
+/// The same symbols for an editor that cannot nest them.
+pub(crate) fn flattened(uri: &str, symbols: &[DocumentSymbol], parent: Option<&str>) -> Vec<Value> {
+    let mut flat = Vec::new();
+    for DocumentSymbol { name, kind, range, children, .. } in symbols {
+        let mut symbol =
+            json!({ "name": name, "kind": kind, "location": { "uri": uri, "range": range } });
+        parent.inspect(|parent| symbol["containerName"] = json!(parent));
+        flat.push(symbol);
+        flat.extend(flattened(uri, children.as_deref().unwrap_or_default(), Some(name)));
+    }
+    flat
 }

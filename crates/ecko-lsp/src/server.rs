@@ -4,22 +4,20 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::select;
+use ecko_project::Graph;
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{self as told, Notification as _};
 use lsp_types::request::{self as asked, Request as _};
-use lsp_types::{
-    CodeLensParams, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams,
-    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
-    ExecuteCommandParams, MessageType, PublishDiagnosticsParams, ShowMessageParams,
-    TextDocumentPositionParams, Uri,
-};
+use lsp_types::{ExecuteCommandParams, MessageType, ShowMessageParams};
 use serde_json::{Value, from_value, json};
 
 use crate::document::{Document, Documents};
 use crate::lenses::RUN_COMMAND;
+use crate::messages::{About, Changed, Opened};
 use crate::project::Project;
+use crate::requests::{self, Refusal};
 use crate::testing::{Cause, Failures, Finished, Order, Outcome, Runner};
-use crate::{completion, diagnostics, formatting, lenses, navigation, outline, uri};
+use crate::{diagnostics, uri};
 
 /// Speaks the Language Server Protocol on the standard streams, until the editor says to exit.
 ///
@@ -41,7 +39,10 @@ pub fn serve() -> Result<(), Box<dyn Error>> {
 struct Server {
     connection: Connection,
     documents: Documents,
+    graph: Graph,
     folders: Vec<PathBuf>,
+    /// What the editor can do with a text document.
+    abilities: Value,
     /// Only the editor sets this. No file of a project is consulted.
     runs_on_save: bool,
     runner: Runner,
@@ -51,6 +52,7 @@ struct Server {
 impl Server {
     fn start(connection: Connection) -> Result<Server, Box<dyn Error>> {
         let (id, parameters) = connection.initialize_start()?;
+        let abilities = parameters["capabilities"]["textDocument"].clone();
         let capabilities = json!({
             "positionEncoding": "utf-16",
             "textDocumentSync": {
@@ -59,7 +61,14 @@ impl Server {
                 "save": true,
             },
             "completionProvider": { "triggerCharacters": ["."] },
+            "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
             "hoverProvider": true,
+            "referencesProvider": true,
+            "renameProvider": if abilities["rename"]["prepareSupport"] == true {
+                json!({ "prepareProvider": true })
+            } else {
+                json!(true)
+            },
             "definitionProvider": true,
             "documentSymbolProvider": true,
             "documentFormattingProvider": true,
@@ -76,6 +85,8 @@ impl Server {
         Ok(Server {
             connection,
             documents: Documents::new(),
+            graph: Graph::default(),
+            abilities,
             folders: folders.filter_map(|folder| uri::to_path(folder.as_str()?)).collect(),
             runs_on_save: parameters["initializationOptions"]["runOnSave"] == true,
             runner: Runner::start(),
@@ -100,8 +111,11 @@ impl Server {
                 }
             };
             match message {
-                Message::Request(request) if self.connection.handle_shutdown(&request)? => {
-                    return Ok(());
+                Message::Request(Request { id, method, .. })
+                    if method == asked::Shutdown::METHOD =>
+                {
+                    self.send(Response::new_ok(id, ()));
+                    return self.await_exit();
                 }
                 Message::Request(request) => self.respond(request),
                 Message::Notification(Notification { method, .. })
@@ -123,6 +137,21 @@ impl Server {
         }
     }
 
+    fn await_exit(self) -> Result<(), Box<dyn Error>> {
+        let Server { connection, runner, .. } = self;
+        drop(runner);
+        // The messages end with `exit`, or when the editor leaves.
+        for message in &connection.receiver {
+            if let Message::Request(Request { id, .. }) = message {
+                let (code, reason) = (ErrorCode::InvalidRequest, "the server has been shut down");
+                _ = connection
+                    .sender
+                    .send(Response::new_err(id, code as i32, reason.into()).into());
+            }
+        }
+        Ok(())
+    }
+
     /// If the editor has gone, reading finds that out.
     fn send(&self, message: impl Into<Message>) {
         _ = self.connection.sender.send(message.into());
@@ -132,52 +161,20 @@ impl Server {
         self.send(Notification::new(method.into(), ShowMessageParams { typ: kind, message }));
     }
 
-    fn respond(&self, Request { id, method, params }: Request) {
-        self.send(match self.answer(&method, params) {
-            Ok(Some(result)) => Response::new_ok(id, result),
-            Ok(None) => Response::new_err(
-                id,
-                ErrorCode::MethodNotFound as i32,
-                format!("no method {method}"),
-            ),
-            Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
+    fn respond(&mut self, Request { id, method, params }: Request) {
+        let answer = if method == asked::ExecuteCommand::METHOD {
+            from_value(params).map_err(Refusal::from).and_then(|params| {
+                let wrong = |reason| Refusal(ErrorCode::InvalidParams, reason);
+                self.execute(params).map(|()| Value::Null).map_err(wrong)
+            })
+        } else {
+            let project = Project::new(&self.documents, &mut self.graph);
+            requests::answer(&project, &self.folders, &self.abilities, &method, &params)
+        };
+        self.send(match answer {
+            Ok(result) => Response::new_ok(id, result),
+            Err(Refusal(code, reason)) => Response::new_err(id, code as i32, reason),
         });
-    }
-
-    fn document(&self, uri: &Uri) -> Result<&Document, String> {
-        self.documents.get(uri.as_str()).ok_or_else(|| format!("{} is not open", uri.as_str()))
-    }
-
-    /// `None` if there is no such request.
-    fn answer(&self, method: &str, params: Value) -> Result<Option<Value>, Box<dyn Error>> {
-        let place = |params| -> Result<_, Box<dyn Error>> {
-            let TextDocumentPositionParams { text_document, position } = from_value(params)?;
-            Ok((Project::new(&self.documents), self.document(&text_document.uri)?, position))
-        };
-        // Nothing else is needed from the requests about a whole document.
-        let document = |params| -> Result<_, Box<dyn Error>> {
-            Ok(self.document(&from_value::<CodeLensParams>(params)?.text_document.uri)?)
-        };
-        Ok(Some(match method {
-            asked::Completion::METHOD => {
-                let (project, document, position) = place(params)?;
-                let (text, path) = (document.text(), document.path.as_deref());
-                json!(completion::completions(&project, &text, path, text.offset(position)))
-            }
-            asked::HoverRequest::METHOD => {
-                let (project, document, position) = place(params)?;
-                json!(navigation::hover(&project, document, position))
-            }
-            asked::GotoDefinition::METHOD => {
-                let (project, document, position) = place(params)?;
-                json!(navigation::definition(&project, document, position))
-            }
-            asked::DocumentSymbolRequest::METHOD => json!(outline::symbols(document(params)?)),
-            asked::CodeLensRequest::METHOD => json!(lenses::lenses(document(params)?)),
-            asked::Formatting::METHOD => json!(formatting::format(document(params)?)),
-            asked::ExecuteCommand::METHOD => json!(self.execute(from_value(params)?)?),
-            _ => return Ok(None),
-        }))
     }
 
     fn execute(&self, params: ExecuteCommandParams) -> Result<(), String> {
@@ -206,17 +203,20 @@ impl Server {
     fn take_note(&mut self, method: &str, params: Value) -> serde_json::Result<()> {
         match method {
             told::DidOpenTextDocument::METHOD => {
-                let opened = from_value::<DidOpenTextDocumentParams>(params)?.text_document;
-                self.documents.insert(opened.uri.to_string(), Document::new(opened));
+                let Opened { uri, version, text } = from_value::<About<_>>(params)?.text_document;
+                let document = Document::new(uri.clone(), version, text);
+                self.doubt_importers(document.real.clone());
+                self.documents.insert(uri, document);
             }
             told::DidChangeTextDocument::METHOD => self.edit(from_value(params)?),
             told::DidCloseTextDocument::METHOD => {
-                let uri = from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri;
-                self.documents.remove(uri.as_str());
-                self.publish(uri);
+                let uri = from_value::<About>(params)?.text_document.uri;
+                let closed = self.documents.remove(&uri);
+                self.doubt_importers(closed.and_then(|document| document.real));
+                self.publish(&uri);
             }
             told::DidSaveTextDocument::METHOD => {
-                let uri = from_value::<DidSaveTextDocumentParams>(params)?.text_document.uri;
+                let uri = from_value::<About>(params)?.text_document.uri;
                 self.doubt_findings();
                 if let Some(file) = uri::to_path(uri.as_str()).filter(|_| self.runs_on_save) {
                     self.run_tests(file, Cause::Saved);
@@ -228,12 +228,9 @@ impl Server {
                 self.runs_on_save = setting.unwrap_or(self.runs_on_save);
             }
             told::DidChangeWorkspaceFolders::METHOD => {
-                let event = from_value::<DidChangeWorkspaceFoldersParams>(params)?.event;
-                let [added, removed] = [event.added, event.removed].map(|folders| {
-                    folders
-                        .iter()
-                        .filter_map(|it| uri::to_path(it.uri.as_str()))
-                        .collect::<Vec<_>>()
+                let [added, removed] = ["added", "removed"].map(|change| -> Vec<_> {
+                    let folders = params["event"][change].as_array().into_iter().flatten();
+                    folders.filter_map(|folder| uri::to_path(folder["uri"].as_str()?)).collect()
                 });
                 self.folders.retain(|folder| !removed.contains(folder));
                 self.folders.extend(added);
@@ -243,16 +240,25 @@ impl Server {
         Ok(())
     }
 
-    fn edit(&mut self, params: DidChangeTextDocumentParams) {
-        let Some(document) = self.documents.get_mut(params.text_document.uri.as_str()) else {
-            return;
-        };
-        document.version = params.text_document.version;
-        for change in &params.content_changes {
-            document.edit(change);
+    fn edit(&mut self, Changed { text_document, content_changes }: Changed) {
+        let Some(document) = self.documents.get_mut(&text_document.uri) else { return };
+        document.version = text_document.version.unwrap_or(document.version);
+        document.edit(&content_changes);
+        for change in &content_changes {
             if let (Some(file), Some(replaced)) = (&document.path, change.range) {
                 self.failures.follow_edit(file, replaced, &change.text);
             }
+        }
+        let real = document.real.clone();
+        self.doubt_importers(real);
+    }
+
+    /// The text that stands for the file with the canonical path `real` has changed.
+    fn doubt_importers(&mut self, real: Option<PathBuf>) {
+        for document in self.documents.values_mut() {
+            document
+                .findings
+                .take_if(|_| real.as_ref().is_some_and(|it| document.inputs.contains(it)));
         }
     }
 
@@ -261,22 +267,45 @@ impl Server {
         self.documents.values_mut().for_each(|document| document.findings = None);
     }
 
+    /// Those that are due, the ones that import least first: that puts an edit before its importers.
+    /// It gives way to the next message.
     fn check_documents(&mut self) {
-        while let Some(document) = self.documents.values_mut().find(|it| it.findings.is_none()) {
-            document.findings = Some(diagnostics::check(document));
-            let uri = document.uri.clone();
-            self.publish(uri);
+        let mut due: Vec<_> = self.documents.values().filter(|it| it.findings.is_none()).collect();
+        if due.is_empty() {
+            return;
+        }
+        due.sort_by_key(|document| document.inputs.len());
+        let (mut graph, mut checked) = (std::mem::take(&mut self.graph), Vec::new());
+        let project = Project::new(&self.documents, &mut graph);
+        for document in due {
+            let (findings, inputs) = diagnostics::check(&project, document);
+            self.send_diagnostics(&document.uri, findings.clone());
+            checked.push((document.uri.clone(), findings, inputs));
+            if !self.connection.receiver.is_empty() {
+                break;
+            }
+        }
+        drop(project);
+        self.graph = graph;
+        for (uri, findings, inputs) in checked {
+            self.documents
+                .entry(uri)
+                .and_modify(|it| (it.findings, it.inputs) = (Some(findings), inputs));
         }
     }
 
+    fn publish(&self, uri: &str) {
+        let findings = self.documents.get(uri).and_then(|document| document.findings.clone());
+        self.send_diagnostics(uri, findings.unwrap_or_default());
+    }
+
     /// A file that is not open keeps its test failures, so that they show in a list of problems.
-    fn publish(&self, uri: Uri) {
-        let document = self.documents.get(uri.as_str());
-        let mut diagnostics = document.and_then(|it| it.findings.clone()).unwrap_or_default();
-        if let Some(file) = uri::to_path(uri.as_str()) {
+    fn send_diagnostics(&self, uri: &str, mut diagnostics: Vec<lsp_types::Diagnostic>) {
+        if let Some(file) = uri::to_path(uri) {
             diagnostics.extend(self.failures.of(&file, &diagnostics));
         }
-        let params = PublishDiagnosticsParams::new(uri, diagnostics, document.map(|it| it.version));
+        let mut params = json!({ "uri": uri, "diagnostics": diagnostics });
+        self.documents.get(uri).inspect(|document| params["version"] = json!(document.version));
         self.send(Notification::new(told::PublishDiagnostics::METHOD.into(), params));
     }
 
@@ -286,7 +315,7 @@ impl Server {
         self.runner.order(Order { file, folder, cause });
     }
 
-    fn uri_of(&self, file: &Path) -> Option<Uri> {
+    fn uri_of(&self, file: &Path) -> Option<String> {
         let open = self.documents.values().find(|document| document.path.as_deref() == Some(file));
         open.map(|document| document.uri.clone()).or_else(|| uri::from_path(file))
     }
@@ -299,7 +328,7 @@ impl Server {
             }
         };
         let changed = self.failures.record(&job, &cases);
-        changed.iter().filter_map(|file| self.uri_of(file)).for_each(|uri| self.publish(uri));
+        changed.iter().filter_map(|file| self.uri_of(file)).for_each(|uri| self.publish(&uri));
 
         let mut verdict =
             format!("ecko test: {} passed, {} failed", summary.passed, summary.failed);

@@ -2,7 +2,6 @@
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
-use lsp_types::Uri;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const ESCAPED: &AsciiSet =
@@ -10,7 +9,11 @@ const ESCAPED: &AsciiSet =
 
 /// `None` for a document that is in no file, such as a new buffer.
 pub(crate) fn to_path(uri: &str) -> Option<PathBuf> {
-    let path = percent_decode_str(uri.strip_prefix("file://")?).decode_utf8().ok()?;
+    let rest = uri.strip_prefix("file:")?;
+    // `file:/a`, `file:///a` and `file://localhost/a` are all the same.
+    let local = rest.strip_prefix("//localhost").filter(|path| path.starts_with('/'));
+    let path = percent_decode_str(local.or(rest.strip_prefix("//")).unwrap_or(rest));
+    let path = path.decode_utf8().ok()?;
     Some(match path.strip_prefix('/') {
         // `file:///C:/a`
         Some(with_drive) if cfg!(windows) => with_drive.into(),
@@ -20,7 +23,7 @@ pub(crate) fn to_path(uri: &str) -> Option<PathBuf> {
     })
 }
 
-pub(crate) fn from_path(path: &Path) -> Option<Uri> {
+pub(crate) fn from_path(path: &Path) -> Option<String> {
     let path = path.to_str()?.replace(MAIN_SEPARATOR, "/");
     // Canonical paths on Windows start with `\\?\`.
     let path = path.replace("//?/UNC/", "//").replace("//?/", "");
@@ -29,5 +32,5 @@ pub(crate) fn from_path(path: &Path) -> Option<Uri> {
         [b'/', ..] => "file://",
         _ => "file:///",
     };
-    format!("{start}{}", utf8_percent_encode(&path, ESCAPED)).parse().ok()
+    Some(format!("{start}{}", utf8_percent_encode(&path, ESCAPED)))
 }

@@ -8,6 +8,7 @@ pub(crate) enum Node<'a> {
     Statement(&'a Statement),
     Expr(&'a Expr),
     Parameter(&'a Parameter),
+    Pattern(&'a Pattern),
     Name(&'a Name, Role<'a>),
 }
 
@@ -132,6 +133,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn pattern(&mut self, pattern: &'a Pattern) {
+        self.0(Node::Pattern(pattern));
         match &pattern.kind {
             PatternKind::Wildcard | PatternKind::Literal(_) => {}
             PatternKind::Bind(name) => self.name(name, Role::Target),

@@ -24,6 +24,7 @@ mod observed;
 mod options;
 mod process;
 mod runner;
+mod sources;
 mod status;
 mod stderr;
 mod watch;
@@ -39,6 +40,7 @@ use self::discover::TestFile;
 pub use self::discover::{is_entered, test_files_in};
 pub use self::options::{Options, Rerun, Shard};
 pub use self::process::is_worker;
+pub use self::sources::source_files;
 pub use self::watch::dev;
 
 /// Finds and runs tests, reports on them, and gives the exit status for the process.

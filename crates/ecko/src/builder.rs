@@ -16,13 +16,13 @@ use crate::{Capability, Engine, HostFn, Limits, Module, ModuleLoader, Output, St
 pub struct Builder {
     pub(crate) limits: Limits,
     pub(crate) process: Process,
-    grants: Grants,
+    pub(crate) grants: Grants,
     output: Option<Arc<dyn Output>>,
-    loader: Loader,
+    pub(crate) loader: Loader,
     provider: Option<Arc<dyn Provider>>,
     /// What needs no import.
-    functions: Module,
-    modules: Vec<Module>,
+    pub(crate) functions: Module,
+    pub(crate) modules: Vec<Module>,
     specialise: bool,
     permanent: bool,
     exit: Option<Arc<dyn Fn(i32) + Send + Sync>>,
@@ -128,13 +128,13 @@ impl Builder {
 
     /// Asks `loader` first for each import that is not a `std` module.
     pub fn loader(mut self, loader: impl ModuleLoader + 'static) -> Builder {
-        self.loader.host = Some(Box::new(loader));
+        self.loader.sources.host = Some(Box::new(loader));
         self
     }
 
     /// Lets scripts import a module of natives.
     pub fn native_module(mut self, module: &'static NativeModule) -> Builder {
-        self.loader.natives.push(module);
+        self.loader.sources.natives.push(module);
         self
     }
 

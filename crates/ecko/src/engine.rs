@@ -1,15 +1,16 @@
 //! Compiling and running.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ecko_eval::{Linker, Machine, Namespace, Runtime, Vm};
+use ecko_project::{Origin, Unreadable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::call::look_up;
 use crate::convert::{self, Raw};
-use crate::load::{Entry, Loader};
+use crate::load::Loader;
 use crate::{
     Arguments, Builder, Callee, Diagnostic, Error, Function, HostFn, Module, Result, Severity,
     Source,
@@ -35,19 +36,20 @@ pub struct Script(Arc<Compiled>);
 struct Compiled {
     key: String,
     runtime: Weak<Runtime>,
-    modules: Vec<String>,
-    files: Vec<PathBuf>,
+    module: Arc<ecko_project::Module>,
+    files: OnceLock<Vec<PathBuf>>,
 }
 
 impl Script {
     /// Whether it, or a file that it imports, imports the native module `name`, such as `std.test`.
     pub fn imports(&self, name: &str) -> bool {
-        self.0.modules.iter().any(|module| module == name)
+        let native = Origin::Native(name.into());
+        self.0.module.reachable().iter().any(|module| module.origin == native)
     }
 
-    /// The files that compiling it read: imports and manifests, as canonical paths.
+    /// The files that it depends on: imports and manifests, as canonical paths.
     pub fn files(&self) -> &[PathBuf] {
-        &self.0.files
+        self.0.files.get_or_init(|| self.0.module.files())
     }
 }
 
@@ -181,7 +183,11 @@ impl Engine {
 
     /// Lets code that is compiled from now on import `module`.
     pub fn module(&mut self, module: Module) -> &mut Engine {
-        self.machine.enter(|_, linker| module.install(linker));
+        let loader = &mut self.loader;
+        self.machine.enter(|_, linker| {
+            module.install(linker);
+            loader.forget_unlinked(linker);
+        });
         self
     }
 
@@ -199,28 +205,24 @@ impl Engine {
     pub fn compile_source(&mut self, source: Arc<Source>, path: Option<&Path>) -> Result<Script> {
         self.compiled += 1;
         let key = format!("script {}", self.compiled);
-        let (loader, scripts) = (&self.loader, &mut self.scripts);
-        let (modules, files) = self.machine.enter(|vm, linker| {
+        let (loader, scripts) = (&mut self.loader, &mut self.scripts);
+        let module = self.machine.enter(|vm, linker| -> Result<_> {
             release_dropped(scripts, linker);
-            let loaded = loader.load(vm, linker, Entry { source, path, warnings: false });
-            let Some(namespace) = loaded.namespace else {
-                return Err(Error::compile(loaded.findings));
-            };
+            let (module, namespace) =
+                loader.compile(vm, linker, source, path).map_err(Error::compile)?;
             linker.loaded.insert(key.clone(), namespace);
-            Ok((loaded.modules, loaded.files))
+            Ok(module)
         })?;
-        let script =
-            Arc::new(Compiled { key, runtime: Arc::downgrade(self.runtime()), modules, files });
+        let runtime = Arc::downgrade(self.runtime());
+        let script = Arc::new(Compiled { key, runtime, module, files: OnceLock::new() });
         self.scripts.push((Arc::downgrade(&script), script.key.clone()));
         Ok(Script(script))
     }
 
     /// The errors and warnings in `source`, and the errors in what it imports. Nothing runs.
     pub fn check(&mut self, source: Arc<Source>, path: Option<&Path>) -> Vec<Diagnostic> {
-        let loader = &self.loader;
-        let mut findings = self.machine.enter(|vm, linker| {
-            loader.load(vm, linker, Entry { source, path, warnings: true }).findings
-        });
+        let loader = &mut self.loader;
+        let mut findings = self.machine.enter(|vm, linker| loader.check(vm, linker, source, path));
         findings.sort_by_key(|finding| finding.severity == Severity::Warning);
         findings
     }
@@ -231,16 +233,6 @@ impl Engine {
             Ok(source) => self.check(source, Some(path.as_ref())),
             Err(error) => error.diagnostics().to_vec(),
         }
-    }
-
-    /// The canonical path of the file that `import` would load from the file at `importer`. This
-    /// is for tools that work on syntax trees; the file is not read, and may not exist.
-    pub fn locate(
-        &self,
-        importer: Option<&Path>,
-        import: &ecko_syntax::ast::ImportPath,
-    ) -> Option<PathBuf> {
-        crate::load::locate(self.runtime().settings.grants.clone(), importer, import)
     }
 
     /// Runs a script. `around` gets the interpreter and a function that does the running, which
@@ -323,8 +315,8 @@ fn run_module(
 }
 
 fn read(path: &Path) -> Result<Arc<Source>> {
-    let name = path.display().to_string();
-    let bytes = std::fs::read(path)
-        .map_err(|error| Error::setup(Diagnostic::error(format!("can't read {name}: {error}"))))?;
-    Source::decode(name, &bytes).map_err(|diagnostic| Error::compile(vec![diagnostic]))
+    ecko_project::read_source(path).map_err(|fault| match fault {
+        Unreadable::Missing(error) => Error::setup(error),
+        Unreadable::NotText(error) => Error::compile(vec![error]),
+    })
 }

@@ -96,6 +96,7 @@ pub use ecko_ai as ai;
 /// What natives declared with `#[native]` are written against. Most hosts need none of it.
 pub use ecko_eval as native;
 pub use ecko_eval::{Capability, Console, Decimal, Limits, Output};
+pub use ecko_project::ModuleText;
 /// The standard library: its tables, and what a script sees of the process.
 pub use ecko_stdlib as stdlib;
 pub use ecko_syntax::{Diagnostic, Severity, Source};
@@ -105,7 +106,7 @@ pub use self::call::{Arguments, Callback, Callee};
 pub use self::engine::{Engine, Interrupt, Script};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::host::{HostFn, Parameter, Returned};
-pub use self::load::{ModuleLoader, ModuleText};
+pub use self::load::ModuleLoader;
 pub use self::module::Module;
 pub use self::output::{BufferedStdio, Captured, Stdio};
 pub use self::value::{Function, Object, Value};

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::load::manifest::Manifest;
+use ecko_project::Manifest;
+
 use crate::{Builder, Diagnostic, Error, Result};
 
 const RENAMED: [(&str, &str); 8] = [

@@ -63,7 +63,9 @@ impl Caller {
             // The name is computed, so it could be any.
             AuthAction::Unknown { code: ffi::SQLITE_ATTACH, .. } => {
                 self.uncacheable = true;
-                self.grants.require_unscoped(Capability::FsWrite).map_err(denied)?;
+                self.grants
+                    .require_unscoped(Capability::FsWrite)
+                    .map_err(|it| denied(it.into()))?;
             }
             AuthAction::Pragma { pragma_name, .. } => {
                 self.uncacheable = true;

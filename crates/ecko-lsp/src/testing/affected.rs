@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use ecko::stdlib::MANIFEST;
+use ecko_project::MANIFEST;
 
 use super::{Cause, Job, Order};
-use crate::analysis::builder;
+use crate::project::builder;
 
 pub(super) fn jobs(Order { file, folder, cause }: Order) -> Result<Vec<Job>, String> {
     let files = match cause {

@@ -27,6 +27,17 @@ impl Client {
     }
 
     pub fn with_options(project: Project, options: Value) -> Client {
+        let formats = json!({ "documentationFormat": ["markdown", "plaintext"] });
+        let abilities = json!({
+            "hover": { "contentFormat": ["markdown", "plaintext"] },
+            "completion": { "completionItem": formats },
+            "signatureHelp": { "signatureInformation": formats },
+            "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+        });
+        Client::start(project, options, json!({ "textDocument": abilities }))
+    }
+
+    pub fn start(project: Project, options: Value, capabilities: Value) -> Client {
         let mut command = project.ecko(&["lsp"]);
         // Editors start servers anywhere.
         command.current_dir(project.temp()).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -39,7 +50,7 @@ impl Client {
         });
         let mut client =
             Client { server, project, messages, notifications: VecDeque::new(), version: 0 };
-        let params = json!({ "capabilities": {}, "rootUri": client.uri(""), "initializationOptions": options });
+        let params = json!({ "capabilities": capabilities, "rootUri": client.uri(""), "initializationOptions": options });
         client.request("initialize", params).unwrap();
         client.notify("initialized", json!({}));
         client
@@ -77,7 +88,7 @@ impl Client {
     }
 
     /// Takes the first notification that is `wanted`, waiting for it if need be.
-    fn expect(&mut self, wanted: impl Fn(&Notification) -> bool) -> Value {
+    pub fn expect(&mut self, wanted: impl Fn(&Notification) -> bool) -> Value {
         loop {
             if let Some(index) = self.notifications.iter().position(&wanted) {
                 return self.notifications.remove(index).unwrap().params;

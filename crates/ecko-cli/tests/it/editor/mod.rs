@@ -4,7 +4,10 @@ mod client;
 mod commands;
 mod diagnostics;
 mod neovim;
+mod protocol;
 mod queries;
+mod references;
 #[cfg(target_os = "linux")]
 mod repl;
+mod signatures;
 mod testing;

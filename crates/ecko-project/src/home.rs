@@ -4,11 +4,9 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ecko_eval::Grants;
-use ecko_stdlib::{MANIFEST, resolve_path};
-
-use super::manifest::{Dependency, Manifest};
-use crate::Capability;
+use crate::manifest::Dependency;
+use crate::paths::resolve_from;
+use crate::{Capability, Grants, MANIFEST, Manifest, resolve_path};
 
 /// A vendored package.
 pub(super) struct Package {
@@ -30,7 +28,11 @@ pub(super) struct Home {
 }
 
 fn resolve(path: &Path) -> Result<PathBuf, String> {
-    resolve_path(path).map_err(|error| format!("can't find {}: {error}", path.display()))
+    resolve_path(path).map_err(|error| not_found(path, error))
+}
+
+fn not_found(path: &Path, error: std::io::Error) -> String {
+    format!("can't find {}: {error}", path.display())
 }
 
 /// `path` without the `.` and `..` that can go, for showing.
@@ -52,6 +54,15 @@ fn relative_to_working_directory(path: &Path) -> PathBuf {
 }
 
 impl Home {
+    /// The home of the text that a load starts from. `file` is `path` made canonical.
+    pub(super) fn of_entry(
+        path: Option<&Path>,
+        file: Option<PathBuf>,
+        grants: Arc<Grants>,
+    ) -> Home {
+        Home { shown: path.map(Path::to_owned).unwrap_or_default(), file, grants, package: None }
+    }
+
     fn directory(&self) -> &Path {
         self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("."))
     }
@@ -63,12 +74,16 @@ impl Home {
         }
         self.grants
             .require_path(Capability::FsRead, file)
-            .map_err(|denial| format!("can't import from there: {}", denial.message()))
+            .map_err(|denial| format!("can't import from there: {denial}"))
     }
 
     /// The home of `import "path"`.
     pub(super) fn of_file(&self, path: &str) -> Result<Home, String> {
-        let file = resolve(&self.directory().join(path))?;
+        let file = match self.file.as_deref().and_then(Path::parent) {
+            Some(directory) => resolve_from(directory.to_owned(), Path::new(path))
+                .map_err(|error| not_found(&directory.join(path), error))?,
+            None => resolve(Path::new(path))?,
+        };
         self.may_read(&file)?;
         let shown = tidy(&self.shown.parent().unwrap_or(Path::new("")).join(path));
         Ok(Home { shown, file: Some(file), ..self.clone() })
@@ -181,7 +196,7 @@ impl Home {
                     if self.grants.require(capability).is_ok() {
                         self.grants
                             .require_path(capability, &directory)
-                            .map_err(|denial| fault(&denial.message()))?;
+                            .map_err(|denial| fault(&denial.to_string()))?;
                     }
                     grants.allow_within(capability, directory);
                 }

@@ -6,7 +6,7 @@ use ecko_syntax::ast::ImportPath;
 
 /// A hint for an import that failed with `message`. It does not look at the disk, which the importer
 /// may have no right to read.
-pub(super) fn import_meant(path: &ImportPath, message: &str, on_offer: &[&str]) -> Option<String> {
+pub(super) fn import_meant(path: &ImportPath, on_offer: &[&str], message: &str) -> Option<String> {
     match path {
         ImportPath::File(file) if Path::new(file.as_str()).extension().is_none() => {
             Some(format!("a path includes its ending: `import \"{file}.ecko\"`"))
@@ -25,9 +25,9 @@ pub(super) fn import_meant(path: &ImportPath, message: &str, on_offer: &[&str]) 
     }
 }
 
-pub(super) fn no_such_standard_module(name: &str) -> String {
+pub(super) fn no_such_standard_module(name: &str, on_offer: &[&str]) -> String {
     let pointer = match name.trim_start_matches("std.") {
-        "ws" | "archive" | "config" | "dns" | "watch" | "image" => {
+        "ws" | "archive" | "config" | "dns" | "watch" => {
             return format!("{name} is not available in this implementation yet");
         }
         "net" | "http" | "sql" | "test" => return format!("{name} is not built into this program"),
@@ -36,8 +36,7 @@ pub(super) fn no_such_standard_module(name: &str) -> String {
         "debug" => " (see fmt.inspect)".to_owned(),
         "db" | "rag" => " (see embed and cosine)".to_owned(),
         _ => {
-            let near =
-                ecko_check::nearest(name, ecko_stdlib::MODULES.iter().map(|module| module.name));
+            let near = ecko_check::nearest(name, on_offer);
             near.map(|near| format!(" (did you mean {near}?)")).unwrap_or_default()
         }
     };

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
-
 /// A kind of access that has to be granted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Capability {
@@ -109,41 +107,72 @@ impl Grants {
         self.reaches[capability as usize].everywhere
     }
 
-    /// Raises `capability` unless it is held, with or without a scope.
-    pub fn require(&self, capability: Capability) -> Result<()> {
+    /// Denies `capability` unless it is held, with or without a scope.
+    pub fn require(&self, capability: Capability) -> Result<(), Denial> {
         let reach = &self.reaches[capability as usize];
         if reach.everywhere || !reach.directories.is_empty() {
             return Ok(());
         }
-        Err(self.denial(capability, format_args!("was not granted '{capability}'")))
+        Err(self.denial(capability, Wanted::Anywhere))
     }
 
-    /// Raises `capability` unless it is held without a scope.
-    pub fn require_unscoped(&self, capability: Capability) -> Result<()> {
+    /// Denies `capability` unless it is held without a scope.
+    pub fn require_unscoped(&self, capability: Capability) -> Result<(), Denial> {
         if self.is_unscoped(capability) {
             return Ok(());
         }
-        Err(self.denial(capability, format_args!("was not granted '{capability}' for every path")))
+        Err(self.denial(capability, Wanted::Everywhere))
     }
 
-    /// Raises `capability` unless it is held for `path`.
-    pub fn require_path(&self, capability: Capability, path: &Path) -> Result<()> {
+    /// Denies `capability` unless it is held for `path`.
+    pub fn require_path(&self, capability: Capability, path: &Path) -> Result<(), Denial> {
         self.require(capability)?;
         if self.reaches[capability as usize].covers(path) {
             return Ok(());
         }
-        let path = path.display().to_string();
-        Err(self
-            .denial(capability, format_args!("has no '{capability}' for {path}"))
-            .with("path", &*path))
+        Err(self.denial(capability, Wanted::At(path.to_owned())))
     }
 
-    fn denial(&self, capability: Capability, reason: fmt::Arguments) -> Error {
-        let error = match &self.package {
-            Some(package) => Error::new("capability", format!("package '{package}' {reason}"))
-                .hint(format!("add it to the `grant` list of '{package}' in ecko.json")),
-            None => Error::new("capability", format!("this script {reason}")),
-        };
-        error.with("capability", capability.name()).with("package", self.package.as_deref())
+    fn denial(&self, capability: Capability, wanted: Wanted) -> Denial {
+        Denial { capability, package: self.package.clone(), wanted }
+    }
+}
+
+/// Why an access is refused.
+#[derive(Debug)]
+pub struct Denial {
+    /// What it would take.
+    pub capability: Capability,
+    /// Who asked; `None` for the entry program.
+    pub package: Option<String>,
+    wanted: Wanted,
+}
+
+#[derive(Debug)]
+enum Wanted {
+    Anywhere,
+    Everywhere,
+    At(PathBuf),
+}
+
+impl Denial {
+    /// The path, if the capability is held but does not reach it.
+    pub fn path(&self) -> Option<&Path> {
+        if let Wanted::At(path) = &self.wanted { Some(path) } else { None }
+    }
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let capability = self.capability;
+        match &self.package {
+            Some(package) => write!(out, "package '{package}' "),
+            None => out.write_str("this script "),
+        }?;
+        match &self.wanted {
+            Wanted::Anywhere => write!(out, "was not granted '{capability}'"),
+            Wanted::Everywhere => write!(out, "was not granted '{capability}' for every path"),
+            Wanted::At(path) => write!(out, "has no '{capability}' for {}", path.display()),
+        }
     }
 }

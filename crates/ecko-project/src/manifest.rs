@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use ecko_stdlib::MANIFEST;
+use ecko_syntax::Source;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Source;
+/// The name of a project's manifest.
+pub const MANIFEST: &str = "ecko.json";
 
-/// Fields are kept as JSON until they are needed: the file may be there only for `std.defaults`.
-pub(crate) struct Manifest {
+/// An `ecko.json`. Fields are kept as JSON until they are needed, since the file may be there only
+/// for `std.defaults`.
+pub struct Manifest {
     pub(crate) directory: PathBuf,
     fields: BTreeMap<String, Value>,
 }
@@ -43,7 +45,7 @@ impl Manifest {
     }
 
     /// The manifest that governs the file at the absolute path `file`.
-    pub(crate) fn nearest(file: &Path) -> Result<Option<Manifest>, String> {
+    pub fn nearest(file: &Path) -> Result<Option<Manifest>, String> {
         file.ancestors()
             .skip(1)
             .find_map(|directory| Manifest::read(directory).transpose())
@@ -88,7 +90,7 @@ impl Manifest {
     }
 
     /// The variables of `environment`, as text.
-    pub(crate) fn environment(&self) -> Result<Vec<(&str, String)>, String> {
+    pub fn environment(&self) -> Result<Vec<(&str, String)>, String> {
         if let Some(key) = self.fields.keys().find(|key| !ecko_syntax::is_word(key)) {
             return Err(self.fault(format_args!("the key `{key}` must be an identifier")));
         }

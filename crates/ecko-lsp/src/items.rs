@@ -1,0 +1,175 @@
+//! Follows names through imports, to other files and to natives.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use ecko::native::{Native, NativeModule};
+use ecko::stdlib::{BUILTINS, MODULES};
+use ecko_check::{BindingId, BindingKind, Meaning};
+use ecko_project::Origin;
+use ecko_syntax::ast::{Expr, ExprKind, ImportItem, ImportPath, Name, StatementKind};
+use ecko_syntax::{Span, with_stack};
+
+use crate::analysis::Analysis;
+use crate::project::Project;
+use crate::walk::Role;
+
+/// What a name stands for.
+#[derive(Clone)]
+pub(crate) enum Item {
+    Declared(Rc<Analysis>, BindingId),
+    Native(&'static Native),
+    /// A float of a native module, by its whole name.
+    Constant(String),
+    Module(Module),
+}
+
+/// An item as one name reaches it.
+#[derive(Clone)]
+pub(crate) struct Named {
+    pub item: Item,
+    /// The nearest name after an `as` on the way, which is where this spelling comes from.
+    pub alias: Option<(Rc<Analysis>, Span)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Module {
+    File(Rc<Analysis>),
+    /// With its Ecko part.
+    Native(&'static NativeModule, Option<Rc<Analysis>>),
+    Core,
+}
+
+pub(crate) type Members = BTreeMap<String, Named>;
+
+pub(crate) fn native_modules() -> impl Iterator<Item = &'static NativeModule> {
+    MODULES.iter().copied().chain([&ecko_test::MODULE])
+}
+
+impl From<Item> for Named {
+    fn from(item: Item) -> Named {
+        Named { item, alias: None }
+    }
+}
+
+impl Project<'_> {
+    pub fn module(&self, importer: &Analysis, import: &ImportPath) -> Option<Module> {
+        let module = importer.module.imported(import)?;
+        let analysis = self.imported(module);
+        Some(match &module.origin {
+            Origin::Native(name) => {
+                Module::Native(native_modules().find(|it| it.name == name)?, Some(analysis))
+            }
+            Origin::File(_) | Origin::Text | Origin::Host(_) => Module::File(analysis),
+        })
+    }
+
+    pub fn members(&self, module: &Module) -> Rc<Members> {
+        let native = |it: &'static Native| (it.short_name().to_owned(), Item::Native(it).into());
+        match module {
+            Module::Core => Rc::new(BUILTINS.iter().map(native).collect()),
+            Module::File(analysis) => self.exports(analysis),
+            Module::Native(module, part) => {
+                let prefix = module.name.trim_start_matches("std.");
+                let constants = module.constants.iter().map(|(name, _)| {
+                    (name.to_string(), Item::Constant(format!("{prefix}.{name}")).into())
+                });
+                let public = module.all_natives().filter(|it| !it.short_name().starts_with('_'));
+                let mut members: Members = public.map(native).chain(constants).collect();
+                part.iter().for_each(|part| members.extend(Members::clone(&self.exports(part))));
+                Rc::new(members)
+            }
+        }
+    }
+
+    fn exports(&self, analysis: &Rc<Analysis>) -> Rc<Members> {
+        let key = &analysis.module.key;
+        if let Some(known) = self.exports.borrow().get(key) {
+            return known.clone();
+        }
+        let mut members = Members::new();
+        for statement in &analysis.file.body.statements {
+            let StatementKind::Reexport { source, items } = &statement.kind else { continue };
+            let Some(module) = self.module(analysis, &source.path) else { continue };
+            match items {
+                None => members.extend(Members::clone(&with_stack(|| self.members(&module)))),
+                Some(items) => members.extend(items.iter().filter_map(|item| {
+                    Some((item.bound().text.to_string(), self.taken(analysis, &module, item)?))
+                })),
+            }
+        }
+        let own = analysis.resolution.exports.iter();
+        members.extend(own.map(|it| (it.name.to_string(), self.binding(analysis, it.binding))));
+        self.exports.borrow_mut().entry(key.clone()).or_insert(Rc::new(members)).clone()
+    }
+
+    /// What `item`, in the braces of an import or re-export, takes from `module`.
+    fn taken(&self, taker: &Rc<Analysis>, module: &Module, item: &ImportItem) -> Option<Named> {
+        let named = with_stack(|| self.members(module)).get(&*item.name.text)?.clone();
+        let alias = item.alias.as_ref().map(|alias| (taker.clone(), alias.span));
+        Some(Named { alias: alias.or(named.alias), ..named })
+    }
+
+    /// An imported name is what it was imported from, if that can be found.
+    pub fn binding(&self, analysis: &Rc<Analysis>, id: BindingId) -> Named {
+        let binding = analysis.resolution.binding(id);
+        let imported = || {
+            let (path, item) = analysis.origin(id)?;
+            let module = self.module(analysis, path)?;
+            match item {
+                Some(item) => self.taken(analysis, &module, item),
+                None => Some(Named {
+                    item: Item::Module(module),
+                    alias: Some((analysis.clone(), binding.span)),
+                }),
+            }
+        };
+        let imported = (binding.kind == BindingKind::Import).then(imported).flatten();
+        imported.unwrap_or_else(|| Item::Declared(analysis.clone(), id).into())
+    }
+
+    /// The module that a name in `role` is a member of.
+    pub fn owner(&self, analysis: &Rc<Analysis>, role: Role) -> Option<Module> {
+        let owner = match role {
+            Role::ItemOf(path) => return self.module(analysis, path),
+            Role::PartOf(first) => self.item(analysis, first, Role::Value),
+            Role::FieldOf(target) => self.value_of(analysis, target),
+            Role::Value | Role::Target | Role::Type => None,
+        };
+        if let Item::Module(module) = owner? { Some(module) } else { None }
+    }
+
+    /// What `expr` stands for, if it is a name or a module's member.
+    pub fn value_of(&self, analysis: &Rc<Analysis>, expr: &Expr) -> Option<Item> {
+        match &expr.kind {
+            ExprKind::Name(name) => self.item(analysis, name, Role::Value),
+            ExprKind::Field(target, field) => {
+                with_stack(|| self.item(analysis, field, Role::FieldOf(target)))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn item(&self, analysis: &Rc<Analysis>, name: &Name, role: Role) -> Option<Item> {
+        self.named(analysis, name, role).map(|named| named.item)
+    }
+
+    pub fn named(&self, analysis: &Rc<Analysis>, name: &Name, role: Role) -> Option<Named> {
+        let member_of = |module: Module| self.members(&module).get(&*name.text).cloned();
+        match (analysis.resolution.meaning(name), role) {
+            (Meaning::Declares(id) | Meaning::Uses(id), _) => Some(self.binding(analysis, id)),
+            (Meaning::Builtin, _) if name.text == "core" => Some(Item::Module(Module::Core).into()),
+            (Meaning::Builtin, _) => BUILTINS.get(&name.text).map(|it| Item::Native(it).into()),
+            (Meaning::None, Role::Target | Role::Type) => {
+                let exported = self.exports(analysis).get(&*name.text).cloned();
+                let is_the_alias =
+                    |it: &Named| it.alias.as_ref().is_some_and(|at| at.1 == name.span);
+                // A pattern or an annotation may leave out the module of a variant or a type.
+                let imports = analysis.file.imports();
+                let mut modules = imports.filter_map(|it| self.module(analysis, &it.path));
+                exported.filter(is_the_alias).or_else(|| modules.find_map(member_of))
+            }
+            (Meaning::None, _) => member_of(self.owner(analysis, role)?),
+        }
+    }
+}
