@@ -182,6 +182,7 @@ impl Vm {
                 arguments.len(),
             )));
         }
+        self.checkpoint()?;
         self.fuel -= self.native_fuel / 4;
         (host.run)(self, arguments)
     }
@@ -211,13 +212,16 @@ impl Vm {
         if let Some(capability) = native.needs {
             self.require(capability)?;
         }
+        self.checkpoint()?;
         self.fuel -= self.native_fuel;
         (native.run)(self, arguments)
     }
 
-    /// Raises `capability` unless the caller of the running native holds it.
+    /// Raises `capability` unless the caller of the running native holds it. What needs one
+    /// is an effect, so this also raises if the work is out of time.
     #[inline(never)]
     pub fn require(&self, capability: crate::Capability) -> Result<()> {
+        self.check_in_time()?;
         Ok(self.grants().require(capability)?)
     }
 }

@@ -35,6 +35,7 @@ pub struct Error(Box<Raised>);
 struct Raised {
     value: Value,
     stop: Option<Stop>,
+    yields: bool,
     hint: Option<String>,
     location: Option<Location>,
     /// See [`Error::within`].
@@ -51,8 +52,17 @@ impl Error {
     /// Throws `value` exactly as given.
     #[cold]
     pub fn throw(value: Value) -> Error {
-        let (stop, hint, location, inner_span, calls, calls_size) = Default::default();
-        Error(Box::new(Raised { value, stop, hint, location, inner_span, calls, calls_size }))
+        let (stop, yields, hint, location, inner_span, calls, calls_size) = Default::default();
+        Error(Box::new(Raised {
+            value,
+            stop,
+            yields,
+            hint,
+            location,
+            inner_span,
+            calls,
+            calls_size,
+        }))
     }
 
     /// Throws the map `{ kind, message }`.
@@ -85,6 +95,17 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<String>) -> Error {
         self.0.hint = Some(hint.into());
         self
+    }
+
+    /// Marks it as no failure, like a test's skip. In parallel work it keeps no other item from
+    /// beginning, and any other item's error is raised in its place.
+    pub fn yielding(mut self) -> Error {
+        self.0.yields = true;
+        self
+    }
+
+    pub(crate) fn yields(&self) -> bool {
+        self.0.yields
     }
 
     pub(crate) fn stopping(mut self, stop: Option<Stop>) -> Error {

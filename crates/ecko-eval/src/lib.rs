@@ -44,7 +44,7 @@ pub use self::machine::Machine;
 pub use self::namespace::Namespace;
 pub use self::native::{Arguments, Builtins, Glance, Native, NativeModule, Outcome, Reader};
 pub use self::runtime::{Console, Limits, Output, Runtime, Settings};
-pub use self::stop::Watcher;
+pub use self::stop::{Cancellation, Watcher, checkpoint};
 pub use self::types::{Declared, Type};
 pub use self::value::{
     Bytes, Float, Form, Function, Handle, HostFunction, List, Map, Object, Parameter, Range, Seq,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
 
 use crate::heap::{self, Array, Lease};
+use crate::stop::Reasons;
 use crate::{Linker, Runtime, Settings, Vm};
 
 /// A [`Vm`] and a [`Linker`] that can move between threads while no script is running.
@@ -28,14 +28,17 @@ impl Drop for OuterMeter {
 
 #[allow(unsafe_code)]
 // SAFETY: its blocks are private only inside `enter`, and only on the thread that made them: on any
-// other the lease starts over. Values leave `enter` as `Portable`s, since its result is `Send`.
+// other the lease starts over. A value that stays behind on a thread is counted atomically there,
+// since no other lease has its stamp. Only inside `enter` does anything else point to its watch.
 unsafe impl Send for Machine {}
 
 impl Machine {
     /// A machine with no modules yet.
     pub fn new(settings: Settings) -> Machine {
         let globals = Runtime::charge(None, || Array::build((), 0, |_| {}));
-        let vm = Vm::new(Arc::new(Runtime::new(settings)), globals);
+        let runtime = Arc::new(Runtime::new(settings));
+        let vm = Vm::new(runtime, globals, Arc::default(), Reasons::default());
+        vm.runtime.threads.join(&vm.alarm);
         let (linker, lease, outer_meter) = Default::default();
         Machine { vm, linker, lease, outer_meter }
     }
@@ -51,6 +54,7 @@ impl Machine {
         let entered = self.lease.enter();
         // What this thread did before is not this engine's doing. It may be inside another's run.
         let outer = heap::read_meter();
+        let _watching = self.vm.watch.enter();
         self.begin_run();
         let result = work(&mut self.vm, &mut self.linker);
         if self.vm.runtime.limits().memory.is_some() {
@@ -67,14 +71,10 @@ impl Machine {
         let vm = &mut self.vm;
         vm.stack.begin();
         vm.loan = None;
-        vm.watch.generation = vm.runtime.halt.generation();
-        let limits = vm.runtime.limits();
-        if let Some(steps) = limits.steps {
+        vm.watch.begin_run();
+        if let Some(steps) = vm.runtime.limits().steps {
             vm.fuel = 0;
             vm.runtime.steps_left.store(steps, Ordering::Relaxed);
-        }
-        if let Some(time) = limits.time {
-            vm.watch.end_of_run = Instant::now().checked_add(time);
         }
     }
 }

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::cycles::Cycles;
 use crate::stop::Halt;
 use crate::sync::{Scheduler, Waiters};
-use crate::{AiHooks, Builtins, Error, Grants, Result, Stop, Value, heap};
+use crate::{AiHooks, Builtins, Error, Grants, Result, Stop, Value, checkpoint, heap};
 
 /// Allocations up to this size are not checked one by one.
 const UNCHECKED: usize = 4096;
@@ -73,6 +73,11 @@ pub trait Output: Send + Sync {
 
     /// Called before a script waits for anything, and when a run ends.
     fn flush(&self) {}
+
+    /// The bytes of output that it is keeping in memory, which count towards the memory limit.
+    fn held(&self) -> usize {
+        0
+    }
 }
 
 /// How an engine is set up.
@@ -106,8 +111,8 @@ pub struct Runtime {
     pub(crate) steps_left: AtomicU64,
     memory_used: AtomicIsize,
     pub(crate) halt: Halt,
-    /// Every thread that is waiting, so that a halt can wake them.
-    pub(crate) waiters: Waiters,
+    /// Every thread of work, so that a halt can reach them.
+    pub(crate) threads: Waiters,
     pub(crate) scheduler: Scheduler,
     pub(crate) pool: OnceLock<Option<rayon::ThreadPool>>,
     states: Mutex<Vec<Shared>>,
@@ -127,7 +132,7 @@ impl Runtime {
             steps_left: AtomicU64::new(0),
             memory_used: AtomicIsize::new(0),
             halt: Halt::default(),
-            waiters: Waiters::default(),
+            threads: Waiters::default(),
             scheduler: Scheduler::default(),
             pool: OnceLock::new(),
             states: Mutex::default(),
@@ -143,7 +148,7 @@ impl Runtime {
     }
 
     /// Raises `limit` unless one value may take `bytes`. Call it before making, or growing to,
-    /// any size that a script controls.
+    /// any size that a script controls. It is also a [`checkpoint`].
     #[inline(always)]
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         self.reserve_growth(bytes, bytes)
@@ -159,9 +164,9 @@ impl Runtime {
     #[inline(always)]
     pub fn reserve_growth(&self, total: usize, more: usize) -> Result<()> {
         if total > self.settings.limits.allocation || more > self.unchecked {
-            return self.reserve_large(total, more);
+            self.reserve_large(total, more)?;
         }
-        Ok(())
+        checkpoint()
     }
 
     #[cold]
@@ -188,7 +193,7 @@ impl Runtime {
         let Some(limit) = self.limits().memory else { return Ok(()) };
         let change = heap::read_meter();
         let used = self.memory_used.fetch_add(change, Ordering::Relaxed) + change;
-        if (used.max(0) as usize).saturating_add(more) <= limit {
+        if (used.max(0) as usize + self.settings.output.held()).saturating_add(more) <= limit {
             return Ok(());
         }
         Err(out_of_memory(limit))
@@ -198,6 +203,19 @@ impl Runtime {
     /// parser's. `bytes` is asked only if there is such a limit.
     pub fn reserve_working(&self, bytes: impl FnOnce() -> usize) -> Result<()> {
         if self.limits().memory.is_some() { self.check_memory(bytes()) } else { Ok(()) }
+    }
+
+    /// Takes up to `most` of the steps that the run has left. `None` if it has none.
+    pub(crate) fn take_steps(&self, most: u64) -> Option<u64> {
+        let take = |left: u64| left.checked_sub(left.clamp(1, most));
+        let left = self.steps_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take);
+        left.ok().map(|left| left.min(most))
+    }
+
+    pub(crate) fn return_steps(&self, steps: u64) {
+        if steps > 0 && self.limits().steps.is_some() {
+            self.steps_left.fetch_add(steps, Ordering::Relaxed);
+        }
     }
 
     /// Counts what `work` allocates and frees towards the memory limit of `runtime`, or of no
@@ -265,7 +283,7 @@ impl Runtime {
 
     fn halt_with(&self, stop: Stop) {
         self.halt.set(stop);
-        self.waiters.wake_all();
+        self.threads.wake_all();
     }
 }
 

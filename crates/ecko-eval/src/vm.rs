@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::io;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use ecko_syntax::{Call, Location, Span};
 
 use crate::heap::Array;
-use crate::stop::{NATIVE_FUEL, Watch};
+use crate::stop::{Alarm, NATIVE_FUEL, Reasons, Watch};
 use crate::tree::{Jump, Loan, Stack};
 use crate::value::Printer;
 use crate::variable::Variables;
@@ -49,6 +50,7 @@ pub struct Vm {
     /// Steps until the next look at [`Vm::watch`].
     pub(crate) fuel: i64,
     pub(crate) native_fuel: i64,
+    pub(crate) alarm: Arc<Alarm>,
     /// A copy of the runtime's id, since every call of a function value compares it.
     pub(crate) engine: u64,
     pub(crate) stack: Stack,
@@ -62,7 +64,9 @@ pub struct Vm {
     pub(crate) globals: Globals,
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) variables: Variables,
-    pub(crate) watch: Watch,
+    pub(crate) watch: Rc<Watch>,
+    /// The cell updates that cannot finish before this work does.
+    pub(crate) updates: Vec<u64>,
     pub(crate) loan: Option<Loan>,
     /// The constructors of each declared type, by [`Declared::key`].
     pub(crate) types: Option<Map>,
@@ -81,6 +85,24 @@ pub struct Vm {
     pub(crate) scratch: String,
 }
 
+/// Text that can no longer be added to once the work has to stop.
+struct Stoppable<'a> {
+    out: &'a mut String,
+    next_look: usize,
+}
+
+impl std::fmt::Write for Stoppable<'_> {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        if self.out.len() >= self.next_look {
+            self.next_look = self.out.len() + 4096;
+            crate::checkpoint().map_err(|_| std::fmt::Error)?;
+        }
+        self.out.push_str(text);
+        Ok(())
+    }
+}
+
 /// The call that started a task or worker.
 pub(crate) struct Start {
     pub(crate) site: Option<Location>,
@@ -89,7 +111,12 @@ pub(crate) struct Start {
 }
 
 impl Vm {
-    pub(crate) fn new(runtime: Arc<Runtime>, globals: Globals) -> Vm {
+    pub(crate) fn new(
+        runtime: Arc<Runtime>,
+        globals: Globals,
+        alarm: Arc<Alarm>,
+        reasons: Reasons,
+    ) -> Vm {
         Vm {
             fuel: 0,
             engine: runtime.id,
@@ -101,8 +128,10 @@ impl Vm {
             error: None,
             globals,
             variables: Variables::new(runtime.cycles.boxes.clone()),
+            watch: Watch::new(runtime.clone(), alarm.clone(), reasons),
+            alarm,
             runtime,
-            watch: Watch::default(),
+            updates: Vec::new(),
             loan: None,
             types: None,
             origin: None,
@@ -197,6 +226,8 @@ impl Vm {
 
     /// Writes to the script's output. A closed pipe ends the program quietly.
     pub fn write(&self, console: Console, bytes: &[u8]) -> Result<()> {
+        self.check_in_time()?;
+        self.runtime.reserve_working(|| bytes.len())?;
         let output = self.output.as_ref().unwrap_or(&self.runtime.settings.output);
         output.write(console, bytes).map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => self.runtime.exit(0),
@@ -234,7 +265,10 @@ impl Vm {
     /// Appends `value` in `form`, keeping `out` within the allocation limit. Never waits.
     pub fn show(&self, value: &Value, form: Form, out: &mut String) -> Result<()> {
         let room = self.runtime.limits().allocation.saturating_sub(out.len());
-        Printer { out, room, form }.value(value).map_err(|_| self.runtime.too_large())
+        let printed =
+            Printer { out: &mut Stoppable { out, next_look: 4096 }, room, form }.value(value);
+        // A reason to stop lasts, so it is found again.
+        printed.map_err(|_| self.checkpoint().err().unwrap_or_else(|| self.runtime.too_large()))
     }
 
     /// Lends `write` an empty buffer, and makes a string of what it leaves there.

@@ -139,7 +139,7 @@ impl Engine {
         function: impl Callee,
         arguments: impl Arguments,
     ) -> Result<T> {
-        self.enter(|vm, linker| function.call(vm, linker, arguments))
+        self.enter(|vm, linker| in_time(function.call(vm, linker, arguments)?, vm))
     }
 
     /// Finds a top-level function once, for many calls. It stays the same function even if later
@@ -253,8 +253,8 @@ impl Engine {
         let keeps_state = !self.loader.forgets;
         self.enter(|vm, linker| {
             let namespace = linker.loaded[&script.0.key].clone();
-            around(vm, &mut |vm| run_module(vm, linker, &namespace, keeps_state))
-                .map_err(|error| Error::of_run(error, vm))
+            let result = around(vm, &mut |vm| run_module(vm, linker, &namespace, keeps_state));
+            in_time(result.map_err(|error| Error::of_run(error, vm))?, vm)
         })
     }
 
@@ -286,6 +286,12 @@ impl Engine {
     pub fn runtime(&self) -> &Arc<Runtime> {
         self.machine.runtime()
     }
+}
+
+/// A run that ends late, or after an interrupt, has failed, even if it took no step since.
+#[inline]
+fn in_time<T>(result: T, vm: &Vm) -> Result<T> {
+    vm.check_in_time().map(|()| result).map_err(|error| Error::of_run(error, vm))
 }
 
 /// Frees the scripts that the host has dropped: the newest at once, and the others whenever the list

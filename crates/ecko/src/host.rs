@@ -225,6 +225,7 @@ macro_rules! closures {
                         let value = arguments.get($position).unwrap_or(&omitted);
                         let $parameter = parameter::<$parameter, $kind>(&caller, name, $position, value)?;
                     )*
+                    caller.vm.borrow().check_in_time()?;
                     let result: R = apply::<R, $($parameter::Read<'_>),*>(&self, $($parameter),*);
                     caller.resume()?;
                     result.finish(&caller.vm.borrow(), name)

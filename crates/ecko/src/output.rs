@@ -80,19 +80,52 @@ impl Output for BufferedStdio {
 }
 
 /// Collects what a script writes to either stream. Clones share the text.
-#[derive(Clone, Default)]
-pub struct Captured(Arc<Mutex<Vec<u8>>>);
+///
+/// Text counts towards the memory limit until it is taken. Give each engine a clone of its own, and
+/// only what it wrote counts against it.
+#[derive(Default)]
+pub struct Captured {
+    text: Arc<Mutex<Text>>,
+    /// How many bytes came through this clone, and after which take.
+    own: Mutex<(usize, u64)>,
+}
+
+#[derive(Default)]
+struct Text {
+    bytes: Vec<u8>,
+    takes: u64,
+}
 
 impl Captured {
     /// Takes what has been written since the last call.
     pub fn take(&self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut *self.0.lock())).into_owned()
+        let mut text = self.text.lock();
+        text.takes += 1;
+        String::from_utf8_lossy(&std::mem::take(&mut text.bytes)).into_owned()
+    }
+
+    fn own_part(&self, text: &Text) -> usize {
+        let (len, takes) = *self.own.lock();
+        if takes == text.takes { len } else { 0 }
+    }
+}
+
+impl Clone for Captured {
+    fn clone(&self) -> Captured {
+        Captured { text: self.text.clone(), own: Mutex::default() }
     }
 }
 
 impl Output for Captured {
     fn write(&self, _: Console, bytes: &[u8]) -> io::Result<()> {
-        self.0.lock().extend_from_slice(bytes);
+        let mut text = self.text.lock();
+        text.bytes.extend_from_slice(bytes);
+        let own = (self.own_part(&text) + bytes.len(), text.takes);
+        *self.own.lock() = own;
         Ok(())
+    }
+
+    fn held(&self) -> usize {
+        self.own_part(&self.text.lock())
     }
 }

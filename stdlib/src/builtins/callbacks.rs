@@ -1,6 +1,6 @@
 //! Builtins that call a function for each item.
 
-use ecko_eval::{Function, List, Map, Native, Result, Seq, Value, Vm, native, ops};
+use ecko_eval::{Function, List, Map, Native, Result, Seq, Value, Vm, checkpoint, native, ops};
 
 use super::grow;
 use crate::refusals::wrong_type;
@@ -81,7 +81,10 @@ fn count(vm: &mut Vm, items: &Value, what: Option<&Value>) -> Result<usize> {
             seq.iter()
                 .try_fold(0, |total, item| Ok(total + usize::from(vm.call(f, [item])?.is_truthy())))
         }
-        (Seq::List(list), Some(what)) => Ok(list.iter().filter(|item| *item == what).count()),
+        (Seq::List(list), Some(what)) => {
+            let mut equal = list.iter().map(|item| checkpoint().and_then(|()| item.equals(what)));
+            equal.try_fold(0, |total, equal| Ok(total + usize::from(equal?)))
+        }
         (Seq::Range(_), Some(what)) => ops::contains(items, what).map(usize::from),
     }
 }

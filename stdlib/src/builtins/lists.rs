@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use ecko_eval::{
-    Argument, Bytes, Error, List, Map, Native, Result, Seq, Str, Value, Vm, native, ops,
+    Argument, Bytes, Error, List, Map, Native, Result, Seq, Str, Value, Vm, checkpoint, native, ops,
 };
 use hashbrown::hash_table::{Entry, HashTable};
 
@@ -140,6 +140,7 @@ fn flatten(vm: &mut Vm, items: Seq) -> Result<List> {
 fn frequencies(vm: &mut Vm, items: Seq) -> Result<Map> {
     let mut counts = Map::new();
     for item in items.into_list(vm.runtime())?.iter() {
+        checkpoint()?;
         // The display form of a container can be far larger than the container.
         if !matches!(item, Value::Str(_) | Value::Int(_)) {
             vm.poll()?;
@@ -158,7 +159,7 @@ fn frequencies(vm: &mut Vm, items: Seq) -> Result<Map> {
 #[native]
 fn index_of(items: Indexed, item: &Value) -> Result<i64> {
     let position = match (&items.0, item) {
-        (Value::List(list), _) => list.iter().position(|other| other == item),
+        (Value::List(list), _) => item.position_in(list)?,
         (Value::Str(text), Value::Str(part)) => {
             return Ok(text::position_at(text, text.find(part.as_str())));
         }
@@ -269,6 +270,7 @@ fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
     let mut seen = HashTable::<(u64, &Value)>::new();
     let mut kept = List::new();
     for item in items.iter() {
+        checkpoint()?;
         let hash = hasher.hash_one(item);
         let same = |seen: &(u64, &Value)| seen.0 == hash && seen.1 == item;
         if let Entry::Vacant(vacant) = seen.entry(hash, same, |seen| seen.0) {

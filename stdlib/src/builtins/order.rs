@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use ecko_eval::{Error, Function, List, Native, Result, Seq, Value, Vm, native};
+use ecko_eval::{Error, Function, List, Native, Result, Seq, Value, Vm, checkpoint, native};
 
 use crate::refusals::wrong_type;
 
@@ -15,7 +15,8 @@ fn compare(function: &str, left: &Value, right: &Value) -> Result<Ordering> {
         return Ok(left.cmp(right));
     }
     let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
-    match left.compare(right) {
+    checkpoint()?;
+    match left.try_compare(right)? {
         Ok(order) => Ok(order.unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))),
         Err([left, right]) => {
             Err(Error::bug(format!("{function}: can't compare {left} and {right}")))
@@ -99,7 +100,7 @@ fn sort(vm: &mut Vm, items: Seq) -> Result<List> {
         ints.sort_unstable();
         return Ok(ints.into_iter().collect());
     }
-    arrange(vm, "sort", &items, &items)
+    arrange("sort", &items, &items)
 }
 
 /// The items in ascending order of `f(item)`, which is called once for each. Items with equal keys
@@ -113,7 +114,7 @@ fn sort_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
     f.require_sync("sort_by")?;
     let items = items.into_list(vm.runtime())?;
     let keys = super::callbacks::map(vm, Seq::List(items.clone()), f)?;
-    arrange(vm, "sort_by", &items, &keys)
+    arrange("sort_by", &items, &keys)
 }
 
 /// The items in the order that `f(a, b)` gives: negative if `a` comes first, positive if `b` does,
@@ -153,7 +154,7 @@ fn extract<'a, K>(
 
 /// `items` in the order of `keys`. Keys of one simple type are sorted as machine words, with the
 /// position as the tie-break that keeps the sort stable.
-fn arrange(vm: &mut Vm, function: &str, items: &[Value], keys: &[Value]) -> Result<List> {
+fn arrange(function: &str, items: &[Value], keys: &[Value]) -> Result<List> {
     let with_position = |word: u64, position: usize| u128::from(word) << 64 | position as u128;
     let numbers = extract(keys, |at, key| Some(with_position(key.as_int()? as u64 ^ 1 << 63, at)))
         .or_else(|| extract(keys, |at, key| Some(with_position(float_word(key)?, at))));
@@ -173,14 +174,7 @@ fn arrange(vm: &mut Vm, function: &str, items: &[Value], keys: &[Value]) -> Resu
         }
         return Ok(texts.into_iter().map(|entry| items[position(entry)].clone()).collect());
     }
-    let mut comparisons = 0_u8;
-    merge_sort(items, |a, b| {
-        comparisons = comparisons.wrapping_add(1);
-        if comparisons == 0 {
-            vm.poll()?;
-        }
-        Ok(compare(function, &keys[a], &keys[b])?.is_gt())
-    })
+    merge_sort(items, |a, b| Ok(compare(function, &keys[a], &keys[b])?.is_gt()))
 }
 
 /// A word that orders as the number does, for a float or an int that a float holds exactly.

@@ -27,6 +27,8 @@ static NEXT_BATCH: AtomicU64 = AtomicU64::new(STAMPS_PER_BATCH);
 
 thread_local! {
     static STAMP: Cell<u64> = const { Cell::new(OUTSIDE) };
+    /// The stamp that the last run on this thread ended with, for as long as it may be resumed.
+    static RESTING: Cell<u64> = const { Cell::new(OUTSIDE) };
     static NEXT_STAMP: Cell<u64> = const { Cell::new(0) };
     /// Bytes allocated minus bytes freed since the meter was last read.
     static METER: Cell<isize> = const { Cell::new(0) };
@@ -42,8 +44,9 @@ pub(crate) fn fresh_stamp() -> u64 {
     stamp
 }
 
-/// Makes every block that exists now shared.
+/// Makes every block that exists now shared, those of the engine that last ran here included.
 pub(crate) fn publish() {
+    RESTING.set(OUTSIDE);
     if STAMP.get() != OUTSIDE {
         STAMP.set(fresh_stamp());
     }
@@ -94,10 +97,13 @@ impl Drop for Metered {
     }
 }
 
-/// Keeps an engine's blocks private from one run to the next, as long as it stays on its thread.
+/// Keeps an engine's blocks private from one run to the next.
+///
+/// A value can leave a run unseen, through a closure or a thread-local. So the stamp is resumed only
+/// if nothing since could have taken such a value to another thread: the engine has stayed on its
+/// thread, and there nothing has been published, and no other engine has run.
 #[derive(Default)]
 pub(crate) struct Lease {
-    thread: u64,
     stamp: u64,
 }
 
@@ -109,18 +115,10 @@ pub(crate) struct Entered {
 impl Lease {
     #[inline]
     pub(crate) fn enter(&mut self) -> Entered {
-        thread_local!(static THREAD: Cell<u64> = const { Cell::new(0) });
-        let mut thread = THREAD.get();
-        if thread == 0 {
-            thread = fresh_stamp();
-            THREAD.set(thread);
-        }
         let nested = STAMP.get() != OUTSIDE;
-        let resumes = self.thread == thread && !nested;
-        STAMP.set(if resumes { self.stamp } else { fresh_stamp() });
         // Until `leave`, so that a run that panics leaves nothing private behind.
-        self.thread = 0;
-        self.stamp = thread;
+        let resumes = RESTING.replace(OUTSIDE) == self.stamp && !nested;
+        STAMP.set(if resumes { self.stamp } else { fresh_stamp() });
         Entered { nested }
     }
 
@@ -128,7 +126,9 @@ impl Lease {
     pub(crate) fn leave(&mut self, entered: Entered) {
         // One engine run from inside another may have traded values with it.
         if !entered.nested {
-            self.thread = std::mem::replace(&mut self.stamp, STAMP.get());
+            self.stamp = STAMP.get();
+            debug_assert!(self.stamp.is_multiple_of(2), "runs end in the order that they began");
+            RESTING.set(self.stamp);
         }
     }
 }
@@ -136,6 +136,9 @@ impl Lease {
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
+        if self.nested {
+            RESTING.set(OUTSIDE);
+        }
         STAMP.set(if self.nested { fresh_stamp() } else { OUTSIDE });
     }
 }

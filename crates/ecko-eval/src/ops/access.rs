@@ -183,7 +183,7 @@ pub fn contains(container: &Value, item: &Value) -> Result<bool> {
     Ok(match (container, item) {
         (Value::Map(_) | Value::Struct(_), Value::Str(key)) => member(container, key).is_some(),
         (Value::Map(_) | Value::Struct(_), _) => false,
-        (Value::List(list), _) => list.contains(item),
+        (Value::List(list), _) => item.position_in(list)?.is_some(),
         (Value::Str(text), Value::Str(part)) => text.contains(part.as_str()),
         (Value::Range(range), _) => {
             let whole = item.as_int().or_else(|| item.as_float().map(|number| number as i64));

@@ -11,7 +11,7 @@ use crate::{Bytes, Error, List, Range, Result, Runtime, Str, Value};
 
 /// `left op right`. `and`, `or` and `??` are given both sides already evaluated.
 pub fn binary(op: BinaryOp, mut left: Value, right: &Value, runtime: &Runtime) -> Result<Value> {
-    let ordered = |holds: fn(Ordering) -> bool| match left.compare(right) {
+    let ordered = |holds: fn(Ordering) -> bool| match left.try_compare(right)? {
         Ok(order) => Ok(order.is_some_and(holds).into()),
         Err(types) => Err(order_error(types)),
     };
@@ -27,8 +27,8 @@ pub fn binary(op: BinaryOp, mut left: Value, right: &Value, runtime: &Runtime) -
         BinaryOp::BitXor => bitwise::<quick::BitXor>(&left, right),
         BinaryOp::ShiftLeft => shift::<quick::ShiftLeft>(&left, right),
         BinaryOp::ShiftRight => shift::<quick::ShiftRight>(&left, right),
-        BinaryOp::Equal => Ok((left == *right).into()),
-        BinaryOp::NotEqual => Ok((left != *right).into()),
+        BinaryOp::Equal => left.equals(right).map(Value::from),
+        BinaryOp::NotEqual => left.equals(right).map(|equal| (!equal).into()),
         BinaryOp::Less => ordered(Ordering::is_lt),
         BinaryOp::LessEqual => ordered(Ordering::is_le),
         BinaryOp::Greater => ordered(Ordering::is_gt),

@@ -74,7 +74,7 @@ impl Cell {
             let Some(updater) = state.updater else {
                 return Ok(access(&mut state, &vm.runtime.cycles));
             };
-            let updates = vm.watch.updates.clone();
+            let updates = vm.updates.clone();
             if updates.contains(&updater) {
                 return Err(Error::bug("a cell can't be used inside its own cell_update")
                     .hint("the function is given the current value as its argument"));
@@ -115,9 +115,9 @@ impl Cell {
             std::mem::replace(&mut state.value, Portable::new(Value::Null))
         })?;
         let mut value = value.into_inner();
-        vm.watch.updates.push(id);
+        vm.updates.push(id);
         let result = change(vm, &mut value);
-        vm.watch.updates.pop();
+        vm.updates.pop();
 
         let mut state = self.state.lock();
         state.store(value, &vm.runtime.cycles);

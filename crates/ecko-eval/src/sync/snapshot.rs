@@ -3,8 +3,10 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::heap::Lease;
-use crate::stop::{Cancellation, Watch};
+use crate::stop::{Alarm, Cancellation, Reasons};
 use crate::variable::Past;
 use crate::vm::{Globals, Start};
 use crate::{Crosses, Map, Portable, Runtime, Vm};
@@ -28,7 +30,8 @@ pub struct Snapshot {
     past: Arc<Past>,
     start: Arc<Start>,
     contexts: Vec<Arc<dyn Any + Send + Sync>>,
-    pub(super) watch: Watch,
+    reasons: Reasons,
+    updates: Vec<u64>,
 }
 
 impl Vm {
@@ -45,27 +48,89 @@ impl Vm {
             }),
             start: Arc::new(Start { site: self.call_site(), calls, grants: self.grants() }),
             contexts: self.contexts.clone(),
-            watch: self.watch.clone(),
+            reasons: self.watch.reasons().clone(),
+            updates: self.updates.clone(),
         }
+    }
+}
+
+/// A thread of work, from when it is asked for until the last that it does for others. For that
+/// long, whatever can stop it reaches its alarm.
+pub(super) struct Worker {
+    runtime: Arc<Runtime>,
+    pub(super) alarm: Arc<Alarm>,
+    ticket: u64,
+    cancellations: SmallVec<[(Arc<Cancellation>, u64); 1]>,
+}
+
+impl Worker {
+    fn new(runtime: &Arc<Runtime>, reasons: &Reasons) -> Worker {
+        let alarm = Arc::default();
+        let join = |it: &Arc<Cancellation>| (it.clone(), it.threads.join(&alarm));
+        let cancellations = reasons.cancellations.iter().map(join).collect();
+        Worker {
+            runtime: runtime.clone(),
+            ticket: runtime.threads.join(&alarm),
+            alarm,
+            cancellations,
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.runtime.threads.leave(self.ticket);
+        self.cancellations.iter().for_each(|(it, ticket)| it.threads.leave(*ticket));
     }
 }
 
 impl Snapshot {
     pub(super) fn detach(&mut self, cancellation: Arc<Cancellation>) {
-        self.watch.deadlines.clear();
-        self.watch.updates.clear();
-        self.watch.cancellation = Some(cancellation);
+        self.reasons.deadlines.clear();
+        self.reasons.cancellations = smallvec![cancellation];
+        self.updates.clear();
+    }
+
+    pub(super) fn worker(&self) -> Worker {
+        Worker::new(&self.runtime, &self.reasons)
     }
 
     /// Runs `work` on the calling thread, with variables of its own. Values go in and come out as
     /// [`Portable`]s.
     pub fn run<T: Send>(&self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        self.run_on(&self.worker().alarm, work)
+    }
+
+    /// [`Snapshot::run`] for work that `cancellation` stops as well.
+    pub fn run_cancellable<T: Send>(
+        &self,
+        cancellation: &Arc<Cancellation>,
+        work: impl FnOnce(&mut Vm) -> T,
+    ) -> T {
+        let mut reasons = self.reasons.clone();
+        reasons.cancellations.push(cancellation.clone());
+        self.run_with(&Worker::new(&self.runtime, &reasons).alarm, reasons, work)
+    }
+
+    /// [`Snapshot::run`] as the thread of work that has `alarm`.
+    pub(super) fn run_on<T: Send>(&self, alarm: &Arc<Alarm>, work: impl FnOnce(&mut Vm) -> T) -> T {
+        self.run_with(alarm, self.reasons.clone(), work)
+    }
+
+    fn run_with<T: Send>(
+        &self,
+        alarm: &Arc<Alarm>,
+        reasons: Reasons,
+        work: impl FnOnce(&mut Vm) -> T,
+    ) -> T {
         let _entered = Lease::default().enter();
-        let mut vm = Vm::new(self.runtime.clone(), self.tables.globals.clone());
+        let globals = self.tables.globals.clone();
+        let mut vm = Vm::new(self.runtime.clone(), globals, alarm.clone(), reasons);
+        let _watching = vm.watch.enter();
         vm.stack.begin();
         vm.start = Some(self.start.clone());
         vm.contexts = self.contexts.clone();
-        vm.watch = self.watch.clone();
+        vm.updates = self.updates.clone();
         self.restore(&mut vm);
         let result = work(&mut vm);
         vm.return_fuel();

@@ -1,62 +1,100 @@
-//! Waiting that a cancellation, a deadline or an interrupt ends at once.
+//! The one way to wait, which a cancellation, a deadline or an interrupt ends at once.
 
 use std::collections::BTreeMap;
-use std::thread::{self, Thread};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use crate::stop::{Activity, Alarm};
 use crate::{Result, Vm};
 
-/// The threads that are waiting for something to change. See [`Vm::wait_until`].
+/// The threads of work that are waiting for something to change. See [`Vm::wait`].
 #[derive(Default)]
 pub struct Waiters(Mutex<Queue>);
 
 #[derive(Default)]
 struct Queue {
     next_ticket: u64,
-    threads: BTreeMap<u64, Thread>,
+    alarms: BTreeMap<u64, Arc<Alarm>>,
 }
 
 /// A place among some [`Waiters`], given up on drop.
-struct Ticket<'a> {
-    waiters: &'a Waiters,
-    number: u64,
+struct Ticket<'a>(&'a Waiters, u64);
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.0.leave(self.1);
+    }
 }
 
 impl Waiters {
     /// Has every waiter look again.
     pub fn wake_all(&self) {
-        self.0.lock().threads.values().for_each(Thread::unpark);
+        self.0.lock().alarms.values().for_each(|alarm| alarm.ring());
     }
 
     /// Has the one that has waited longest look again. When it leaves, it should wake the next if
     /// there may be more to get.
-    pub(crate) fn wake_first(&self) {
-        self.0.lock().threads.values().take(1).for_each(Thread::unpark);
+    pub fn wake_first(&self) {
+        self.0.lock().alarms.values().take(1).for_each(|alarm| alarm.ring());
     }
 
-    fn join(&self) -> Ticket<'_> {
+    /// Gives the ticket to leave with.
+    pub(crate) fn join(&self, alarm: &Arc<Alarm>) -> u64 {
         let mut queue = self.0.lock();
         queue.next_ticket += 1;
-        let number = queue.next_ticket;
-        queue.threads.insert(number, thread::current());
-        Ticket { waiters: self, number }
+        let ticket = queue.next_ticket;
+        queue.alarms.insert(ticket, alarm.clone());
+        ticket
+    }
+
+    pub(crate) fn leave(&self, ticket: u64) {
+        self.0.lock().alarms.remove(&ticket);
+    }
+
+    pub(super) fn any(&self, mut test: impl FnMut(Activity) -> bool) -> bool {
+        self.0.lock().alarms.values().any(|alarm| test(alarm.activity()))
     }
 }
 
-impl Drop for Ticket<'_> {
-    fn drop(&mut self) {
-        self.waiters.0.lock().threads.remove(&self.number);
-    }
+/// What a wait is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Awaited {
+    /// Other work of the engine, or the clock.
+    Work,
+    /// Something outside the engine.
+    World,
 }
 
 impl Vm {
-    /// Waits until `ready` gives something, asking again each time one of `sources` is woken.
-    /// `None` once `timeout` has passed. A task gives up its slot meanwhile.
+    /// Waits for other work of the engine, until `ready` gives something. That is asked again each
+    /// time one of `sources` is woken. A task or `pmap` worker gives up its place meanwhile.
+    pub fn wait<T>(&mut self, sources: &[&Waiters], ready: impl FnMut() -> Option<T>) -> Result<T> {
+        let found = self.wait_for_one(Awaited::Work, sources, None, ready)?;
+        Ok(found.expect("only a timeout gives nothing"))
+    }
+
+    /// [`Vm::wait`] for something outside the engine, such as a program or a reply. `None` once
+    /// `timeout` has passed.
     pub fn wait_until<T>(
         &mut self,
+        sources: &[&Waiters],
+        timeout: Option<Duration>,
+        ready: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.wait_for_one(Awaited::World, sources, timeout, ready)
+    }
+
+    /// Waits for `time`.
+    pub fn sleep(&mut self, time: Duration) -> Result<()> {
+        self.wait_for_one(Awaited::Work, &[], Some(time), || None::<()>).map(drop)
+    }
+
+    fn wait_for_one<T>(
+        &mut self,
+        awaited: Awaited,
         sources: &[&Waiters],
         timeout: Option<Duration>,
         mut ready: impl FnMut() -> Option<T>,
@@ -65,44 +103,25 @@ impl Vm {
             return Ok(Some(found));
         }
         let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let activity = match until.into_iter().chain(self.watch.reasons().next_timeout()).min() {
+            _ if awaited == Awaited::World => Activity::Busy,
+            Some(time) => Activity::Asleep(time),
+            None => Activity::Idle,
+        };
         self.blocking(|vm| {
-            let cancellation =
-                vm.watch.cancellation.as_ref().map(|cancellation| &cancellation.waiters);
-            let all = sources.iter().copied().chain([&vm.runtime.waiters]).chain(cancellation);
-            let _tickets: SmallVec<[Ticket; 4]> = all.map(Waiters::join).collect();
+            let _tickets: SmallVec<[Ticket; 2]> =
+                sources.iter().map(|source| Ticket(source, source.join(&vm.alarm))).collect();
             loop {
                 vm.poll()?;
                 if let Some(found) = ready() {
                     return Ok(Some(found));
                 }
-                let now = Instant::now();
-                if until.is_some_and(|until| until <= now) {
+                if until.is_some_and(|until| until <= Instant::now()) {
                     return Ok(None);
                 }
-                match until.into_iter().chain(vm.watch.next_deadline()).min() {
-                    Some(wake) => thread::park_timeout(wake.saturating_duration_since(now)),
-                    None => thread::park(),
-                }
+                vm.alarm.park(until.into_iter().chain(vm.watch.next_deadline()).min(), activity);
             }
         })
-    }
-
-    /// [`Vm::wait_until`] with no timeout.
-    pub fn wait<T>(
-        &mut self,
-        sources: &[&Waiters],
-        mut ready: impl FnMut() -> Option<T>,
-    ) -> Result<T> {
-        loop {
-            if let Some(found) = self.wait_until(sources, None, &mut ready)? {
-                return Ok(found);
-            }
-        }
-    }
-
-    /// Waits for `time`.
-    pub fn sleep(&mut self, time: Duration) -> Result<()> {
-        self.wait_until(&[], Some(time), || None::<()>).map(drop)
     }
 
     /// Runs `work`, which may block for long. Output is flushed first, a task gives up its slot
@@ -120,5 +139,16 @@ impl Vm {
             self.holds_slot = true;
         }
         result
+    }
+
+    /// [`Vm::blocking`] for what may never come, such as a connection, a signal or input. Nobody
+    /// who waits for the engine's work to end waits for this.
+    pub fn listening<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        self.blocking(|vm| {
+            let before = vm.alarm.set_listening(true);
+            let result = work(vm);
+            vm.alarm.set_listening(before);
+            result
+        })
     }
 }

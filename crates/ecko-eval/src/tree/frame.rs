@@ -123,14 +123,13 @@ impl Vm {
         arguments: &'a [Operand],
         caller: Frame,
     ) -> Option<Ref<'a>> {
-        let (outer, peeked) = (self.stack.peeking.get(), self.stack.peeked.get().wrapping_add(1));
+        let outer = self.stack.peeking.get();
         let left = if outer == 0 { self.stack.left } else { outer - 1 };
         let body = code.lowered().filter(|body| body.may_peek())?;
-        self.stack.peeked.set(peeked);
         if left == 0
             || arguments.len() > PEEK_SPACE
             || !self.stack.has_room()
-            || peeked == 0 && self.must_stop()
+            || self.alarm.is_raised() && self.must_stop()
         {
             return None;
         }
@@ -151,7 +150,7 @@ impl Vm {
 
     #[cold]
     fn must_stop(&self) -> bool {
-        self.poll().is_err()
+        self.checkpoint().is_err()
     }
 }
 
@@ -287,12 +286,16 @@ impl<'a> Filling<'a> {
         site: &Span,
     ) -> Flow<Value> {
         let Filling { frame, len, .. } = *ManuallyDrop::new(self);
-        let Some(body) = code.lowered().filter(|body| {
-            vm.fuel > 0 && vm.stack.left > 0 && body.slots <= SPACE && vm.stack.has_room()
-        }) else {
+        let Some(body) = code
+            .lowered()
+            .filter(|body| vm.stack.left > 0 && body.slots <= SPACE && vm.stack.has_room())
+        else {
             return Filling::call_slowly(frame, len, vm, code, function, *site);
         };
-        vm.fuel -= 1;
+        if !vm.count_step() {
+            vm.uncount_step();
+            return Filling::call_slowly(frame, len, vm, code, function, *site);
+        }
         if body.may_peek() {
             vm.stack.peeking.set(vm.stack.left);
             // SAFETY: the space holds the arguments, and is larger than any frame that is peeked at.

@@ -295,8 +295,7 @@ impl Vm {
         fn refuel(vm: &mut Vm, span: &Span) -> Flow<()> {
             vm.refuel().map_err(|error| vm.raise(error, *span))
         }
-        self.fuel -= 1;
-        if self.fuel < 0 { refuel(self, span) } else { Ok(()) }
+        if self.count_step() { Ok(()) } else { refuel(self, span) }
     }
 
     /// Turns a `return` that has reached its function into the result.

@@ -32,8 +32,6 @@ pub(crate) struct Stack {
     room: (usize, usize),
     /// Zero unless a call is being peeked at. Then one more than how many more calls may nest.
     pub(super) peeking: Cell<usize>,
-    /// Counts the calls within peeks, to look for a reason to stop now and then.
-    pub(super) peeked: Cell<u16>,
 }
 
 #[inline(always)]
@@ -44,14 +42,7 @@ fn stack_address() -> usize {
 
 impl Stack {
     pub(crate) fn new(limit: usize) -> Stack {
-        Stack {
-            top: ptr::null(),
-            left: limit,
-            limit,
-            room: (0, 0),
-            peeking: Cell::new(0),
-            peeked: Cell::new(0),
-        }
+        Stack { top: ptr::null(), left: limit, limit, room: (0, 0), peeking: Cell::new(0) }
     }
 
     /// Starts over on the calling thread's stack.

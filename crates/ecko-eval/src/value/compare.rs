@@ -8,9 +8,12 @@ use ecko_syntax::with_stack;
 use rust_decimal::prelude::ToPrimitive;
 
 use super::Value;
+use crate::{Error, checkpoint};
 
 /// How many containers a comparison visits before it starts to remember them.
 const VISITS_UNREMEMBERED: usize = 1 << 16;
+/// How many values it compares between two checkpoints.
+const COMPARED_UNCHECKED: usize = 1 << 12;
 
 /// Exact, where converting the int to a float would round.
 fn compare_int_float(int: i64, float: f64) -> Option<Ordering> {
@@ -26,9 +29,39 @@ fn compare_int_float(int: i64, float: f64) -> Option<Ordering> {
 struct Walk {
     visits: usize,
     equal: Option<HashSet<(usize, usize)>>,
+    /// Whether it gives up when the work has to stop. It then finds everything unequal.
+    is_stoppable: bool,
+    compared: usize,
+    stopped: Option<Error>,
 }
 
 impl Walk {
+    fn stoppable<T>(compare: impl FnOnce(&mut Walk) -> T) -> crate::Result<T> {
+        let mut walk = Walk { is_stoppable: true, ..Walk::default() };
+        let outcome = compare(&mut walk);
+        walk.stopped.map_or(Ok(outcome), Err)
+    }
+
+    /// Counts the work of comparing `value`, but not its members, and tells whether to give up.
+    #[inline(always)]
+    fn gives_up(&mut self, value: &Value) -> bool {
+        self.compared += match value {
+            Value::Str(text) => 1 + text.len() / 64,
+            Value::Bytes(bytes) => 1 + bytes.len() / 64,
+            _ => 1,
+        };
+        self.compared > COMPARED_UNCHECKED && self.must_stop()
+    }
+
+    #[cold]
+    fn must_stop(&mut self) -> bool {
+        if self.is_stoppable && self.stopped.is_none() {
+            self.stopped = checkpoint().err();
+        }
+        self.compared = if self.stopped.is_some() { COMPARED_UNCHECKED } else { 0 };
+        self.stopped.is_some()
+    }
+
     /// Compares the members of two containers with `members`, unless they are known to be equal.
     fn descend<T: PartialEq>(
         &mut self,
@@ -61,6 +94,7 @@ impl Walk {
     fn equal(&mut self, left: &Value, right: &Value) -> bool {
         let pair = (left, right);
         match pair {
+            _ if self.gives_up(left) => false,
             (Value::Null, Value::Null)
             | (Value::True, Value::True)
             | (Value::False, Value::False) => true,
@@ -99,6 +133,7 @@ impl Walk {
 
     fn order(&mut self, left: &Value, right: &Value) -> Order {
         Ok(match (left, right) {
+            _ if self.gives_up(left) => None,
             (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
             (Value::Float(a), Value::Float(b)) => a.get().partial_cmp(&b.get()),
             (Value::Int(a), Value::Float(b)) => compare_int_float(*a, b.get()),
@@ -144,6 +179,35 @@ impl Value {
     /// cannot be compared.
     pub fn compare(&self, other: &Value) -> Order {
         Walk::default().order(self, other)
+    }
+
+    /// [`Value::compare`] that raises if the work has to stop.
+    pub fn try_compare(&self, other: &Value) -> crate::Result<Order> {
+        Walk::stoppable(|walk| walk.order(self, other))
+    }
+
+    /// `==` that raises if the work has to stop. Use this where a script chooses the values.
+    #[inline]
+    pub fn equals(&self, other: &Value) -> crate::Result<bool> {
+        let in_full = || Walk::stoppable(|walk| walk.equal(self, other));
+        self.equals_by_bits(other).map_or_else(in_full, Ok)
+    }
+
+    /// Where it first is among `items`. Raises if the work has to stop.
+    pub fn position_in(&self, items: &[Value]) -> crate::Result<Option<usize>> {
+        for (number, run) in items.chunks(COMPARED_UNCHECKED).enumerate() {
+            let found = Walk::stoppable(|walk| {
+                let equal = |item: &Value| {
+                    self.equals_by_bits(item).unwrap_or_else(|| walk.equal(self, item))
+                };
+                run.iter().position(equal)
+            })?;
+            if let Some(position) = found {
+                return Ok(Some(number * COMPARED_UNCHECKED + position));
+            }
+            checkpoint()?;
+        }
+        Ok(None)
     }
 
     /// Hashes the value, reading no more than `budget` of its members.

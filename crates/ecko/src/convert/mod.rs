@@ -8,12 +8,13 @@
 mod read;
 mod write;
 
+use std::any::type_name;
 use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::sync::{Arc, Weak};
 
 pub(crate) use ecko_eval::Value as Raw;
-use ecko_eval::{Limits, Runtime};
+use ecko_eval::{Decimal, Limits, Runtime};
 use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserializer, Serialize, Serializer};
 
@@ -173,7 +174,7 @@ pub(crate) fn write<T: Serialize + ?Sized>(
     runtime: Option<&Arc<Runtime>>,
     value: &T,
 ) -> Result<Raw, Mismatch> {
-    value.serialize(Writer::new(&Conversion::new(runtime)))
+    Writer::new(&Conversion::new(runtime)).write(value)
 }
 
 /// [`write()`] for what a host's function returned. A `Result` keeps its meaning.
@@ -183,7 +184,7 @@ pub(crate) fn write_outcome<T: Serialize>(
     value: &T,
 ) -> Result<Result<Raw, Raw>, Mismatch> {
     let (conversion, failed) = (Conversion::new(Some(runtime)), Cell::new(false));
-    let value = value.serialize(Writer::new(&conversion).unwrapping(&failed))?;
+    let value = Writer::new(&conversion).unwrapping(&failed).write(value)?;
     Ok(if failed.get() { Err(value) } else { Ok(value) })
 }
 
@@ -237,6 +238,22 @@ pub(crate) fn take<'de, D: Deserializer<'de>>(input: D) -> Result<(Raw, Origin),
     }
 
     input.deserialize_newtype_struct(AS_IT_IS, Taker)
+}
+
+/// Whether `T` is a `Decimal`, or points to one. To serde it is text, so only its name can tell.
+#[inline]
+fn is_decimal<T: ?Sized>() -> bool {
+    const POINTERS: [&str; 5] =
+        ["&", "mut ", "alloc::boxed::Box<", "alloc::rc::Rc<", "alloc::sync::Arc<"];
+    let Some(mut rest) =
+        type_name::<T>().trim_end_matches('>').strip_suffix(type_name::<Decimal>())
+    else {
+        return false;
+    };
+    while let Some(inner) = POINTERS.iter().find_map(|pointer| rest.strip_prefix(pointer)) {
+        rest = inner;
+    }
+    rest.is_empty()
 }
 
 /// Whether `T` is an `Option`.

@@ -11,7 +11,7 @@ use serde::de::{
 };
 use serde::{Deserializer, forward_to_deserialize_any};
 
-use super::{AS_IT_IS, Conversion, Mismatch, Raw, SLOT};
+use super::{AS_IT_IS, Conversion, Mismatch, Raw, SLOT, is_decimal};
 
 type Result<T> = std::result::Result<T, Mismatch>;
 
@@ -180,7 +180,12 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let Raw::Str(text) = self.value else { return self.refuse("String") };
+        let text = match self.value {
+            Raw::Str(text) => text,
+            // It asks for text if the host has turned on the `serde-str` feature of `rust_decimal`.
+            _ if is_decimal::<V::Value>() => return self.deserialize_any(visitor),
+            _ => return self.refuse("String"),
+        };
         self.conversion.count(text.len())?;
         visitor.visit_str(text)
     }

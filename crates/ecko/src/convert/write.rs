@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::fmt::Display;
 
-use ecko_eval::{List, Map, Str, Struct, with_stack};
+use ecko_eval::{Decimal, List, Map, Str, Struct, with_stack};
 use serde::ser::{
     SerializeMap, SerializeSeq, SerializeStruct, SerializeStructVariant, SerializeTuple,
     SerializeTupleStruct, SerializeTupleVariant,
 };
 use serde::{Serialize, Serializer};
 
-use super::{AS_IT_IS, Conversion, Mismatch, Raw, SLOT};
+use super::{AS_IT_IS, Conversion, Mismatch, Raw, SLOT, is_decimal};
 
 type Result<T = Raw> = std::result::Result<T, Mismatch>;
 
@@ -37,8 +37,20 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
+    pub(super) fn write<T: Serialize + ?Sized>(self, value: &T) -> Result {
+        let written = value.serialize(self)?;
+        match written {
+            // A float, if the host has turned on the `serde-float` feature of `rust_decimal`.
+            Raw::Str(_) | Raw::Float(_) if is_decimal::<T>() => {
+                written.to_string().parse::<Decimal>().map(Raw::from).map_err(Mismatch::new)
+            }
+            _ => Ok(written),
+        }
+    }
+
+    #[inline]
     fn part<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        with_stack(|| value.serialize(Writer::new(self.conversion)))
+        with_stack(|| Writer::new(self.conversion).write(value))
     }
 
     fn variant(self, kind: &'static str, name: &'static str) -> Result<Fields<'a>> {
@@ -99,7 +111,7 @@ impl<'a> Serializer for Writer<'a> {
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        value.serialize(self)
+        self.write(value)
     }
 
     #[inline]
@@ -114,10 +126,10 @@ impl<'a> Serializer for Writer<'a> {
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Result {
         if name != AS_IT_IS {
-            return value.serialize(self);
+            return self.write(value);
         }
         SLOT.set(Some(Default::default()));
-        let asked = value.serialize(self);
+        let asked = self.write(value);
         let (value, origin) = SLOT.take().unwrap_or_default();
         asked.and_then(|_| self.conversion.admit(&value, &origin))
     }
@@ -131,7 +143,7 @@ impl<'a> Serializer for Writer<'a> {
         value: &T,
     ) -> Result {
         match (kind, name, self.failed) {
-            ("Result", "Ok", Some(_)) => value.serialize(self),
+            ("Result", "Ok", Some(_)) => self.write(value),
             ("Result", "Err", Some(failed)) => {
                 failed.set(true);
                 self.part(value)
@@ -233,7 +245,9 @@ impl SerializeMap for Entries<'_> {
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
         self.key = match self.writer.part(key)? {
             Raw::Str(text) => text,
-            key @ (Raw::Int(_) | Raw::True | Raw::False) => key.to_string().into(),
+            key @ (Raw::Int(_) | Raw::Decimal(_) | Raw::True | Raw::False) => {
+                key.to_string().into()
+            }
             Raw::Struct(record) if record.values().is_empty() => record.variant().name.clone(),
             other => return Err(Mismatch::expected("a key that can be a String", &other)),
         };

@@ -195,3 +195,35 @@ fn a_deep_or_enormous_value_is_refused() {
         assert!(error.message().ends_with("a copy would take over 1048576 bytes"), "{error}");
     }
 }
+
+#[test]
+fn a_decimal_is_a_decimal_wherever_it_stands() {
+    #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+    struct Net(ecko::Decimal);
+
+    #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+    struct Line {
+        price: ecko::Decimal,
+        rebate: Option<Box<ecko::Decimal>>,
+        rates: Vec<ecko::Decimal>,
+        net: Net,
+        code: String,
+    }
+
+    let price: ecko::Decimal = "1234567890123456789.50".parse().unwrap();
+    let (rebate, rates, net) = (Some(price.into()), vec![price], Net(price));
+    let line = Line { price, rebate, rates, net, code: "19.99".into() };
+    let mut engine = Engine::new();
+    engine.define("half", |price: ecko::Decimal| price / ecko::Decimal::TWO);
+    engine.set("line", &line).unwrap();
+    assert_eq!(
+        shown(
+            &mut engine,
+            "map([line.rebate, line.rates[0], line.net, half(3m), line.code], type_of)"
+        ),
+        "[decimal, decimal, decimal, decimal, string]"
+    );
+    assert_eq!(shown(&mut engine, "line.price * 2"), "2469135780246913579.00");
+    let doubled: Line = engine.eval("line.price *= 2\nline").unwrap();
+    assert_eq!(doubled, Line { price: price * ecko::Decimal::TWO, ..line });
+}

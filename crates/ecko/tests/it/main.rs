@@ -1,6 +1,7 @@
 //! The embedding API, used as a host uses it.
 
 mod conversion;
+mod deadlines;
 mod evaluation;
 mod functions;
 mod generated;
@@ -10,6 +11,7 @@ mod memory;
 mod models;
 mod process;
 mod sandbox;
+mod threads;
 
 use ecko::{Engine, Error, Value};
 

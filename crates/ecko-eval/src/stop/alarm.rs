@@ -1,0 +1,98 @@
+//! How other threads get the attention of one thread of work, whether it runs or waits.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Instant;
+
+use parking_lot::{Condvar, Mutex};
+
+/// What a step costs while the alarm is raised: more than the countdown ever holds.
+pub(super) const RAISED: i64 = 1 << 32;
+
+/// What a thread of work is doing, for those who wait until there is nothing left to do.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Activity {
+    /// Computing, about to, or waiting for something that ends by itself.
+    #[default]
+    Busy,
+    /// Goes on at this time, if nothing wakes it before.
+    Asleep(Instant),
+    /// Waiting for something that may never come.
+    Idle,
+}
+
+/// Ringing says only "look now". The reason is kept elsewhere, so a needless ring does no harm.
+pub(crate) struct Alarm {
+    /// One, or [`RAISED`]. Every step takes this off the countdown, so one branch tests both.
+    step_cost: AtomicI64,
+    state: Mutex<State>,
+    rung: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// Whether it has rung since the last wait ended.
+    has_rung: bool,
+    activity: Activity,
+    is_listening: bool,
+}
+
+/// It starts raised, so that the first step looks.
+impl Default for Alarm {
+    fn default() -> Alarm {
+        Alarm { step_cost: RAISED.into(), state: Mutex::default(), rung: Condvar::new() }
+    }
+}
+
+impl Alarm {
+    #[inline(always)]
+    pub(super) fn step_cost(&self) -> i64 {
+        self.step_cost.load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_raised(&self) -> bool {
+        self.step_cost() != 1
+    }
+
+    /// Has the next step look for a reason to stop.
+    pub(crate) fn raise(&self) {
+        self.step_cost.store(RAISED, Ordering::SeqCst);
+    }
+
+    /// Tells whether it was raised. Look for the reason only afterwards, or a ring could be lost.
+    pub(super) fn lower(&self) -> bool {
+        self.is_raised() && self.step_cost.swap(1, Ordering::SeqCst) != 1
+    }
+
+    /// Raises it, and ends the wait that is under way, or else the next.
+    pub(crate) fn ring(&self) {
+        self.raise();
+        let mut state = self.state.lock();
+        (state.has_rung, state.activity) = (true, Activity::Busy);
+        drop(state);
+        self.rung.notify_one();
+    }
+
+    /// Blocks until it rings, or until `time`.
+    pub(crate) fn park(&self, time: Option<Instant>, activity: Activity) {
+        let mut state = self.state.lock();
+        if !state.has_rung {
+            state.activity = activity;
+            match time {
+                Some(time) => _ = self.rung.wait_until(&mut state, time),
+                None => self.rung.wait(&mut state),
+            }
+        }
+        (state.has_rung, state.activity) = (false, Activity::Busy);
+    }
+
+    /// While this is set, the thread is idle however it waits. Returns the setting before.
+    pub(crate) fn set_listening(&self, is_listening: bool) -> bool {
+        std::mem::replace(&mut self.state.lock().is_listening, is_listening)
+    }
+
+    pub(crate) fn activity(&self) -> Activity {
+        let state = self.state.lock();
+        if state.is_listening { Activity::Idle } else { state.activity }
+    }
+}

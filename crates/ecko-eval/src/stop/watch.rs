@@ -1,0 +1,242 @@
+//! The reasons for which one thread of work has to stop.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
+use std::time::Instant;
+
+use smallvec::SmallVec;
+
+use super::Alarm;
+use super::timer::Timer;
+use crate::sync::Waiters;
+use crate::{Error, Result, Runtime, Stop};
+
+/// Counts the times that everything was told to stop. Work that began before the latest one stops.
+#[derive(Default)]
+pub(crate) struct Halt {
+    generation: AtomicU64,
+    /// The exit status, or [`i64::MIN`] for an interrupt.
+    status: AtomicI64,
+}
+
+impl Halt {
+    pub(crate) fn set(&self, stop: Stop) {
+        let status = if let Stop::Exit(status) = stop { status.into() } else { i64::MIN };
+        self.status.store(status, Ordering::Relaxed);
+        self.generation.fetch_add(1, Ordering::SeqCst);
+    }
+
+    #[inline]
+    fn generation(&self) -> u64 {
+        self.generation.load(Ordering::SeqCst)
+    }
+
+    fn stop(&self) -> Stop {
+        i32::try_from(self.status.load(Ordering::Relaxed)).map_or(Stop::Halted, Stop::Exit)
+    }
+}
+
+/// Cancels one piece of work, together with the `pmap` workers that it is waiting for.
+#[derive(Default)]
+pub struct Cancellation {
+    cancelled: AtomicBool,
+    /// The threads of work that it stops.
+    pub(crate) threads: Waiters,
+}
+
+impl Cancellation {
+    /// Has the work stop at its next step or wait. Its `finally` blocks run.
+    pub fn cancel(&self) {
+        self.mark();
+        self.threads.wake_all();
+    }
+
+    /// The first half of cancelling, for work that must all be marked before any of it wakes.
+    pub(crate) fn mark(&self) {
+        self.cancelled.store(true, Ordering::SeqCst);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::SeqCst)
+    }
+}
+
+/// What can stop a thread of work. Its workers start with a copy.
+#[derive(Clone, Default)]
+pub(crate) struct Reasons {
+    generation: u64,
+    /// When the host's time limit runs out.
+    end_of_run: Option<Instant>,
+    pub(crate) cancellations: SmallVec<[Arc<Cancellation>; 1]>,
+    /// Outermost first. `None` while its `finally` blocks run, or if it is too far off to tell.
+    pub(crate) deadlines: Vec<Option<Instant>>,
+}
+
+impl Reasons {
+    /// The nearest deadline that the work can outlive.
+    pub(crate) fn next_timeout(&self) -> Option<Instant> {
+        self.deadlines.iter().flatten().min().copied()
+    }
+
+    fn next_deadline(&self) -> Option<Instant> {
+        self.next_timeout().into_iter().chain(self.end_of_run).min()
+    }
+
+    fn check(&self, runtime: &Runtime, now: Option<Instant>) -> Result<()> {
+        if runtime.halt.generation() != self.generation {
+            return Err(error_for(runtime.halt.stop()));
+        }
+        let passed = |deadline: &Option<Instant>| deadline.is_some() && *deadline <= now;
+        if passed(&self.end_of_run) {
+            let limit = runtime.limits().time.unwrap_or_default().as_millis() as usize;
+            let error =
+                Error::new("limit", format!("time limit exceeded: a run may take {limit} ms"));
+            return Err(error.with("limit", limit).stopping(Some(Stop::Halted)));
+        }
+        if self.cancellations.iter().any(|cancellation| cancellation.is_cancelled()) {
+            return Err(error_for(Stop::Cancelled));
+        }
+        let level = self.deadlines.iter().position(passed);
+        level.map_or(Ok(()), |level| Err(error_for(Stop::Deadline(level))))
+    }
+}
+
+#[cold]
+pub(crate) fn error_for(stop: Stop) -> Error {
+    let error = match stop {
+        Stop::Cancelled => Error::new("cancelled", "the task was cancelled"),
+        Stop::Deadline(_) => Error::new("timeout", "timed out"),
+        Stop::Exit(status) => Error::new("exit", format!("the script exited with status {status}")),
+        Stop::Halted => Error::new("interrupted", "the run was interrupted"),
+    };
+    error.stopping(Some(stop))
+}
+
+/// Keeps one promise: when there is a reason to stop, the alarm is raised, or is about to be.
+pub(crate) struct Watch {
+    runtime: Arc<Runtime>,
+    alarm: Arc<Alarm>,
+    reasons: RefCell<Reasons>,
+    next_deadline: Cell<Option<Instant>>,
+    /// May be set for earlier than is needed, so that most changes of deadline leave it alone.
+    timer: RefCell<Option<Timer>>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Rc<Watch>>> = const { RefCell::new(None) };
+}
+
+/// Raises if the work on this thread has been told to stop. It takes a few instructions and no
+/// [`Vm`](crate::Vm), so call it within any loop that can run long without calling a script.
+#[inline]
+pub fn checkpoint() -> Result<()> {
+    let look = |current: &RefCell<Option<Rc<Watch>>>| match &*current.borrow() {
+        Some(watch) if watch.alarm.is_raised() => watch.look(),
+        _ => Ok(()),
+    };
+    CURRENT.try_with(look).unwrap_or(Ok(()))
+}
+
+/// Gives [`checkpoint`] its earlier watch back.
+pub(crate) struct Watching(Option<Rc<Watch>>);
+
+impl Drop for Watching {
+    #[inline]
+    fn drop(&mut self) {
+        let _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+    }
+}
+
+impl Watch {
+    pub(crate) fn new(runtime: Arc<Runtime>, alarm: Arc<Alarm>, reasons: Reasons) -> Rc<Watch> {
+        alarm.raise();
+        let next_deadline = reasons.next_deadline().into();
+        Rc::new(Watch {
+            runtime,
+            alarm,
+            reasons: reasons.into(),
+            next_deadline,
+            timer: None.into(),
+        })
+    }
+
+    /// Makes this the watch that [`checkpoint`] asks.
+    #[inline]
+    pub(crate) fn enter(self: &Rc<Watch>) -> Watching {
+        Watching(CURRENT.try_with(|current| current.replace(Some(self.clone()))).unwrap_or(None))
+    }
+
+    /// Forgets what stopped earlier runs, and starts the host's time limit afresh.
+    #[inline]
+    pub(crate) fn begin_run(&self) {
+        self.reasons.borrow_mut().generation = self.runtime.halt.generation();
+        if let Some(time) = self.runtime.limits().time {
+            self.change(|reasons| reasons.end_of_run = Instant::now().checked_add(time));
+        }
+    }
+
+    pub(crate) fn reasons(&self) -> std::cell::Ref<'_, Reasons> {
+        self.reasons.borrow()
+    }
+
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut Reasons) -> T) -> T {
+        let mut reasons = self.reasons.borrow_mut();
+        let result = change(&mut reasons);
+        self.next_deadline.set(reasons.next_deadline());
+        if self.needs_timer().is_some() {
+            self.alarm.raise();
+        }
+        result
+    }
+
+    #[inline]
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        self.next_deadline.get()
+    }
+
+    /// The next deadline, unless the timer is set to ring by then.
+    fn needs_timer(&self) -> Option<Instant> {
+        let timer = self.timer.borrow();
+        self.next_deadline().filter(|&time| timer.as_ref().is_none_or(|timer| time < timer.time))
+    }
+
+    /// Raises if there is a reason to stop. The alarm then stays raised.
+    #[inline(never)]
+    pub(super) fn look(&self) -> Result<()> {
+        let was_raised = self.alarm.lower();
+        let now =
+            (self.next_deadline().is_some() || self.timer.borrow().is_some()).then(Instant::now);
+        self.reasons().check(&self.runtime, now).inspect_err(|_| self.alarm.raise())?;
+        if was_raised {
+            self.timer.borrow_mut().take_if(|timer| Some(timer.time) <= now);
+            if let Some(time) = self.needs_timer() {
+                match Timer::set(&self.alarm, time) {
+                    Some(timer) => *self.timer.borrow_mut() = Some(timer),
+                    None => self.alarm.raise(),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn watcher(&self) -> Watcher {
+        Watcher { runtime: self.runtime.clone(), reasons: self.reasons().clone() }
+    }
+}
+
+/// Tells code that cannot borrow the [`Vm`](crate::Vm), such as a library's callback, when to give
+/// up. The reason is then found with [`Vm::poll`](crate::Vm::poll).
+pub struct Watcher {
+    runtime: Arc<Runtime>,
+    reasons: Reasons,
+}
+
+impl Watcher {
+    /// Whether the work was cancelled or interrupted, or is out of time.
+    pub fn must_stop(&self) -> bool {
+        let now = self.reasons.next_deadline().map(|_| Instant::now());
+        Runtime::charge(None, || self.reasons.check(&self.runtime, now).is_err())
+    }
+}
