@@ -49,6 +49,7 @@ pub(crate) struct Nesting {
     /// The levels of objects, not counting a type's return to itself.
     pub depth: usize,
     /// Whether some type holds itself.
+    #[cfg_attr(not(feature = "net"), allow(dead_code))]
     pub recurs: bool,
 }
 

@@ -17,6 +17,7 @@ mod resends;
 mod route;
 mod schema;
 mod settings;
+mod throttle;
 mod trace;
 
 pub use self::cache::Cache;
@@ -24,15 +25,16 @@ pub use self::coerce::Coerced;
 pub use self::failure::{Failure, Reason};
 pub use self::file::File;
 #[cfg(feature = "net")]
-pub use self::live::Live;
+pub use self::live::{Learned, Live};
 pub use self::mock::Mock;
 pub use self::provider::{
     Feature, Listener, Message, Options, Provider, Reply, Request, Role, Tool, ToolCall, Usage,
 };
 pub use self::resends::Resends;
-pub use self::route::{Keys, Route, Service, Via, check_reasoning};
+pub use self::route::{Keys, Route, Service, Via, check_reasoning, embedding_batches};
 pub use self::schema::{Schema, Target};
 pub use self::settings::Settings;
+pub use self::throttle::{Place, Throttle};
 pub use self::trace::{Trace, TraceLine};
 
 fn sha256_hex(data: impl AsRef<[u8]>) -> String {

@@ -7,7 +7,7 @@ use crate::Failure;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer pause is not waited for.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 /// For a fault of the provider's or of the connection.
 const RESENDS: u32 = 2;
 /// Rate limits are counted by the minute, so a request that meets one keeps trying for that long.

@@ -7,6 +7,10 @@ use crate::Options;
 const REASONING_LEVELS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 /// Anything shorter is a placeholder such as `none` or `ollama`, and may well be a word of a text.
 const SHORTEST_KEY: usize = 7;
+/// The most texts that Gemini embeds in one request. The others take more.
+const BATCH_TEXTS: usize = 100;
+/// The most tokens that OpenAI embeds in one request. A token is at least a byte.
+const BATCH_BYTES: usize = 300_000;
 
 /// A provider that Ecko knows by name.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,24 +29,44 @@ impl Service {
         name: "openai",
         key_variables: &["OPENAI_API_KEY"],
         base_url: "https://api.openai.com/v1",
-        model: "gpt-4o-mini",
+        model: "gpt-6-luna",
         embed_model: "text-embedding-3-small",
     };
     pub(crate) const OPENROUTER: &Service = &Service {
         name: "openrouter",
         key_variables: &["OPENROUTER_API_KEY"],
         base_url: "https://openrouter.ai/api/v1",
-        model: "openai/gpt-4o-mini",
+        model: "openai/gpt-6-luna",
         embed_model: "openai/text-embedding-3-small",
     };
     pub(crate) const OLLAMA: &Service = &Service {
         name: "ollama",
         key_variables: &[],
-        base_url: "http://localhost:11434/v1",
+        base_url: "http://localhost:11434",
         model: "llama3.2",
         embed_model: "nomic-embed-text",
     };
-    const ALL: [&Service; 3] = [Service::OPENAI, Service::OLLAMA, Service::OPENROUTER];
+    pub(crate) const ANTHROPIC: &Service = &Service {
+        name: "anthropic",
+        key_variables: &["ANTHROPIC_API_KEY"],
+        base_url: "https://api.anthropic.com/v1",
+        model: "claude-haiku-5-5",
+        embed_model: "",
+    };
+    pub(crate) const GEMINI: &Service = &Service {
+        name: "gemini",
+        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        base_url: "https://generativelanguage.googleapis.com/v1beta",
+        model: "gemini-4-hydrogen",
+        embed_model: "gemini-embedding-2",
+    };
+    const ALL: [&Service; 5] = [
+        Service::OPENAI,
+        Service::ANTHROPIC,
+        Service::GEMINI,
+        Service::OLLAMA,
+        Service::OPENROUTER,
+    ];
 
     /// What each is called.
     pub fn names() -> impl Iterator<Item = &'static str> {
@@ -64,6 +88,17 @@ pub fn check_reasoning(level: &str) -> Result<(), String> {
         return Ok(());
     }
     Err(format!("unknown reasoning level '{level}': use one of {}", REASONING_LEVELS.join(", ")))
+}
+
+/// `texts` in order, in batches that every provider embeds in one request.
+pub fn embedding_batches(mut texts: &[String]) -> impl Iterator<Item = &[String]> {
+    std::iter::from_fn(move || {
+        let mut room = BATCH_BYTES;
+        let fits = |text: &&String| room.checked_sub(text.len()).map(|left| room = left).is_some();
+        // A text that is too long by itself is for the provider to refuse.
+        let count = texts.iter().take(BATCH_TEXTS).take_while(fits).count().max(1);
+        texts.split_off(..count)
+    })
 }
 
 /// The message leaves the value out, since a URL may hold a password.
@@ -103,6 +138,9 @@ pub struct Route {
     /// The [options](crate::Request::options) for its requests.
     pub options: Options,
     pub(crate) base_url: String,
+    /// Whether a setting or the script gave the base URL.
+    #[cfg_attr(not(feature = "net"), allow(dead_code))]
+    pub(crate) has_own_url: bool,
     pub(crate) key: Option<String>,
     pub(crate) reasoning: Option<String>,
     pub(crate) headers: Vec<(String, String)>,

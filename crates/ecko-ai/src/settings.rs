@@ -101,6 +101,7 @@ impl Settings {
             service,
             model: model.unwrap_or_else(|| service.model.into()),
             options: via.options,
+            has_own_url: base_url.is_some(),
             base_url: base_url.unwrap_or_else(|| service.base_url.into()),
             key,
             reasoning: via.reasoning.or_else(|| self.configured.reasoning.clone()),

@@ -1,14 +1,16 @@
 //! The flags for models. There is none for the key, since a command line shows in
 //! process lists and shell histories.
 
+use clap::builder::PossibleValuesParser;
 use ecko::Builder;
+use ecko::ai::Service;
 
 #[derive(clap::Args, Default)]
 #[group(id = "ai")]
 #[command(next_help_heading = "Models")]
 pub struct Options {
     /// Who answers `ai`
-    #[arg(long, value_name = "NAME", value_parser = ["openai", "openrouter", "ollama"])]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Service::names()))]
     provider: Option<String>,
     /// The model to ask
     #[arg(long, value_name = "NAME")]

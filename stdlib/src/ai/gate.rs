@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ecko_ai::{Failure, Keys, Mock, Provider, Reason, Reply, Request, Route, Settings, Via};
 use ecko_eval::{Capability, Error, Result, Vm};
 
-use super::send::BATCH;
 use super::{Answerer, HostProvider, Observed, Tester};
 
 /// The requests that have been made.
@@ -129,8 +128,11 @@ impl Gate {
             Some(provider) => provider.chat(request, &|_| ControlFlow::Continue(())),
             None => {
                 let request = request.clone();
-                self.go_out(vm, pieces, move |provider, listener| provider.chat(&request, listener))
-                    .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
+                self.go_out(vm, pieces, move |provider, listener| {
+                    request.check_support(provider)?;
+                    provider.chat(&request, listener)
+                })
+                .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
             }
         };
         self.observe(vm, Observed::Chat(answerer, request, &outcome));
@@ -144,7 +146,7 @@ impl Gate {
         let double =
             self.tester.as_ref().map_or(Ok(None), |tester| tester.0.for_embedding(vm, texts))?;
         let mut all = Vec::with_capacity(texts.len());
-        for batch in texts.chunks(BATCH) {
+        for batch in ecko_ai::embedding_batches(texts) {
             vm.poll()?;
             let vectors = match self.offline(double.as_deref()) {
                 Some(provider) => provider.embed(&self.settings.embed_model, batch),

@@ -1,22 +1,17 @@
-//! Putting a request to a live provider or the host's, beside the script.
+//! Putting a request to a live provider or the host's, beside the script and within the provider's
+//! limits.
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use ecko_ai::{Failure, Listener, Provider, Reason, Route};
+use ecko_ai::{Failure, Listener, Provider, Reason, Resends, Throttle};
 use ecko_eval::sync::Waiters;
 use ecko_eval::{Capability, Result, Vm};
+use parking_lot::Mutex;
 
 use super::gate::{Gate, Pieces, Source};
-
-/// The pauses before a request that failed on its way is sent again.
-const BACKOFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_millis(1000)];
-/// A provider that asks for a longer pause is not waited for.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-/// Texts in one request for embeddings, well within what providers take.
-pub(super) const BATCH: usize = 128;
 
 impl Gate {
     fn online(&self, vm: &Vm) -> Result<Arc<dyn Provider>> {
@@ -26,7 +21,7 @@ impl Gate {
             Source::Host(provider) => Ok(provider.clone()),
             Source::Live => {
                 vm.grants().require(Capability::Net)?;
-                live(vm, &self.route)
+                live(vm, self)
             }
         }
     }
@@ -39,7 +34,8 @@ impl Gate {
         ask: impl Fn(&dyn Provider, &Listener) -> Result<T, Failure> + Send + Sync + 'static,
     ) -> Result<Result<T, Failure>> {
         let (provider, ask) = (self.online(vm)?, Arc::new(ask));
-        let mut backoff = BACKOFF.into_iter();
+        let (throttle, mut resends) = (Throttle::of(vm, &self.route), Resends::default());
+        let mut replies = throttle.replies();
         loop {
             let (provider, ask) = (provider.clone(), ask.clone());
             // What a script has read cannot be taken back, so a stream is not begun twice.
@@ -55,15 +51,16 @@ impl Gate {
                 let watcher = vm.watcher();
                 move |listener: &Listener| crate::http::interruptible(watcher, || work(listener))
             };
-            let failure = match on_own_thread(vm, self.settings.read_timeout, pass_on, work)? {
-                Ok(answer) => return Ok(Ok(answer)),
-                Err(failure) => failure,
-            };
-            match backoff.next().map(|pause| failure.retry_after.unwrap_or(pause)) {
-                Some(pause) if failure.is_transient() && !has_begun && pause <= LONGEST_PAUSE => {
-                    vm.sleep(pause)?
-                }
-                _ => {
+            let place = throttle.enter(vm, &self.settings)?;
+            let outcome = on_own_thread(vm, self.settings.read_timeout, pass_on, work)?;
+            place.leave(outcome.as_ref().err());
+            let Err(failure) = outcome else { return Ok(outcome) };
+            if std::mem::replace(&mut replies, throttle.replies()) != replies {
+                resends.note_progress();
+            }
+            match resends.next(&failure).filter(|_| !has_begun) {
+                Some(pause) => vm.sleep(pause)?,
+                None => {
                     let message = self.keys.redact(&failure.message);
                     let response = failure.response.as_ref().map(|text| self.keys.redact(text));
                     return Ok(Err(Failure { message, response, ..failure }));
@@ -74,18 +71,32 @@ impl Gate {
 }
 
 #[cfg(feature = "net")]
-fn live(vm: &Vm, route: &Route) -> Result<Arc<dyn Provider>> {
+fn live(vm: &Vm, Gate { route, settings, .. }: &Gate) -> Result<Arc<dyn Provider>> {
     let agent = crate::http::agent(vm.runtime(), route.base_url())?;
-    Ok(Arc::new(ecko_ai::Live::new(agent, route.clone())))
+    let learned = vm.runtime().state();
+    Ok(Arc::new(ecko_ai::Live::new(agent, route.clone(), settings.read_timeout, learned)))
 }
 
 #[cfg(not(feature = "net"))]
-fn live(_: &Vm, route: &Route) -> Result<Arc<dyn Provider>> {
+fn live(_: &Vm, gate: &Gate) -> Result<Arc<dyn Provider>> {
     let message = format!(
         "can't reach {}: this program was built without the `net` feature",
-        route.service.name
+        gate.route.service.name
     );
     Err(Failure::new(Reason::Transport, message).into())
+}
+
+/// What a provider's thread leaves for the script's.
+struct Mailbox<T> {
+    news: Mutex<News<T>>,
+    waiters: Waiters,
+}
+
+struct News<T> {
+    pieces: Vec<String>,
+    outcome: Option<Result<T, Failure>>,
+    /// The latest sign of life. One alone wakes nobody.
+    heard_at: Instant,
 }
 
 /// Runs `work` beside the script, which can then be cancelled or time out while a provider blocks.
@@ -95,40 +106,55 @@ fn on_own_thread<T: Send + 'static>(
     mut pieces: impl FnMut(&str),
     work: impl FnOnce(&Listener) -> Result<T, Failure> + Send + 'static,
 ) -> Result<Result<T, Failure>> {
-    enum News<T> {
-        Piece(String),
-        Done(Result<T, Failure>),
-    }
-
-    let (sender, receiver) = mpsc::channel();
-    let waiters = Arc::new(Waiters::default());
-    let woken = waiters.clone();
+    vm.poll()?;
+    let news = Mutex::new(News { pieces: Vec::new(), outcome: None, heard_at: Instant::now() });
+    let mailbox = Arc::new(Mailbox { news, waiters: Waiters::default() });
+    // The mailbox goes when the script stops waiting.
+    let address = Arc::downgrade(&mailbox);
     let run = move || {
-        let tell = |news| {
-            let sent = sender.send(news);
-            woken.wake_all();
-            if sent.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        let listener = |piece: &str| {
+            let Some(mailbox) = address.upgrade() else { return ControlFlow::Break(()) };
+            mailbox.news.lock().heard_at = Instant::now();
+            if !piece.is_empty() {
+                mailbox.news.lock().pieces.push(piece.to_owned());
+                mailbox.waiters.wake_all();
+            }
+            ControlFlow::Continue(())
         };
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| work(&|piece| tell(News::Piece(piece.into())))));
         let panicked = |_| Err(Failure::new(Reason::Provider, "the provider panicked"));
-        let _ = tell(News::Done(outcome.unwrap_or_else(panicked)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&listener))).unwrap_or_else(panicked);
+        if let Some(mailbox) = address.upgrade() {
+            mailbox.news.lock().outcome = Some(outcome);
+            mailbox.waiters.wake_all();
+        }
     };
     if let Err(error) = std::thread::Builder::new().spawn(run) {
         return Ok(Err(Failure::new(Reason::Transport, format!("can't start a thread: {error}"))));
     }
+    let collect = || {
+        let mut news = mailbox.news.lock();
+        let has_news = news.outcome.is_some() || !news.pieces.is_empty();
+        has_news.then(|| (std::mem::take(&mut news.pieces), news.outcome.take()))
+    };
     loop {
         vm.poll()?;
-        match vm.wait_until(&[&waiters], longest_silence, || receiver.try_recv().ok())? {
-            Some(News::Piece(piece)) if piece.is_empty() => {}
-            Some(News::Piece(piece)) => pieces(&piece),
-            Some(News::Done(outcome)) => return Ok(outcome),
-            None => {
+        let silence = mailbox.news.lock().heard_at.elapsed();
+        let patience = longest_silence.map(|longest| longest.saturating_sub(silence));
+        match vm.wait_until(&[&mailbox.waiters], patience, collect)? {
+            Some((new, outcome)) => {
+                new.iter().for_each(|piece| pieces(piece));
+                if let Some(outcome) = outcome {
+                    // A provider that hung up because the script was stopped has not failed.
+                    return vm.poll().map(|()| outcome);
+                }
+            }
+            None if patience == Some(Duration::ZERO) => {
                 let ms = longest_silence.unwrap_or_default().as_millis();
                 let message =
                     format!("the provider sent nothing for {ms} ms (ECKO_AI_READ_TIMEOUT_MS)");
                 return Ok(Err(Failure::new(Reason::Timeout, message)));
             }
+            None => {}
         }
     }
 }

@@ -1,162 +1,121 @@
-//! OpenAI, OpenRouter and Ollama, which all speak OpenAI's protocol.
+//! Models behind HTTP. Each [protocol](protocols) only translates; the rest is here, once.
 
-mod reply;
-mod request;
+mod call;
+mod draft;
+mod errors;
+mod json;
+mod protocols;
+mod transport;
 
-use std::io::{self, BufRead, BufReader, Read};
-use std::time::{Duration, SystemTime};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
 
-use serde::Deserialize;
-use ureq::http::{HeaderMap, Response, Uri};
+use parking_lot::Mutex;
+use serde_json::Value as Json;
 
-use self::reply::Draft;
-use crate::{Failure, Listener, Provider, Reason, Reply, Request, Route};
+use self::call::{Call, Needs};
+use self::draft::Draft;
+use self::protocols::Protocol;
+use self::transport::{Endpoint, Transport};
+use crate::{Failure, Feature, Listener, Provider, Reason, Reply, Request, Route};
 
-const LARGEST_BODY: u64 = 256 << 20;
-/// Whoever waits for a reply gives up after a silence. This only frees a connection that hangs.
-const LONGEST_EXCHANGE: Duration = Duration::from_secs(3600);
+/// What servers have shown that they need, by base URL and model, so that a run finds it out once.
+#[derive(Default)]
+pub struct Learned(Mutex<HashMap<(String, String), Needs>>);
 
 /// A model behind HTTP.
 pub struct Live {
-    agent: ureq::Agent,
+    transport: Transport,
     route: Route,
+    protocol: &'static dyn Protocol,
+    learned: Arc<Learned>,
 }
 
 impl Live {
-    /// Speaks to `route`. The agent must not follow redirects or treat a status as an error.
-    pub fn new(agent: ureq::Agent, route: Route) -> Live {
-        Live { agent, route }
+    /// Speaks to `route`, and hangs up some time after a silence of `read_timeout`. The agent must
+    /// not follow redirects or treat a status as an error.
+    pub fn new(
+        agent: ureq::Agent,
+        route: Route,
+        read_timeout: Option<Duration>,
+        learned: Arc<Learned>,
+    ) -> Live {
+        let mut endpoint = Endpoint::new(&route.base_url);
+        let protocol = protocols::choose(&route, &mut endpoint);
+        let mut headers = protocol.headers(route.key.as_deref());
+        headers.extend(route.headers.iter().cloned());
+        let transport =
+            Transport { agent, service: route.service.name, endpoint, headers, read_timeout };
+        Live { transport, route, protocol, learned }
     }
 
-    fn post(
-        &self,
-        path: &str,
-        body: &impl serde::Serialize,
-    ) -> Result<Response<ureq::Body>, Failure> {
-        let request = self.agent.post(format!("{}/{path}", self.route.base_url));
-        let mut request = request.config().timeout_global(Some(LONGEST_EXCHANGE)).build();
-        if let Some(key) = &self.route.key {
-            request = request.header("authorization", format!("Bearer {key}"));
-        }
-        let body = serde_json::to_vec(body).expect("a request is always valid JSON");
-        let sent = request.content_type("application/json").send(&body[..]);
-        let mut response = sent.map_err(|error| match error {
-            ureq::Error::Http(_) | ureq::Error::BadUri(_) => Failure::new(
-                Reason::Provider,
-                "the base URL or the key has a character that can't be sent",
-            ),
-            error => self.broken(error),
-        })?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let body = response.body_mut().read_to_vec().unwrap_or_default();
-        let message = reply::error_message(&body).unwrap_or_else(|| format!("HTTP {status}"));
-        let retry_after = retry_after(response.headers());
-        Err(Failure {
-            status: Some(status.as_u16()),
-            retry_after,
-            ..Failure::new(Reason::Provider, message)
-        })
-    }
-
-    /// Names only the host, since the rest of a URL may be a credential.
-    fn broken(&self, error: impl std::fmt::Display) -> Failure {
-        let uri = self.route.base_url.parse::<Uri>().unwrap_or_default();
-        let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let (name, host) = (self.route.service.name, uri.host().unwrap_or_default());
-        Failure::new(Reason::Transport, format!("no reply from {name} at {host}{port}: {error}"))
-    }
-
-    fn read_all(&self, mut body: impl Read) -> Result<Vec<u8>, Failure> {
-        let mut bytes = Vec::new();
-        body.read_to_end(&mut bytes).map_err(|error| self.broken(error))?;
-        Ok(bytes)
-    }
-
-    /// Reads server-sent events. Comments and fields other than `data` mean nothing here.
-    fn read_events(&self, body: impl Read, listener: &Listener) -> Result<Reply, Failure> {
-        let (mut draft, mut data) = (Draft::default(), String::new());
-        for line in BufReader::new(body).lines().chain([Ok(String::new())]) {
-            let line = line.map_err(|error| self.broken(error))?;
-            if let Some(more) = line.strip_prefix("data:") {
-                data += more;
-            } else if line.is_empty() && data.trim() == "[DONE]" {
-                return draft.finish();
-            } else if line.is_empty() && !data.is_empty() {
-                // The reader finds out at its next read if nobody is listening.
-                let _ = listener(draft.add(std::mem::take(&mut data).as_bytes())?);
+    fn ask(&self, call: &Call, listener: &Listener) -> Result<Reply, Failure> {
+        let mut post = self.protocol.request(call)?;
+        json::merge(&mut post.body, &call.request.options.extra);
+        let mut draft = Draft::default();
+        let read = self.transport.post(&post, listener, &mut |event| {
+            let before = draft.text.len();
+            self.protocol.read(&mut draft, event)?;
+            let piece = draft.text.get(before..).filter(|_| event.is_streamed);
+            if let Some(piece) = piece.filter(|piece| call.request.stream && !piece.is_empty()) {
+                // The transport finds out at its next read if nobody is listening.
+                let _ = listener(piece);
             }
-        }
-        match draft.has_finish_reason() {
-            true => draft.finish(),
-            false => Err(self.broken("the stream ended before the reply did")),
+            Ok(())
+        });
+        match read {
+            Err(failure) => Err(draft.fail(failure)),
+            Ok(transport::End::Abrupt) if draft.ending.is_none() => {
+                Err(draft.fail(self.transport.broken("the stream ended before the reply did")))
+            }
+            Ok(_) => {
+                let turn = self.protocol.close(&mut draft, call);
+                draft.finish(call, turn)
+            }
         }
     }
 }
 
 impl Provider for Live {
     fn chat(&self, request: &Request, listener: &Listener) -> Result<Reply, Failure> {
-        let body =
-            self.post("chat/completions", &request::Body::new(&self.route, request))?.into_body();
-        let is_stream = body.mime_type() == Some("text/event-stream");
-        let body =
-            Watched { inner: body.into_with_config().limit(LARGEST_BODY).reader(), listener };
-        if is_stream {
-            return self.read_events(body, listener);
+        let key = (self.route.base_url.clone(), request.model.clone());
+        let known = self.learned.0.lock().get(&key).copied().unwrap_or_default();
+        let (host, mut needs) = (self.transport.endpoint.host(), known);
+        loop {
+            let call = Call::new(request, &self.route, &host, self.protocol, needs);
+            match self.ask(&call, listener) {
+                // Each step gives something up for good, so this ends.
+                Err(failure) => needs = call.needs_after(&failure).ok_or(failure)?,
+                Ok(reply) => {
+                    if needs != known {
+                        self.learned.0.lock().insert(key, needs);
+                    }
+                    return Ok(reply);
+                }
+            }
         }
-        let mut draft = Draft::default();
-        draft.add(&self.read_all(body)?)?;
-        draft.finish()
     }
 
     fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f64>>, Failure> {
-        #[derive(Deserialize)]
-        struct Embeddings {
-            data: Vec<Embedding>,
-        }
-        #[derive(Deserialize)]
-        struct Embedding {
-            #[serde(default)]
-            index: usize,
-            embedding: Vec<f64>,
-        }
-
-        let request =
-            serde_json::json!({ "model": model, "input": texts, "encoding_format": "float" });
-        let body = self.post("embeddings", &request)?.into_body();
-        let body = self.read_all(body.into_with_config().limit(LARGEST_BODY).reader())?;
-        let Embeddings { mut data } =
-            serde_json::from_slice(&body).map_err(|_| reply::unexpected(&body))?;
-        data.sort_by_key(|item| item.index);
-        Ok(data.into_iter().map(|item| item.embedding).collect())
+        let post = self.protocol.embedding_request(model, texts)?;
+        let mut vectors = None;
+        let listener = |_: &str| std::ops::ControlFlow::Continue(());
+        self.transport.post(&post, &listener, &mut |event| {
+            let numbers = |vector: &Json| -> Option<Vec<f64>> {
+                let numbers = vector.as_array().filter(|numbers| !numbers.is_empty())?;
+                numbers.iter().map(Json::as_f64).collect()
+            };
+            let found = self.protocol.vectors(&event.json);
+            vectors = found.and_then(|found| found.into_iter().map(numbers).collect());
+            Ok(())
+        })?;
+        vectors.ok_or_else(|| {
+            Failure::new(Reason::Provider, "the provider's answer is not a list of embeddings")
+        })
     }
-}
 
-/// Tells the listener of every sign of life, and stops once it has gone.
-struct Watched<'a, R> {
-    inner: R,
-    listener: &'a Listener<'a>,
-}
-
-impl<R: Read> Read for Watched<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if (self.listener)("").is_break() {
-            return Err(io::Error::other("the call was given up"));
-        }
-        self.inner.read(buffer)
+    fn supports(&self, _: Feature) -> bool {
+        true
     }
-}
-
-/// `Retry-After` is seconds or a date. OpenAI also sends the finer `retry-after-ms`.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    let seconds = |name, unit: f64| {
-        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
-    };
-    seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0)).or_else(|| {
-        let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-    })
 }

@@ -94,7 +94,7 @@ fn stubs_go_through_the_real_pipeline() {
             test.eq([ai[Lane] "lane", ai[Int] "four" via "big", await (async fn() ai "x")()], [Outage, 4, "anything"])
             calls = test.ai_calls()
             test.eq(len(calls), 4)
-            test.eq(remove(calls[0], "schema"), { prompt: "lane", model: "gpt-4o-mini", tools: [], response: "neither" })
+            test.eq(remove(calls[0], "schema"), { prompt: "lane", model: "gpt-6-luna", tools: [], response: "neither" })
             test.eq(calls[0].schema.properties.value.enum, ["Billing", "Outage"])
         })
         test.case("tools and errors", fn() {

@@ -157,7 +157,7 @@ fn the_cache_holds_only_replies_that_fitted() {
     let mut first = lines[0].clone();
     assert!(first["latency_ms"].take().is_u64() && lines[1]["cached"] == true);
     let expected = json!({
-        "id": 1, "file": "main.ecko", "line": 1, "col": 7, "provider": "openai", "model": "gpt-4o-mini",
+        "id": 1, "file": "main.ecko", "line": 1, "col": 7, "provider": "openai", "model": "gpt-6-luna",
         "mock": false, "cached": false, "prompt": "a", "response": "1", "error": null, "latency_ms": null,
         "prompt_hash": "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb",
         "retries": 1, "tokens_in": 22, "tokens_out": 6, "cost_usd": null,

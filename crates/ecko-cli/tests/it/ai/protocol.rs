@@ -16,7 +16,7 @@ fn an_untyped_call_is_one_user_message() {
     assert!(seen.head.contains(&format!("authorization: bearer {KEY}\r\n")));
     assert!(seen.head.contains("content-type: application/json\r\n"));
     let messages = json!([{ "role": "user", "content": "Greet [secret]\n\n[1, 2]" }]);
-    assert_eq!(seen.body, json!({ "model": "gpt-4o-mini", "messages": messages, "stream": false }));
+    assert_eq!(seen.body, json!({ "model": "gpt-6-luna", "messages": messages, "stream": false }));
 }
 
 /// The rules of OpenAI's strict mode, for one schema and all that is in it.
