@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::door::{Cell, Error, Function, Native, Result, Task, Value, Vm, native};
+use ecko_events::event::{Assertion, Failure};
+use ecko_events::text;
 
 use crate::case::Case;
 use crate::compare;
+use crate::door::{Cell, Error, Function, Native, Result, Task, Value, Vm, native};
 use crate::narration::{checked, given};
 use crate::step::{await_members, call_and_await, unfinished_check};
-use ecko_events::event::{Assertion, Failure};
-use ecko_events::text;
 
 pub(crate) static NATIVES: &[&Native] = &[&EQ, &OK, &ERR, &FAIL, &SKIP, &SOFT];
 

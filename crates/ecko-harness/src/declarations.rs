@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use ecko_events::event::{Kind, When};
+
+use crate::case::Case;
 use crate::door::{
     Error, Function, HostFunction, List, Millis, Native, Result, Seq, Value, Vm, native,
 };
-
-use crate::case::Case;
 use crate::scopes::{CaseOptions, Plan};
 use crate::session::Session;
-use ecko_events::event::{Kind, When};
 
 pub(crate) static NATIVES: &[&Native] =
     &[&CASE, &EACH, &GROUP, &TAGS, &BEFORE_ALL, &BEFORE_EACH, &AFTER_EACH, &AFTER_ALL];

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::door::{Error, Function, Portable, Result, Stop, Value, Vm};
+use ecko_events::event::{Declaration, Failure, Hook, Kind, Place, Status, When, full_name};
+use ecko_events::protocol::Message;
 
 use crate::case::Case;
+use crate::door::{Error, Function, Portable, Result, Stop, Value, Vm};
 use crate::progress::{Position, Progress, Scope, Setback};
 use crate::session::Session;
 use crate::step::{call_and_await, step, unfinished_check};
-use ecko_events::event::{Declaration, Failure, Hook, Kind, Place, Status, When, full_name};
-use ecko_events::protocol::Message;
 
 /// How long tasks that are still running at the end of their case get to fail in its name.
 const CASE_GRACE: Duration = Duration::from_millis(10);

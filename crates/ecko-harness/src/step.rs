@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::door::{Function, Result, Task, Value, Vm};
+use ecko_events::event::{Detail, Failure, Hook};
 
 use crate::case::Case;
+use crate::door::{Function, Result, Task, Value, Vm};
 use crate::progress::Setback;
-use ecko_events::event::{Detail, Failure, Hook};
 
 /// Runs a hook or a body under its own deadline. An error is one that ends the file as well.
 pub(crate) fn step(

@@ -6,6 +6,40 @@ use crate::project::{FILE, Project, eventually};
 
 const SNAPSHOTS: &str = "__snapshots__/a_test.snap";
 
+/// A file, with the snapshots that Ecko 0.1.0 wrote for it.
+fn released() -> Project {
+    Project::new()
+        .file(FILE, include_str!("released/awkward.ecko.txt"))
+        .file(SNAPSHOTS, include_str!("released/awkward.snap"))
+}
+
+#[test]
+fn released_snapshots_pass_before_and_after_an_update() {
+    let project = released();
+    let passes = || {
+        project.test(&[]).exits(0).has("16 passed");
+        project.test(&["--tags", "first"]).exits(0);
+        project.test(&["--tags", "second"]).exits(0);
+    };
+    passes();
+    project.test(&["--tags", "last"]).exits(1).has("run them all once with --update");
+    project.test(&["--update"]).exits(0);
+    passes();
+    for choice in [["--tags", "last"], ["--filter", "row: 1"], ["--filter", "g > h"]] {
+        project.test(&choice).exits(0);
+    }
+    project.test(&["--update"]).exits(0).lacks("note");
+}
+
+#[test]
+fn an_update_of_one_case_leaves_released_snapshots_of_its_namesakes() {
+    let project = released();
+    let two = r#"{ test.snapshot("X"); test.snapshot("Y") }"#;
+    project.write(FILE, &project.read(FILE).replace(r#"test.snapshot("A")"#, two));
+    project.test(&["--tags", "first", "--update"]).exits(0).has("2 snapshots written");
+    project.test(&["--tags", "second"]).exits(0);
+}
+
 #[test]
 fn cases_with_one_name_keep_their_snapshots_apart() {
     let code = |first: &str, second: &str| {
