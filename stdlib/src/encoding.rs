@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
-use ecko_eval::{Bytes, Data, Native, NativeModule, Result, Str, Vm, native};
+use ecko_eval::{Bytes, Data, Native, NativeModule, Result, Str, Value, Vm, native};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::builtins::text::append;
@@ -34,6 +34,12 @@ pub(crate) fn utf8(function: &str, bytes: &[u8]) -> Result<Str> {
     str::from_utf8(bytes).map(Str::from).map_err(|error| {
         malformed(function, "utf-8", format!("not valid UTF-8 at byte {}", error.valid_up_to()))
     })
+}
+
+/// `bytes` as a string, or as they are if they are no text in `charset`.
+pub(crate) fn text_or_bytes(bytes: &[u8], charset: &'static encoding_rs::Encoding) -> Value {
+    let text = charset.decode_without_bom_handling_and_without_replacement(bytes);
+    text.map_or_else(|| Bytes::from(bytes).into(), |text| Value::from(&*text))
 }
 
 fn decoded(function: &str, format: &str, result: Result<Vec<u8>, impl Display>) -> Result<Vec<u8>> {

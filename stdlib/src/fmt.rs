@@ -39,7 +39,7 @@ fn fixed(vm: &mut Vm, x: Number, places: usize) -> Result<Str> {
 
 /// The template with each `{}` replaced by the next value, as `string` shows it. `{0}` picks a value
 /// by its position, and `{{` and `}}` are braces. Write the template as a raw string, which has no
-/// holes of its own.
+/// holes of its own. Too few values raise `bug`, and so do too many, unless a hole picks by position.
 ///
 /// ```ecko
 /// import std.fmt
@@ -48,7 +48,7 @@ fn fixed(vm: &mut Vm, x: Number, places: usize) -> Result<Str> {
 #[native(module = "fmt")]
 fn format(vm: &mut Vm, template: &str, #[rest] values: &[Value]) -> Result<Str> {
     vm.build_text(|vm, out| {
-        let (mut rest, mut unused) = (template, 0..);
+        let (mut rest, mut unused, mut picks) = (template, 0.., false);
         while let Some(at) = rest.find(['{', '}']) {
             out.push_str(&rest[..at]);
             let (brace, after) = rest[at..].split_at(1);
@@ -59,6 +59,7 @@ fn format(vm: &mut Vm, template: &str, #[rest] values: &[Value]) -> Result<Str> 
                 continue;
             };
             let written = &after[..after.len() - after_digits.len()];
+            picks |= !written.is_empty();
             let position = if written.is_empty() { unused.next() } else { written.parse().ok() };
             let value =
                 position.and_then(|position: usize| values.get(position)).ok_or_else(|| {
@@ -70,6 +71,12 @@ fn format(vm: &mut Vm, template: &str, #[rest] values: &[Value]) -> Result<Str> 
             let text = string(vm, value)?;
             append(vm, out, &text)?;
             rest = after_hole;
+        }
+        if !picks && unused.start < values.len() {
+            let (holes, given) = (unused.start, values.len());
+            let message =
+                format!("fmt.format: the template has {holes} `{{}}`, got {given} value(s)");
+            return Err(Error::bug(message).hint("a hole has no name or format; see fmt.fixed"));
         }
         append(vm, out, rest)
     })

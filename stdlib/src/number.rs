@@ -173,3 +173,9 @@ pub(crate) fn parse_decimal(text: &str) -> Option<Decimal> {
     let digits = Digits::parse(text)?;
     digits.to_decimal(digits.scale)
 }
+
+/// Whether reading `text` as the float `number` went out of range: to infinity, or to zero.
+pub(crate) fn is_out_of_range(text: &str, number: f64) -> bool {
+    let digits = || text.split(['e', 'E']).next().unwrap_or_default();
+    (number == 0.0 || number.is_infinite()) && digits().contains(|digit| matches!(digit, '1'..='9'))
+}

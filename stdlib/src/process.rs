@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use parking_lot::RwLock;
 
+use crate::paths::{from_path, to_path};
+
 /// The arguments, entry file and environment of one engine, kept as its
 /// [state](ecko_eval::Runtime::state). The default has none of them.
 #[derive(Default)]
@@ -24,7 +26,7 @@ impl Process {
     pub fn variable(&self, name: &str) -> Option<String> {
         self.overlay.read().get(name).cloned().unwrap_or_else(|| {
             let value = self.inherits.then(|| std::env::var_os(name))??;
-            Some(value.to_string_lossy().into_owned())
+            Some(from_path(value))
         })
     }
 
@@ -61,7 +63,7 @@ impl Process {
         }
         for (name, value) in self.overlay.read().iter() {
             match value {
-                Some(value) => command.env(name, value),
+                Some(value) => command.env(name, to_path(value)),
                 None => command.env_remove(name),
             };
         }

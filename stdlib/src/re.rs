@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use ecko_eval::{List, Native, NativeModule, Result, Str, Value, Vm, native};
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use regex::{Captures, Regex, RegexBuilder};
+use regex::{Captures, Match, Regex, RegexBuilder};
 
 use crate::builtins::grow;
 use crate::builtins::text::append;
@@ -99,33 +99,71 @@ fn groups(captures: Captures) -> List {
     captures.iter().map(|group| group.map_or("", |group| group.as_str())).collect()
 }
 
+/// A piece of a replacement.
+enum Piece<'a> {
+    Text(&'a str),
+    Group(usize),
+}
+
+/// The `regex` crate's own reading takes `$1_` for a name, and any unknown group for empty text.
+fn pieces<'a>(function: &str, regex: &Regex, replacement: &'a str) -> Result<Vec<Piece<'a>>> {
+    let (mut pieces, mut rest) = (Vec::new(), replacement);
+    while let Some((before, after)) = rest.split_once('$') {
+        let run = |fits: fn(char) -> bool| {
+            after.split_at(after.len() - after.trim_start_matches(fits).len())
+        };
+        let (name, next) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
+            Some(braced) => braced,
+            None if after.starts_with(|c: char| c.is_ascii_digit()) => run(|c| c.is_ascii_digit()),
+            None => run(|c| c.is_ascii_alphanumeric() || c == '_'),
+        };
+        if next.len() == after.len() {
+            pieces.push(Piece::Text(&rest[..=before.len()]));
+            rest = after.strip_prefix('$').unwrap_or(after);
+            continue;
+        }
+        let numbered = name.parse().ok().filter(|number| *number < regex.captures_len());
+        let group =
+            numbered.or_else(|| regex.capture_names().position(|known| known == Some(name)));
+        let group = group.ok_or_else(|| {
+            malformed(function, "regex", format!("the replacement names no group with '${name}'"))
+                .hint("write $$ for a dollar sign, and ${1}0 for a group that text follows")
+        })?;
+        pieces.extend([Piece::Text(before), Piece::Group(group)]);
+        rest = next;
+    }
+    pieces.push(Piece::Text(rest));
+    Ok(pieces)
+}
+
 fn substitute(
     vm: &mut Vm,
-    regex: &Regex,
-    text: &str,
-    replacement: &str,
+    function: &str,
+    [pattern, text, replacement]: [&str; 3],
     most: usize,
 ) -> Result<Str> {
-    let references = replacement.matches('$').count();
+    let regex = compile(vm, function, pattern)?;
+    vm.runtime().reserve_working(|| replacement.len().saturating_mul(size_of::<Piece>()))?;
+    let pieces = pieces(function, &regex, replacement)?;
     vm.build_text(|vm, out| {
         let mut written = 0;
-        if references == 0 {
-            each(vm, regex.find_iter(text).take(most), |found| {
-                out.push_str(&text[written..found.start()]);
-                written = found.end();
-                append(vm, out, replacement)
-            })?;
+        let mut replace = |found: Match, captures: Option<&Captures>| {
+            out.push_str(&text[written..found.start()]);
+            written = found.end();
+            pieces.iter().try_for_each(|piece| match piece {
+                Piece::Text(text) => append(vm, out, text),
+                Piece::Group(group) => {
+                    let group = captures.and_then(|captures| captures.get(*group));
+                    append(vm, out, group.map_or("", |group| group.as_str()))
+                }
+            })
+        };
+        // Finding the groups takes a slower search.
+        if pieces.iter().any(|piece| matches!(piece, Piece::Group(_))) {
+            let matches = regex.captures_iter(text).take(most);
+            each(vm, matches, |captures| replace(captures.get_match(), Some(&captures)))?;
         } else {
-            each(vm, regex.captures_iter(text).take(most), |captures| {
-                let found = captures.get_match();
-                out.push_str(&text[written..found.start()]);
-                written = found.end();
-                // No group is longer than the whole match.
-                let most = references.saturating_mul(found.len()).saturating_add(replacement.len());
-                vm.runtime().reserve_growth(out.len().saturating_add(most), most)?;
-                captures.expand(replacement, out);
-                Ok(())
-            })?;
+            each(vm, regex.find_iter(text).take(most), |found| replace(found, None))?;
         }
         append(vm, out, &text[written..])
     })
@@ -176,15 +214,15 @@ fn find_all(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
 }
 
 /// The text with every match replaced. In `replacement`, `$1`, `${1}` and `${name}` insert a group,
-/// and `$$` a dollar sign.
+/// and `$$` a dollar sign. A group that the pattern lacks raises `parse`.
 ///
 /// ```ecko
 /// import std.re
-/// print(re.replace(r"(\w+)@(\w+)", "ada@home", r"${2}_${1}"))  # => home_ada
+/// print(re.replace(r"(\w+)@(\w+)", "ada@home", r"$2_$1"))  # => home_ada
 /// ```
 #[native(module = "re")]
 fn replace(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<Str> {
-    substitute(vm, &*compile(vm, "re.replace", pattern)?, text, replacement, usize::MAX)
+    substitute(vm, "re.replace", [pattern, text, replacement], usize::MAX)
 }
 
 /// `replace` for the first match only.
@@ -195,7 +233,7 @@ fn replace(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<
 /// ```
 #[native(module = "re")]
 fn replace_first(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<Str> {
-    substitute(vm, &*compile(vm, "re.replace_first", pattern)?, text, replacement, 1)
+    substitute(vm, "re.replace_first", [pattern, text, replacement], 1)
 }
 
 /// The pieces between the matches, empty ones included.

@@ -11,6 +11,7 @@ use toml_writer::{ToTomlKey, ToTomlValue, TomlStringBuilder};
 
 use crate::data::{self, malformed_at, plain, too_deep, unwritable, without_bom};
 use crate::files;
+use crate::number::is_out_of_range;
 use crate::refusals::wrong_type;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
@@ -106,8 +107,7 @@ impl Reader<'_> {
                 i64::from_str_radix(int.as_str(), int.radix()).map_err(|_| out_of_range())?.into()
             }
             DeValue::Float(float) => {
-                let is_meant =
-                    |number: &f64| !number.is_infinite() || float.as_str().ends_with("inf");
+                let is_meant = |number: &f64| !is_out_of_range(float.as_str(), *number);
                 float.as_str().parse().ok().filter(is_meant).ok_or_else(out_of_range)?.into()
             }
             _ if depth >= self.limit => return Err(fail(&too_deep(self.limit))),

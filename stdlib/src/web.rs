@@ -1,5 +1,6 @@
 //! The parts of `std.web` that need Rust. The router is in `web.ecko`.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
@@ -7,8 +8,10 @@ use ecko_eval::{
     Bytes, Capability, Function, Grants, HostFunction, List, Map, Native, NativeModule, Result,
     Value, Vm, map, native,
 };
+use encoding_rs::UTF_8;
 use percent_encoding::percent_decode_str;
 
+use crate::encoding::text_or_bytes;
 use crate::files::{Place, read_whole};
 use crate::paths::to_path;
 
@@ -51,8 +54,10 @@ const CONTENT_TYPES: &[(&[&str], &str)] = &[
     (&["webm"], "video/webm"),
 ];
 
-fn split(path: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-    path.split_terminator('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy())
+/// Each is a string, or bytes if it is not UTF-8.
+fn split(path: &str) -> impl Iterator<Item = Value> {
+    let decode = |segment| Cow::from(percent_decode_str(segment));
+    path.split_terminator('/').map(move |segment| text_or_bytes(&decode(segment), UTF_8))
 }
 
 /// The decoded segments of a path, without a slash at either end.
@@ -65,9 +70,7 @@ fn split(path: &str) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
 #[native(module = "web", name = "_segments")]
 fn segments(vm: &mut Vm, path: &str) -> Result<List> {
     vm.runtime().reserve_items(path.matches('/').count())?;
-    Ok(split(path.strip_prefix('/').unwrap_or(path))
-        .map(|segment| Value::from(&*segment))
-        .collect())
+    Ok(split(path.strip_prefix('/').unwrap_or(path)).collect())
 }
 
 /// A route that serves the files in `directory` under the path `prefix`. A directory serves its
@@ -116,11 +119,12 @@ fn find(vm: &Vm, grants: &Grants, directory: &Path, rest: &str) -> Option<(File,
     let root = directory.canonicalize().ok()?;
     let mut path = root.clone();
     for segment in split(rest) {
+        let segment = segment.as_str()?;
         let is_hidden = segment.starts_with('.') && segment != ".well-known";
         if segment.is_empty() || is_hidden || segment.contains(['/', '\\', ':', '\0']) {
             return None;
         }
-        path.push(&*segment);
+        path.push(segment);
     }
     if path.is_dir() {
         path.push("index.html");

@@ -3,6 +3,7 @@
 use ecko_eval::{Function, List, Map, Native, Result, Seq, Value, Vm, checkpoint, native, ops};
 
 use super::grow;
+use super::keys::Keys;
 use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] =
@@ -116,7 +117,8 @@ fn find(vm: &mut Vm, items: Seq, f: &Function) -> Result<Option<Value>> {
     search(vm, "find", &items, Some(f), true)
 }
 
-/// A map from the display form of `f(item)` to the items that gave it, in their order.
+/// A map from the display form of `f(item)` to the items that gave it, in their order. Equal keys
+/// share a group. Unequal ones that show the same, such as `1` and `"1"`, raise `bug`.
 ///
 /// ```ecko
 /// print(group_by(["a", "bc", "d"], len))  # => {1: [a, d], 2: [bc]}
@@ -125,10 +127,11 @@ fn find(vm: &mut Vm, items: Seq, f: &Function) -> Result<Option<Value>> {
 fn group_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<Map> {
     f.require_sync("group_by")?;
     vm.runtime().reserve_items(items.len())?;
-    let mut groups = Map::new();
+    let (mut groups, mut keys) = (Map::new(), Keys::default());
     for item in items.iter() {
         let key = vm.call(f, [item.clone()])?;
-        match groups.entry(&vm.to_text(&key)?) {
+        let key = keys.of(vm, "group_by", &groups, &key)?;
+        match groups.entry(&key) {
             Value::List(group) => group.push(item),
             new => *new = List::from([item]).into(),
         }

@@ -4,7 +4,7 @@ use std::num::IntErrorKind;
 
 use ecko_eval::{Bytes, Decimal, Error, Native, Result, Seq, Str, Value, Vm, native};
 
-use crate::number::{Number, Rounding, parse_decimal};
+use crate::number::{Number, Rounding, is_out_of_range, parse_decimal};
 use crate::refusals::{advice_on, wrong_type};
 use crate::{encoding, json};
 
@@ -84,14 +84,15 @@ fn decimal(value: &Value) -> Result<Decimal> {
         Value::Str(text) => parse_decimal(text.trim())
             .filter(|number| number.mantissa().abs() < 10_i128.pow(28))
             .ok_or_else(|| unreadable(value, "decimal", ": expected a number of up to 28 digits")),
-        Value::Float(_) => {
-            Err(Error::bug(r#"decimal(float) is lossy; pass a string, e.g. decimal("0.1")"#))
-        }
+        Value::Float(_) => Err(Error::bug(
+            "decimal: a float has no exact digits to keep; write 0.1m, or give text",
+        )),
         _ => value.as_decimal().ok_or_else(|| unconvertible(value, "decimal")),
     }
 }
 
-/// A float from an int or from text. Text that is not a number raises `parse`. A decimal is refused.
+/// A float from an int or from text. Text that is not a number in a float's range raises `parse`. A
+/// decimal is refused.
 ///
 /// ```ecko
 /// print(float(" 2.5e2 "), type_of(float(1)))  # => 250 float
@@ -99,7 +100,12 @@ fn decimal(value: &Value) -> Result<Decimal> {
 #[native(pure)]
 fn float(value: &Value) -> Result<f64> {
     match value {
-        Value::Str(text) => text.trim().parse().map_err(|_| unreadable(value, "float", "")),
+        Value::Str(text) => match text.trim().parse() {
+            Ok(number) if is_out_of_range(text, number) => {
+                Err(unreadable(value, "float", ": it is out of range"))
+            }
+            read => read.map_err(|_| unreadable(value, "float", "")),
+        },
         _ => value.as_float().ok_or_else(|| unconvertible(value, "float")),
     }
 }

@@ -7,6 +7,7 @@ use ecko_eval::{
 };
 use hashbrown::hash_table::{Entry, HashTable};
 
+use super::keys::Keys;
 use super::text;
 use crate::refusals::wrong_type;
 
@@ -131,21 +132,19 @@ fn flatten(vm: &mut Vm, items: Seq) -> Result<List> {
     Ok(flat)
 }
 
-/// A map from the display form of each item to the number of times that it occurs.
+/// A map from the display form of each item to the number of times that it occurs. Unequal items
+/// that show the same raise `bug`, as in `group_by`.
 ///
 /// ```ecko
 /// print(frequencies(["a", "b", "a"]))  # => {a: 2, b: 1}
 /// ```
 #[native]
 fn frequencies(vm: &mut Vm, items: Seq) -> Result<Map> {
-    let mut counts = Map::new();
+    let (mut counts, mut keys) = (Map::new(), Keys::default());
     for item in items.into_list(vm.runtime())?.iter() {
         checkpoint()?;
-        // The display form of a container can be far larger than the container.
-        if !matches!(item, Value::Str(_) | Value::Int(_)) {
-            vm.poll()?;
-        }
-        let count = counts.entry(&vm.to_text(item)?);
+        let key = keys.of(vm, "frequencies", &counts, item)?;
+        let count = counts.entry(&key);
         *count = Value::Int(count.as_int().unwrap_or(0) + 1);
     }
     Ok(counts)

@@ -4,6 +4,7 @@ pub(crate) mod callbacks;
 pub(crate) mod control;
 pub(crate) mod convert;
 pub(crate) mod files;
+mod keys;
 pub(crate) mod lists;
 pub(crate) mod numbers;
 pub(crate) mod order;

@@ -59,12 +59,20 @@ fn cosine(a: &List, b: &List) -> Result<f64> {
     }
     let number =
         |item: &Value| item.as_float().ok_or_else(|| wrong_type("cosine", "ints and floats", item));
-    let (mut dot, mut squares_a, mut squares_b) = (0.0, 0.0, 0.0);
-    for (a, b) in a.iter().zip(b.iter()) {
-        let (a, b) = (number(a)?, number(b)?);
-        dot += a * b;
-        squares_a += a * a;
-        squares_b += b * b;
+    let sums = |scale_a: f64, scale_b: f64| -> Result<_> {
+        a.iter().zip(b.iter()).try_fold([0.0_f64; 3], |[dot, squares_a, squares_b], (a, b)| {
+            let (a, b) = (number(a)? * scale_a, number(b)? * scale_b);
+            Ok([dot + a * b, squares_a + a * a, squares_b + b * b])
+        })
+    };
+    let [mut dot, mut squares_a, mut squares_b] = sums(1.0, 1.0)?;
+    if !(squares_a * squares_b).is_normal() {
+        // The squares of very large or small numbers leave a float's range.
+        let scale = |vector: &List| {
+            let sizes = vector.iter().filter_map(Value::as_float).map(f64::abs);
+            sizes.fold(f64::MIN_POSITIVE, f64::max).recip()
+        };
+        [dot, squares_a, squares_b] = sums(scale(a), scale(b))?;
     }
     let lengths = (squares_a * squares_b).sqrt();
     Ok(if lengths == 0.0 { 0.0 } else { dot / lengths })

@@ -1,5 +1,6 @@
 //! `std.csv`.
 
+mod guard;
 mod layout;
 mod records;
 mod rows;
@@ -32,9 +33,10 @@ The readers take files as spreadsheets save them:
 comma, semicolon, tab and bar the header uses. If that is in doubt they raise `parse`.
 - If the header has a space after each delimiter, such spaces are dropped from the rows too. \
 Otherwise cells are not trimmed.
-- Blank lines and records of only empty cells are skipped.
-- Column names are trimmed, and may not repeat. An unnamed column is `column_N`, in the rows where it \
-holds text.
+- Blank lines are skipped, and so are records of only empty cells, unless one is quoted. A line break \
+inside quotes stays as it is.
+- Column names are trimmed unless quoted, and may not repeat. An unnamed column is `column_N`, in the \
+rows where it holds text.
 - A title, or labels that span columns, above the header raise `parse`. `skip:` is the number of \
 leading lines to ignore, and `skip: 0` says that the first record is the header.
 - Every other record is a row, a line of totals or units included.
@@ -43,7 +45,9 @@ A bad row has another width than the header, or a quoted cell that is not closed
 Its `parse` error has the `line` where it starts and its `raw` text.
 
 A spreadsheet would run text that starts with `=`, `+`, `-` or `@`. Unless it is a plain number, the \
-writers put a `'` before it, and the readers take that off again.",
+writers put a `'` before it and quote the cell. A tab follows the `'` if the text has a reason of its \
+own to be quoted. The readers take off just these two forms, and neither in a file whose header is \
+quoted without need. So what was written reads back the same, and a `'` from elsewhere stays.",
     &[&[&EACH, &PARSE, &READ, &STRINGIFY, &WRITE]],
 );
 
@@ -60,12 +64,6 @@ fn one_character(function: &str, delimiter: Option<&str>) -> Result<Option<char>
         })
     };
     delimiter.map(check).transpose()
-}
-
-/// Whether a spreadsheet would run `text`, once any leading `'` is gone.
-fn is_formula(text: &str) -> bool {
-    let is_number = || text.parse::<f64>().is_ok() && !text.ends_with(char::is_alphabetic);
-    text.trim_start_matches('\'').starts_with(['=', '+', '-', '@']) && !is_number()
 }
 
 fn all_rows(
@@ -171,11 +169,11 @@ fn read(
 
 /// Rows as CSV text, each ending in `\n`. For maps and structs the header is `columns:`, or else all
 /// their keys, sorted, and a missing or `null` cell is empty. Lists are written as they are, below
-/// `columns:` if that is given. `escape_formulas: false` leaves formulas for a spreadsheet to run.
+/// `columns:` if that is given, whose width they must have. `escape_formulas: false` leaves formulas for a spreadsheet to run.
 ///
 /// ```ecko
 /// import std.csv
-/// print(lines(csv.stringify([{ b: "x, y", a: 1 }, { a: "=A1" }])))  # => [a,b, 1,"x, y", '=A1,]
+/// print(lines(csv.stringify([{ b: "x, y", a: 1 }, { a: "=A1" }])))  # => [a,b, 1,"x, y", "'=A1",]
 /// ```
 #[native(module = "csv")]
 fn stringify(

@@ -33,6 +33,11 @@ impl Delimiters {
         Delimiters { letters: letters.to_vec(), stops, are_padded: false }
     }
 
+    /// The delimiter, once there is only one.
+    pub(super) fn first(&self) -> char {
+        self.letters[0]
+    }
+
     /// Where the cell that holds `from` ends, and the length of the delimiter there, if it is one.
     #[inline(always)]
     fn find(&self, text: &str, from: usize) -> (usize, Option<usize>) {
@@ -64,7 +69,8 @@ pub(super) struct Cell {
     content: Range<usize>,
     /// Where its delimiter or line end is.
     end: usize,
-    /// Whether it holds a doubled quote or a line break.
+    pub(super) is_quoted: bool,
+    /// Whether it holds a doubled quote.
     is_escaped: bool,
 }
 
@@ -102,7 +108,7 @@ impl Record {
         self.length = loop {
             let (cell, delimiter) = if bytes.get(at) != Some(&b'"') {
                 let (end, delimiter) = delimiters.find(text, at);
-                (Cell { content: at..end, end, is_escaped: false }, delimiter)
+                (Cell { content: at..end, end, is_quoted: false, is_escaped: false }, delimiter)
             } else {
                 let closing = closing_quote(bytes, at + 1);
                 let close =
@@ -114,10 +120,9 @@ impl Record {
                     break memchr2(b'\r', b'\n', &bytes[at..])
                         .map_or(bytes.len(), |length| at + length);
                 }
-                let breaks = line_breaks(&bytes[at..close]);
-                lines += breaks;
-                let is_escaped = breaks > 0 || closing.is_some_and(|(_, has_quotes)| has_quotes);
-                (Cell { content: at + 1..close, end, is_escaped }, delimiter)
+                lines += line_breaks(&bytes[at..close]);
+                let is_escaped = closing.is_some_and(|(_, has_quotes)| has_quotes);
+                (Cell { content: at + 1..close, end, is_quoted: true, is_escaped }, delimiter)
             };
             at = cell.end;
             self.cells.push(cell);
@@ -265,8 +270,8 @@ impl<'a> Records<'a> {
                 Some((length, lines)) => {
                     (record.start, record.line) = (cursor.offset, cursor.line);
                     *cursor = Cursor { offset: cursor.offset + length, line: cursor.line + lines };
-                    let is_blank = (0..record.cells.len())
-                        .all(|position| !record.is_filled(position))
+                    let is_empty = |cell: &Cell| cell.content.is_empty() && !cell.is_quoted;
+                    let is_blank = record.cells.iter().all(is_empty)
                         || record.cells.len() == 1 && rest[..record.length].trim().is_empty();
                     if record.is_unclosed || !is_blank {
                         return Ok(true);
@@ -288,11 +293,7 @@ impl<'a> Records<'a> {
         let raw = self.raw(record);
         record.cells.iter().map(move |cell| {
             let content = &raw[cell.content.clone()];
-            if cell.is_escaped {
-                content.replace("\"\"", "\"").replace("\r\n", "\n").into()
-            } else {
-                content.into()
-            }
+            if cell.is_escaped { content.replace("\"\"", "\"").into() } else { content.into() }
         })
     }
 

@@ -2,9 +2,10 @@
 
 use ecko_eval::{Error, Map, Result, Str, Value, Vm};
 
+use super::guard::{is_needlessly_quoted, unguarded};
 use super::layout::find_header;
-use super::records::{Delimiters, Record, Records};
-use super::{is_formula, one_character};
+use super::one_character;
+use super::records::{Cell, Delimiters, Record, Records};
 
 const UNCLOSED: &str =
     "unclosed quote - a quoted cell must end with a quote, and double those inside it";
@@ -17,12 +18,8 @@ pub(super) struct Rows<'a> {
     template: Map,
     /// For each column, the name that it goes by if the header gave it none.
     unnamed: Vec<Option<Str>>,
-}
-
-/// A cell without the `'` that kept it from being a formula.
-#[inline]
-fn unescaped(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|text| is_formula(text)).unwrap_or(cell)
+    /// Whether the header's quotes say that quoting means nothing in this file.
+    quotes_freely: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -35,30 +32,52 @@ impl<'a> Rows<'a> {
     ) -> Result<Rows<'a>> {
         let given = one_character(records.function, delimiter)?;
         let delimiters = find_header(vm, &mut records, given, skip)?;
-        let (mut record, mut template, mut unnamed) = (Record::default(), Map::new(), Vec::new());
-        if records.next(vm, None, &delimiters, &mut record)? {
-            if record.is_unclosed {
-                return Err(records.error(record.line, UNCLOSED));
-            }
+        let (record, template, unnamed) = Default::default();
+        let mut rows =
+            Rows { records, delimiters, record, template, unnamed, quotes_freely: false };
+        if rows.records.next(vm, None, &rows.delimiters, &mut rows.record)? {
+            rows.read_header()?;
+        }
+        Ok(rows)
+    }
 
-            let repeated = |name: &Str| {
-                records.error(record.line, format!("the column name '{name}' is repeated"))
-            };
-            for (position, cell) in records.cells(&record).enumerate() {
-                let name = Str::from(unescaped(cell.trim()));
-                unnamed.push(name.is_empty().then(|| format!("column_{}", position + 1).into()));
-                match template.find(&name) {
-                    Some(_) => return Err(repeated(&name)),
-                    None if name.is_empty() => {}
-                    None => template.push_new(name, Value::Null),
-                }
-            }
-            if let Some(name) = unnamed.iter().flatten().find(|name| template.find(name).is_some())
-            {
-                return Err(repeated(name));
+    fn read_header(&mut self) -> Result<()> {
+        let (records, header) = (&self.records, &self.record);
+        let is_bare = header.cells.first().is_none_or(|cell| !cell.is_quoted);
+        if is_bare && records.raw(header).chars().take(2).any(|letter| letter == '\0') {
+            let problem = "the text looks like UTF-32, or UTF-16 without a byte order mark";
+            return Err(records.error(header.line, problem).hint("save it as UTF-8"));
+        }
+        if header.is_unclosed {
+            return Err(records.error(header.line, UNCLOSED));
+        }
+        let cells = || records.cells(header).zip(&header.cells);
+        self.quotes_freely = cells().any(|(text, cell)| {
+            cell.is_quoted && is_needlessly_quoted(&text, self.delimiters.first())
+        });
+        let repeated = |name: &Str| {
+            records.error(header.line, format!("the column name '{name}' is repeated"))
+        };
+        for (position, (text, cell)) in cells().enumerate() {
+            let name = Str::from(if cell.is_quoted { self.text(&text, cell) } else { text.trim() });
+            self.unnamed.push(name.is_empty().then(|| format!("column_{}", position + 1).into()));
+            match self.template.find(&name) {
+                Some(_) => return Err(repeated(&name)),
+                None if name.is_empty() => {}
+                None => self.template.push_new(name, Value::Null),
             }
         }
-        Ok(Rows { records, delimiters, record, template, unnamed })
+        let mut made_up = self.unnamed.iter().flatten();
+        made_up.find(|name| self.template.find(name).is_some()).map(repeated).map_or(Ok(()), Err)
+    }
+
+    /// What a cell stands for.
+    #[inline]
+    fn text<'t>(&self, text: &'t str, cell: &Cell) -> &'t str {
+        if !cell.is_quoted || self.quotes_freely {
+            return text;
+        }
+        unguarded(text, self.delimiters.first()).unwrap_or(text)
     }
 
     /// The next row, or the error that says why it is bad, after which reading can go on.
@@ -73,14 +92,17 @@ impl<'a> Rows<'a> {
         if self.record.is_unclosed || self.record.cells.len() != self.unnamed.len() {
             return Err(self.bad_row());
         }
-        let cells = || self.records.cells(&self.record).zip(&self.unnamed);
+        let cells = || self.records.cells(&self.record).zip(&self.record.cells).zip(&self.unnamed);
         let mut row = self.template.clone();
-        for (slot, (cell, _)) in row.values_mut().zip(cells().filter(|(_, name)| name.is_none())) {
-            *slot = unescaped(&cell).into();
+        let named = cells().filter(|(_, name)| name.is_none());
+        for (slot, ((text, cell), _)) in row.values_mut().zip(named) {
+            *slot = self.text(&text, cell).into();
         }
         if self.template.len() < self.unnamed.len() {
-            for (cell, name) in cells().filter(|(cell, _)| !cell.is_empty()) {
-                name.iter().for_each(|name| row.push_new(name.clone(), unescaped(&cell).into()));
+            for ((text, cell), name) in cells().filter(|((text, _), _)| !text.is_empty()) {
+                if let Some(name) = name {
+                    row.push_new(name.clone(), self.text(&text, cell).into());
+                }
             }
         }
         Ok(row)

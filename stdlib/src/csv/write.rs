@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use ecko_eval::{Error, List, Result, Str, Value, Vm, ops};
 
-use super::{USUAL, is_formula, one_character};
+use super::guard::guard;
+use super::{USUAL, one_character};
 use crate::builtins::text::append;
 use crate::data::{plain, unwritable};
 use crate::refusals::wrong_type;
@@ -50,6 +51,7 @@ impl Style {
             Some(columns) => columns.iter().map(name).collect::<Result<_>>()?,
             None => keys.into_iter().cloned().collect(),
         };
+        self.check_columns(&columns, rows)?;
         vm.build_text(|vm, out| {
             if columns.is_empty() && !are_lists {
                 return Ok(());
@@ -71,31 +73,63 @@ impl Style {
         })
     }
 
+    /// Refuses a table that could not be read back.
+    fn check_columns(&self, columns: &[Str], rows: &[Value]) -> Result<()> {
+        let refuse = |problem: String| Err(Error::bug(format!("{}: {problem}", self.function)));
+        let mut seen = BTreeSet::new();
+        if let Some(name) = columns.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            return refuse(format!("the column name '{name}' is repeated"));
+        }
+        let has_unnamed = columns.iter().any(|name| name.is_empty());
+        for (number, row) in (1..).zip(rows) {
+            match row {
+                Value::List(cells) if !columns.is_empty() && cells.len() != columns.len() => {
+                    let (got, wanted) = (cells.len(), columns.len());
+                    return refuse(format!(
+                        "row {number} has {got} cell(s), but `columns:` has {wanted}"
+                    ));
+                }
+                Value::Map(row) if has_unnamed && row.get("").is_some() => {
+                    return refuse(format!("row {number} has an empty key, which names no column"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn record<'a>(
         &self,
         vm: &mut Vm,
         out: &mut String,
         cells: impl ExactSizeIterator<Item = &'a Value>,
     ) -> Result<()> {
-        let is_alone = cells.len() == 1;
-        // A reader that has to work the delimiter out must not meet a second one here.
-        let decides_delimiter = is_alone || out.is_empty();
+        let (is_alone, is_header, start) = (cells.len() == 1, out.is_empty(), out.len());
+        let mut is_blank = cells.len() > 0;
         for (position, cell) in cells.enumerate() {
             if position > 0 {
                 out.push(self.delimiter);
             }
             let text = self.text(vm, cell)?;
+            let guard = guard(&text, self.delimiter).filter(|_| self.escape_formulas);
+            is_blank &= text.is_empty();
             let is_quoted = text.contains([self.delimiter, '"', '\r', '\n'])
-                || decides_delimiter && (text.contains(USUAL) || text.starts_with(' '))
-                || is_alone && text.trim().is_empty();
+                || guard.is_some()
+                // A reader that has to work the delimiter out must not meet a second one here.
+                || (is_alone || is_header) && (text.contains(USUAL) || text.trim() != &*text)
+                || is_header && text.contains(['\u{feff}', '\0']);
             out.extend(is_quoted.then_some('"'));
-            out.extend((self.escape_formulas && is_formula(&text)).then_some('\''));
+            out.extend(guard);
             if is_quoted {
                 append(vm, out, &text.replace('"', "\"\""))?;
                 out.push('"');
             } else {
                 append(vm, out, &text)?;
             }
+        }
+        if is_blank {
+            // Without a quote, this would be an empty row such as spreadsheets leave.
+            out.insert_str(start, "\"\"");
         }
         append(vm, out, "\n")
     }

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ecko_eval::{Bytes, Error, Map, Millis, Native, Result, Value, Vm, map, native};
-use ureq::http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION, TRANSFER_ENCODING};
+use ureq::http::header::{
+    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, TRANSFER_ENCODING,
+};
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
 use ureq::{Agent, Body, SendBody};
 
+use super::body::{self, Compression};
 use super::transport::{interruptible, new_agent};
 use super::{agent, headers, url};
+use crate::builtins::text::within_limit;
 use crate::refusals::wrong_part;
 use crate::stream::{Device, Pipe, Stream};
 use crate::waiting::{self, Patience, background};
@@ -167,8 +171,10 @@ impl Exchange<'_> {
         if self.method != Method::GET {
             effects::note(vm, || format!("sent a {} request", self.method));
         }
+        // Whoever asks for a compression gets to see it.
+        let is_raw = headers.contains_key(ACCEPT_ENCODING);
         let Some(interceptor) = vm.context::<Box<dyn HttpInterceptor>>() else {
-            return Ok(self.send(vm, headers, payload)?.1);
+            return Ok(self.send(vm, headers, payload, is_raw)?.1);
         };
         let request = HttpRequest {
             method: self.method.as_str(),
@@ -178,15 +184,11 @@ impl Exchange<'_> {
         };
         let (status, result) = match interceptor.answer(vm, &request)? {
             Some(HttpResponse { status, headers, body }) => {
-                let headers = headers::from_map(function, &headers)?;
-                let body = if self.streams {
-                    Content::Stream(Pipe::holding(body))
-                } else {
-                    Content::Whole(body)
-                };
-                (status, result(vm, status, &headers, body)?)
+                let answer = headers::from_map(function, &headers)?;
+                let body = io::Cursor::new(body);
+                (status, self.receive(vm, status, answer, body, None, is_raw)?)
             }
-            None => self.send(vm, headers, payload)?,
+            None => self.send(vm, headers, payload, is_raw)?,
         };
         interceptor.observe(vm, &request, status);
         Ok(result)
@@ -212,6 +214,7 @@ impl Exchange<'_> {
         vm: &mut Vm,
         mut headers: HeaderMap,
         mut payload: Payload,
+        is_raw: bool,
     ) -> Result<(u16, Map)> {
         let began = Instant::now();
         let mut uri = url::parse(self.url).map_err(|reason| self.error(reason))?;
@@ -229,12 +232,10 @@ impl Exchange<'_> {
             let response = response.map_err(|error| self.failure(vm, error))?;
             let Some(next) = self.redirect(&uri, &response) else {
                 let (head, body) = response.into_parts();
-                let body = self
-                    .receive(vm, agent, body)
-                    .map_err(|error| self.failure(vm, error.into()))?;
+                let (status, body) = (head.status.as_u16(), body.into_reader());
                 return Ok((
-                    head.status.as_u16(),
-                    result(vm, head.status.as_u16(), &head.headers, body)?,
+                    status,
+                    self.receive(vm, status, head.headers, body, Some(agent), is_raw)?,
                 ));
             };
             if !url::same_origin(&uri, &next) {
@@ -312,49 +313,70 @@ impl Exchange<'_> {
         (from.scheme_str() == Some("http") || next.scheme_str() == Some("https")).then_some(next)
     }
 
-    fn receive(&self, vm: &mut Vm, agent: Agent, body: Body) -> io::Result<Content> {
+    /// The result for a response, whose body comes through `agent` unless a test gave it.
+    fn receive(
+        &self,
+        vm: &mut Vm,
+        status: u16,
+        mut headers: HeaderMap,
+        body: impl Read + Send + 'static,
+        agent: Option<Agent>,
+        is_raw: bool,
+    ) -> Result<Map> {
+        let failed = |vm: &Vm, error: io::Error| self.failure(vm, error.into());
+        // A part of a compressed body cannot be unpacked, and the others have none.
+        let is_whole = self.method != Method::HEAD && !matches!(status, 204 | 206 | 304);
+        let compression = if is_whole { Compression::of(&headers) } else { Compression::default() };
+        let (undone, left) = match is_raw {
+            true => (Compression::default(), compression),
+            false => (compression, Compression::default()),
+        };
+        undone.check().map_err(|error| failed(vm, error))?;
+        if !undone.is_none() {
+            headers.remove(CONTENT_ENCODING);
+            headers.remove(CONTENT_LENGTH);
+        }
+        let mut result =
+            map! { "status" => u32::from(status), "headers" => headers::to_map(&headers) };
         if self.streams {
             let pipe = Pipe::new(READ_AHEAD);
             let weak = Arc::downgrade(&pipe);
-            background("ecko-http", move || Pipe::pump(&weak, body.into_reader()))?;
-            return Ok(Content::Stream(Arc::new(Download { pipe, agent })));
+            let pump = move || match undone.undo(body) {
+                Ok(body) => Pipe::pump(&weak, body),
+                Err(error) => Pipe::fail(&weak, &error),
+            };
+            background("ecko-http", pump).map_err(|error| failed(vm, error))?;
+            result.insert("body", Arc::new(Stream::new(Arc::new(Download { pipe, agent }))));
+            return Ok(result);
         }
-        vm.blocking(|vm| {
-            let (mut bytes, mut reader) = (Vec::new(), body.into_reader());
-            let mut more =
-                |bytes: &mut _| reader.by_ref().take(READ_AHEAD as u64).read_to_end(bytes);
-            while interruptible(vm.watcher(), || more(&mut bytes))? > 0 {
-                vm.runtime()
-                    .reserve(bytes.len())
-                    .and_then(|()| vm.poll())
-                    .map_err(waiting::stopped)?;
+        let bytes = read_all(vm, &undone, body).map_err(|error| failed(vm, error))?;
+        let unpacked =
+            (!left.is_none() && left.check().is_ok()).then(|| read_all(vm, &left, &*bytes));
+        let unpacked = unpacked.transpose().map_err(|error| failed(vm, error))?;
+        let text = body::text(&headers, unpacked.as_ref().unwrap_or(&bytes));
+        result.insert("body", within_limit(vm, &text)?);
+        result.insert("body_bytes", Bytes::from(bytes));
+        Ok(result)
+    }
+}
+
+fn read_all(vm: &mut Vm, compression: &Compression, body: impl Read) -> io::Result<Vec<u8>> {
+    vm.blocking(|vm| {
+        interruptible(vm.watcher(), || {
+            let (mut bytes, mut body) = (Vec::new(), compression.undo(body)?);
+            while body.by_ref().take(READ_AHEAD as u64).read_to_end(&mut bytes)? > 0 {
+                let fits = vm.runtime().reserve(bytes.len());
+                fits.and_then(|()| vm.poll()).map_err(waiting::stopped)?;
             }
-            Ok(Content::Whole(bytes))
+            Ok(bytes)
         })
-    }
-}
-
-enum Content {
-    Whole(Vec<u8>),
-    Stream(Arc<dyn Device>),
-}
-
-fn result(vm: &Vm, status: u16, headers: &HeaderMap, body: Content) -> Result<Map> {
-    let mut result = map! { "status" => u32::from(status), "headers" => headers::to_map(headers) };
-    match body {
-        Content::Whole(bytes) => {
-            result.insert("body", crate::builtins::text::lossy_text(vm, &bytes)?);
-            result.insert("body_bytes", Bytes::from(bytes));
-        }
-        Content::Stream(device) => result.insert("body", Arc::new(Stream::new(device))),
-    }
-    Ok(result)
+    })
 }
 
 /// A body that is read as it arrives.
 struct Download {
     pipe: Arc<Pipe>,
-    agent: Agent,
+    agent: Option<Agent>,
 }
 
 impl Device for Download {
@@ -364,7 +386,7 @@ impl Device for Download {
 
     fn close(&self) {
         self.pipe.close();
-        self.agent.clone().shutdown();
+        self.agent.clone().into_iter().for_each(Agent::shutdown);
     }
 }
 

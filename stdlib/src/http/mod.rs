@@ -1,12 +1,15 @@
 //! `std.http`: a client and a server.
 
 mod agent;
+mod body;
 mod client;
 mod headers;
+mod proxy;
 mod request;
 mod response;
 mod serve;
 mod server;
+mod stall;
 mod transport;
 mod url;
 
@@ -27,9 +30,14 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
      - `json:` a value to send as JSON.\n\
      - `timeout:` milliseconds for the whole exchange; 30000 by default.\n\
      - `stream:` with `true`, `body` is a stream, and the timeout ends with the headers.\n\n\
+     `body` is the text in the response's `charset`, by default UTF-8. For what is no text, such as an \
+     image, use `body_bytes` or a stream. gzip and deflate are undone, and `content-encoding` and \
+     `content-length` are then left out; another compression raises. If you send `accept-encoding` \
+     yourself, only `body` is unpacked, and the bytes and headers stay as they came.\n\n\
      GET and HEAD follow up to 10 redirects, never from https to http, and drop the caller's headers \
      on leaving the origin. `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` apply, except to \
-     loopback. Header names arrive in lower case; repeats are joined, except that several \
+     loopback. `NO_PROXY` lists domains, addresses and ranges such as `10.0.0.0/8`, each with a port \
+     or without. Header names arrive in lower case; repeats are joined, except that several \
      `set-cookie` form a list.",
     &[client::NATIVES, response::NATIVES, serve::NATIVES],
 );

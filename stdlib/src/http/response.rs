@@ -7,7 +7,7 @@ use ecko_eval::{Error, Map, Native, Result, Str, Value, Vm, map, native};
 use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, TRANSFER_ENCODING};
 use hyper::{Response, StatusCode};
 
-use super::headers;
+use super::{body, headers};
 use crate::refusals::wrong_part;
 
 pub(super) static NATIVES: &[&Native] = &[&HTML, &JSON, &NOT_FOUND, &RESPONSE, &TEXT];
@@ -137,9 +137,18 @@ pub(super) fn from_value(value: &Value, is_head: bool) -> Result<Response<Conten
         Some(other) => return Err(wrong("`headers`", "a map", other)),
     };
     let content = match field("stream") {
-        None => Content::Whole(
-            field("body").map_or(Ok(&[][..]), |body| data("http.serve", body))?.to_vec(),
-        ),
+        None => Content::Whole(match (field("body"), field("body_bytes")) {
+            // A client's result that is passed on unchanged, whose text may not be all of it.
+            (Some(Value::Str(text)), Some(Value::Bytes(bytes)))
+                if body::text(&headers, bytes) == text.as_str() =>
+            {
+                bytes.to_vec()
+            }
+            (body, _) => body.map_or(Ok(&[][..]), |body| data("http.serve", body))?.to_vec(),
+        }),
+        Some(_) if field("body").is_some_and(Value::is_truthy) => {
+            return Err(Error::bug("http.serve: a response has a `body` or a `stream`, not both"));
+        }
         Some(stream) => {
             let channel = if let Value::Handle(handle) = stream { handle.to_arc() } else { None };
             Content::Stream(channel.ok_or_else(|| wrong("`stream`", "a channel", stream))?)

@@ -31,6 +31,10 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// sent as it arrives. Handlers run in parallel, each on its own snapshot of the variables. One that
 /// raises gives a 500, and a line on standard error.
 ///
+/// In `params`, `form` and `files`, a name that comes more than once has a list of its values, and a
+/// value that is no text is bytes. `json` is `null` unless the body is valid JSON by its content type
+/// and text. A multipart body that is malformed gets 400.
+///
 /// | Option | Default | Meaning |
 /// |---|---|---|
 /// | `host` | `ECKO_HTTP_HOST`, or `127.0.0.1` | `"0.0.0.0"` opens every interface |
@@ -38,6 +42,7 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// | `max_body` | 10 MiB | A larger body gets 413 |
 /// | `max_conns`, `max_streams` | 1024 | Open connections; streaming responses |
 /// | `read_timeout_ms` | 30000 | For the headers, and for silence within a body |
+/// | `write_timeout_ms` | 30000 | A client that reads nothing for this long is cut off |
 /// | `request_timeout_ms` | 0, none | A slower handler gets 503 |
 ///
 /// Except for `host`, a variable such as `ECKO_HTTP_WORKERS` overrides the option.
@@ -62,6 +67,7 @@ fn serve(
     #[named] max_conns: Option<usize>,
     #[named] max_streams: Option<usize>,
     #[named] read_timeout_ms: Option<Millis>,
+    #[named] write_timeout_ms: Option<Millis>,
     #[named] request_timeout_ms: Option<Millis>,
     #[named] drain_ms: Option<Millis>,
     #[named] on_ws: Option<&Value>,
@@ -92,6 +98,7 @@ fn serve(
         max_conns: count("max_conns", max_conns, 1024)?,
         max_streams: count("max_streams", max_streams, 1024)?,
         read_timeout: unless_zero(time("read_timeout_ms", read_timeout_ms, 30_000)?),
+        write_timeout: unless_zero(time("write_timeout_ms", write_timeout_ms, 30_000)?),
         request_timeout: unless_zero(time("request_timeout_ms", request_timeout_ms, 0)?),
         drain: time("drain_ms", drain_ms, 25_000)?,
     };

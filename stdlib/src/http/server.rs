@@ -22,6 +22,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use super::response::{self, Content, bare};
+use super::stall::Impatient;
 use super::{RequestScope, request};
 use crate::signal::Subscription;
 use crate::waiting::{SLICE, background};
@@ -37,6 +38,7 @@ pub(super) struct Options {
     pub(super) max_conns: usize,
     pub(super) max_streams: usize,
     pub(super) read_timeout: Option<Duration>,
+    pub(super) write_timeout: Option<Duration>,
     pub(super) request_timeout: Option<Duration>,
     pub(super) drain: Duration,
 }
@@ -142,7 +144,8 @@ impl Server {
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(self.options.read_timeout);
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(tcp), service));
+        let tcp = TokioIo::new(Impatient::new(tcp, self.options.write_timeout));
+        let mut connection = pin!(builder.serve_connection(tcp, service));
         let told_to_close = pin!(async { closing.wait_for(|closing| *closing).await.is_ok() });
         if let Either::Right(_) = select(connection.as_mut(), told_to_close).await {
             connection.as_mut().graceful_shutdown();
@@ -200,8 +203,12 @@ impl Server {
         let mut is_late = false;
         let outcome =
             vm.with_deadline(self.options.request_timeout.unwrap_or(Duration::MAX), |vm| {
-                let value = request::to_map(vm, head, body)
-                    .and_then(|request| vm.call_value(&self.handler, vec![request.into()]))
+                vm.poll().inspect_err(|_| is_late = true)?;
+                let Some(request) = request::to_map(vm, head, body)? else {
+                    return Ok(bare(StatusCode::BAD_REQUEST));
+                };
+                let value = vm
+                    .call_value(&self.handler, vec![request.into()])
                     .and_then(|value| vm.wait_for(value))
                     .inspect_err(|error| is_late = error.stop().is_some())?;
                 response::from_value(&value, head.method == Method::HEAD)

@@ -6,7 +6,7 @@ use ecko_eval::{Error, List, Map, Result, Runtime, Str, Value, with_stack};
 use jiter::{Jiter, JiterError, NumberAny, NumberInt, Peek};
 
 use crate::data::{malformed_at, too_deep, without_bom};
-use crate::number::parse_decimal;
+use crate::number::{is_out_of_range, parse_decimal};
 
 /// The value that the JSON `text` stands for. With `decimal`, numbers that are not whole become
 /// decimals rather than floats. Errors are of kind `parse`, and start with `function`.
@@ -130,6 +130,7 @@ impl Decoder<'_> {
 
     fn object(&mut self, depth: usize) -> Result<Value> {
         let (source, start) = (self.source, self.entries.len());
+        let offset = self.parser.current_index();
         let mut next = source.check(self.parser.known_object())?;
         while let Some(key) = next {
             let key = self.keys.get(key);
@@ -139,7 +140,20 @@ impl Decoder<'_> {
             self.entries.push((key, value));
             next = source.check(self.parser.next_key())?;
         }
-        Ok(self.entries.drain(start..).collect::<Map>().into())
+        let mut map = Map::with_capacity(self.entries.len() - start);
+        for (key, value) in self.entries.drain(start..) {
+            match map.find(&key) {
+                None => map.push_new(key, value),
+                Some(earlier) if *earlier == value => {}
+                Some(_) => {
+                    let key = Value::from(key).brief();
+                    let problem =
+                        format!("the key {key} is repeated with another value in the object");
+                    return Err(source.error(problem, offset));
+                }
+            }
+        }
+        Ok(map.into())
     }
 
     #[inline]
@@ -147,7 +161,13 @@ impl Decoder<'_> {
         let start = self.parser.current_index();
         match self.parser.known_number(next) {
             Ok(NumberAny::Int(NumberInt::Int(int))) => Ok(int.into()),
-            Ok(NumberAny::Float(float)) if !self.decimal && float.is_finite() => Ok(float.into()),
+            Ok(NumberAny::Float(float)) if !self.decimal => {
+                let text = || &self.source.text[start..self.parser.current_index()];
+                if !float.is_normal() && is_out_of_range(text(), float) {
+                    return self.exact_number(start);
+                }
+                Ok(float.into())
+            }
             Ok(_) => self.exact_number(start),
             // The parser has not moved. Either this is a long whole number, or it fails again.
             Err(_) => {

@@ -18,8 +18,8 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 );
 
 /// The value that the text stands for. Whole numbers become ints, or decimals if an int cannot hold
-/// them. Other numbers become floats, or exact decimals with `decimal: true`. Of two equal keys the
-/// last wins.
+/// them. Other numbers become floats, or exact decimals with `decimal: true`. A number out of
+/// their range raises `parse`, and so does a key that is repeated with another value.
 ///
 /// ```ecko
 /// import std.json

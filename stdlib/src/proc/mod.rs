@@ -5,7 +5,7 @@ mod child;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ecko_eval::{Error, List, Map, Millis, Native, NativeModule, Result, Vm, map, native};
+use ecko_eval::{Bytes, Error, List, Map, Millis, Native, NativeModule, Result, Vm, map, native};
 
 pub(crate) use self::child::end_all_children;
 use self::child::{Child, Ending};
@@ -21,7 +21,8 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
      own process group, and signals go to the whole group.\n\n\
      A result is `{ code, stdout, stderr, timed_out }`. A non-zero exit or a timeout is not an \
      error, and `code` is -1 after a signal. Failing to start raises `proc`. A deadline sends TERM, \
-     and KILL a second later.",
+     and KILL a second later. Output that is not UTF-8 comes exactly as `stdout_bytes` or \
+     `stderr_bytes`, and the text then has U+FFFD for what is no text.",
     &[&[&KILL, &PID, &RUN, &SPAWN, &STDERR, &STDIN, &STDOUT, &WAIT]],
 );
 
@@ -107,12 +108,14 @@ impl<'a> ProcessCall<'a> {
 impl ProcessResult {
     /// The result as scripts see it.
     pub fn to_map(&self, vm: &Vm) -> Result<Map> {
-        Ok(map! {
-            "code" => self.code,
-            "stdout" => lossy_text(vm, &self.stdout)?,
-            "stderr" => lossy_text(vm, &self.stderr)?,
-            "timed_out" => self.timed_out,
-        })
+        let mut result = map! { "code" => self.code, "timed_out" => self.timed_out };
+        for (name, bytes) in [("stdout", &self.stdout), ("stderr", &self.stderr)] {
+            result.insert(name, lossy_text(vm, bytes)?);
+            if str::from_utf8(bytes).is_err() {
+                result.insert(format!("{name}_bytes"), Bytes::from(&bytes[..]));
+            }
+        }
+        Ok(result)
     }
 }
 

@@ -1,6 +1,7 @@
 //! `std.sql`: SQLite, built in.
 
 mod database;
+mod decimals;
 mod guard;
 mod statement;
 
@@ -16,7 +17,9 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
     "SQLite, built in. Its failures raise `sql`. A statement is a string with a list of values for \
      its `?` marks, or a `sql { ... }` block.\n\n\
      `null`, ints, floats, strings and bytes are stored as they are. A bool is stored as 0 or 1, and \
-     a decimal as its exact text. Foreign keys are enforced, and a lock is awaited for five seconds.\n\n\
+     a decimal as its exact text, unless its column's type makes a number of it. In a comparison or a \
+     calculation a decimal is a number. One that SQLite would have to round raises `sql`. \
+     Foreign keys are enforced, and a lock is awaited for five seconds.\n\n\
      Tasks may share a handle. An open transaction belongs to the task that began it and to those \
      started inside it, and is rolled back if they all end; other tasks wait for it. `ATTACH` and \
      `VACUUM INTO` need `fs:write` for their file.",
@@ -53,7 +56,7 @@ fn exec(vm: &mut Vm, db: Arc<Database>, statement: &Value, params: Option<&List>
     Query::new("sql.exec", statement, params)?.execute(vm, &db)
 }
 
-/// The rows of one statement, as maps by column name.
+/// The rows of one statement, as maps by column name. Two columns of one name raise `sql`.
 ///
 /// ```ecko
 /// import std.sql

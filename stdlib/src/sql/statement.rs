@@ -8,6 +8,7 @@ use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Batch, Connection, Statement};
 
 use super::database::{Database, Fault, sql_error};
+use super::decimals::{Rewritten, rewrite};
 use super::guard::refuse_uri;
 use crate::effects;
 use crate::refusals::wrong_part;
@@ -16,6 +17,8 @@ use crate::refusals::wrong_part;
 pub(super) struct Query<'a> {
     function: &'static str,
     text: &'a str,
+    /// What runs in place of `text`, if a parameter is a decimal.
+    rewritten: Option<Rewritten>,
     parameters: Vec<Parameter<'a>>,
 }
 
@@ -84,7 +87,13 @@ impl<'a> Query<'a> {
             names.try_for_each(refuse_uri).map_err(|reason| sql_error(function, reason))?;
         }
         let parameters = params.iter().map(|value| bind(function, value)).collect::<Result<_>>()?;
-        Ok(Query { function, text, parameters })
+        let decimal_at = |position: usize| match params.get(position)? {
+            Value::Decimal(number) => Some(**number),
+            _ => None,
+        };
+        let rewritten = (0..params.len()).find_map(decimal_at).map(|_| rewrite(text, decimal_at));
+        let rewritten = rewritten.transpose().map_err(|reason| sql_error(function, reason))?;
+        Ok(Query { function, text, rewritten, parameters })
     }
 
     fn bind_all(&self, statement: &mut Statement) -> rusqlite::Result<()> {
@@ -105,7 +114,14 @@ impl<'a> Query<'a> {
         work: impl FnOnce(&Connection, &mut Statement, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
         db.with_connection(vm, self.function, |connection, vm| {
-            let mut statement = connection.prepare_cached(self.text)?;
+            let mut text = self.text;
+            if let Some(rewritten) = &self.rewritten {
+                if let Some(reason) = rewritten.rounding(connection)? {
+                    return Err(sql_error(self.function, reason).into());
+                }
+                text = &rewritten.text;
+            }
+            let mut statement = connection.prepare_cached(text)?;
             let bound = self.bind_all(&mut statement).map_err(Fault::from);
             note_change(vm, &statement);
             let outcome = bound.and_then(|()| work(connection, &mut statement, vm));
@@ -136,6 +152,8 @@ impl<'a> Query<'a> {
     pub(super) fn rows(&self, vm: &mut Vm, db: &Arc<Database>, most: usize) -> Result<List> {
         self.with_statement(vm, db, |_, statement, vm| {
             let only_reads = statement.readonly();
+            // Before a write is made, and whether or not there are rows.
+            self.column_names(statement)?;
             let (mut rows, mut names, mut found, mut size) =
                 (statement.raw_query(), None, List::new(), 0);
             while let Some(row) = rows.next()? {
@@ -145,7 +163,7 @@ impl<'a> Query<'a> {
                 // Not before the first step, which prepares the statement again if the schema has changed.
                 let names = match &mut names {
                     Some(names) => names,
-                    empty => empty.insert(column_names(row.as_ref())?),
+                    empty => empty.insert(self.column_names(row.as_ref())?),
                 };
                 let mut map = Map::with_capacity(names.len());
                 for (at, name) in names.iter().enumerate() {
@@ -153,7 +171,7 @@ impl<'a> Query<'a> {
                     let more = Map::ENTRY_SIZE + column.as_bytes().map_or(0, <[u8]>::len);
                     size += more;
                     vm.runtime().reserve_growth(size, more)?;
-                    map.insert(name.clone(), self.value(name, column)?);
+                    map.push_new(name.clone(), self.value(name, column)?);
                 }
                 found.push(map);
                 if found.len() == most && only_reads {
@@ -162,6 +180,19 @@ impl<'a> Query<'a> {
             }
             Ok(found)
         })
+    }
+
+    fn column_names(&self, statement: &Statement) -> Result<Vec<Str>, Fault> {
+        let mut names = Vec::with_capacity(statement.column_count());
+        for at in 0..statement.column_count() {
+            let name = Str::from(statement.column_name(at)?);
+            if names.contains(&name) {
+                let error = sql_error(self.function, format!("two columns are called '{name}'"));
+                return Err(error.hint("give one another name with `as`").into());
+            }
+            names.push(name);
+        }
+        Ok(names)
     }
 
     fn value(&self, name: &str, column: ValueRef) -> Result<Value> {
@@ -181,10 +212,6 @@ fn note_change(vm: &Vm, statement: &Statement) {
     if !statement.readonly() {
         effects::note(vm, || "changed a database".to_owned());
     }
-}
-
-fn column_names(statement: &Statement) -> rusqlite::Result<Vec<Str>> {
-    (0..statement.column_count()).map(|at| statement.column_name(at).map(Str::from)).collect()
 }
 
 /// Runs a statement to its end, and tells how many rows it changed.

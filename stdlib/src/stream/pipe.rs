@@ -72,11 +72,15 @@ impl Pipe {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     update(&|state| state.drained = true);
                 }
-                Err(error) => {
-                    update(&|state| (state.ended, state.failure) = (true, Some(error.to_string())));
-                    return;
-                }
+                Err(error) => return Pipe::fail(pipe, &error),
             }
+        }
+    }
+
+    /// Has the reader meet `error` after what has come so far.
+    pub(crate) fn fail(pipe: &Weak<Pipe>, error: &io::Error) {
+        if let Some(pipe) = pipe.upgrade() {
+            pipe.update(|state| (state.ended, state.failure) = (true, Some(error.to_string())));
         }
     }
 

@@ -1,13 +1,14 @@
 //! `std.time`.
 
+mod read;
 mod zone;
 
 use std::fmt::Display;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use chrono::format::{Item, ParseError, ParseResult, Parsed, StrftimeItems};
-use chrono::{DateTime, SecondsFormat, TimeZone, Utc};
+use chrono::format::{DelayedFormat, Item, StrftimeItems};
+use chrono::{DateTime, Offset, SecondsFormat, Utc};
 use ecko_eval::{Error, Native, NativeModule, Result, Str, Value, Vm, native};
 
 use crate::data::malformed;
@@ -25,24 +26,32 @@ fn bad_pattern(function: &str) -> Error {
     ))
 }
 
+fn out_of_range(function: &str, ms: i64) -> Error {
+    Error::bug(format!("{function}: {ms} ms is out of range for a date"))
+}
+
 fn instant(function: &str, ms: i64) -> Result<DateTime<Utc>> {
-    DateTime::from_timestamp_millis(ms)
-        .ok_or_else(|| Error::bug(format!("{function}: {ms} ms is out of range for a date")))
+    DateTime::from_timestamp_millis(ms).ok_or_else(|| out_of_range(function, ms))
 }
 
 fn write(
     vm: &mut Vm,
     function: &str,
-    time: DateTime<impl TimeZone<Offset: Display>>,
+    time: DateTime<Utc>,
+    zone: impl Offset + Display,
     pattern: &str,
 ) -> Result<Str> {
+    let local = time.naive_utc().checked_add_offset(zone.fix());
+    let local = local.ok_or_else(|| out_of_range(function, time.timestamp_millis()))?;
+    let (date, time, items) = (local.date(), local.time(), StrftimeItems::new(pattern));
     vm.build_text(|vm, out| {
-        time.format(pattern).write_to(out).map_err(|_| bad_pattern(function))?;
+        let text = DelayedFormat::new_with_offset(Some(date), Some(time), &zone, items);
+        text.write_to(out).map_err(|_| bad_pattern(function))?;
         vm.runtime().reserve(out.len())
     })
 }
 
-fn unreadable(function: &str, text: &str, wanted: &str, reason: ParseError) -> Error {
+fn unreadable(function: &str, text: &str, wanted: &str, reason: impl Display) -> Error {
     malformed(
         function,
         "time",
@@ -63,11 +72,12 @@ fn elapsed() -> Duration {
 /// ```
 #[native(module = "time")]
 fn format(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
-    write(vm, "time.format", instant("time.format", ms)?, pattern)
+    write(vm, "time.format", instant("time.format", ms)?, Utc, pattern)
 }
 
 /// The instant as text, in the time zone that `TZ` names, or else the machine's. Setting `TZ` with
 /// `os.set_env` counts: give it a name such as `Europe/Paris` (not on Windows) or a POSIX rule.
+/// `%Z` is its abbreviation at that instant, such as `CEST`.
 ///
 /// ```ecko
 /// import std.time
@@ -76,8 +86,9 @@ fn format(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
 #[native(module = "time")]
 fn format_local(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
     let function = "time.format_local";
-    let time = zone::local(vm.runtime(), function, instant(function, ms)?)?;
-    write(vm, function, time, pattern)
+    let time = instant(function, ms)?;
+    let zone = zone::local(vm.runtime(), function, time)?;
+    write(vm, function, time, zone, pattern)
 }
 
 /// Milliseconds on a clock that never goes back. Only the difference of two readings means anything.
@@ -141,6 +152,10 @@ fn parse(text: &str) -> Result<i64> {
 /// The instant that text in the form of `pattern` names. It is in UTC unless the pattern has an offset,
 /// and at midnight unless it has a time. A mismatch or an incomplete date raises `parse`.
 ///
+/// `%Z` reads `UTC`, an offset, or an abbreviation with one meaning, such as `EST` or `CEST`. Others,
+/// such as `CST` and `IST`, raise unless `%z` gives the offset too. `%f` reads the digits of a fraction
+/// of a second, of which an instant has room for three. A year of two digits needs `%y`.
+///
 /// ```ecko
 /// import std.time
 /// print(time.parse_format("02/01/1970", "%d/%m/%Y"))  # => 86400000
@@ -151,20 +166,6 @@ fn parse_format(text: &str, pattern: &str) -> Result<i64> {
     if StrftimeItems::new(pattern).any(|item| item == Item::Error) {
         return Err(bad_pattern(function));
     }
-    read_pattern(text, pattern)
+    read::read(text, pattern)
         .map_err(|reason| unreadable(function, text, &Value::from(pattern).brief(), reason))
-}
-
-fn read_pattern(text: &str, pattern: &str) -> ParseResult<i64> {
-    let mut fields = Parsed::new();
-    chrono::format::parse(&mut fields, text, StrftimeItems::new(pattern))?;
-    if fields.timestamp().or(fields.minute().or(fields.second()).map(i64::from)).is_none() {
-        if fields.hour_mod_12().or(fields.hour_div_12()).is_none() {
-            fields.set_hour(0)?;
-        }
-        fields.set_minute(0)?;
-    }
-    let offset = fields.offset().unwrap_or(0);
-    let local = fields.to_naive_datetime_with_offset(offset)?;
-    Ok(local.and_utc().timestamp_millis() - i64::from(offset) * 1000)
 }

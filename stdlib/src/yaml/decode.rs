@@ -9,7 +9,7 @@ use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::{Marker, TScalarStyle};
 
 use crate::data::{likely_cause, malformed, reserve_tokens, too_deep, without_bom};
-use crate::number::parse_decimal;
+use crate::number::{is_out_of_range, parse_decimal};
 
 pub fn decode(vm: &Vm, function: &str, text: &str) -> Result<Value> {
     let text = without_bom(text);
@@ -185,6 +185,9 @@ impl Decoder<'_> {
             };
             let (event, value_at) = self.next()?;
             match self.node(event, value_at, depth)? {
+                _ if is_merge && !merged.is_empty() => {
+                    return Err(self.error("the key '<<' is repeated; give it a list", at));
+                }
                 Value::List(maps) if is_merge => {
                     merged.extend(maps.iter().map(|map| (map.clone(), at)))
                 }
@@ -234,7 +237,7 @@ fn resolve(text: &str) -> Option<Value> {
         // Rust also reads `inf` and `nan`, which are words here.
         _ => match text.parse::<f64>() {
             Ok(number) if !unsigned.starts_with(char::is_alphabetic) => {
-                number.is_finite().then_some(number)?.into()
+                (!is_out_of_range(text, number)).then_some(number)?.into()
             }
             _ => text.into(),
         },
