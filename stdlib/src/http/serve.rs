@@ -29,7 +29,8 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// `handler` gets `{ method, path, headers, params, body, body_bytes, json, form, files }` and
 /// returns `{ status, headers, body }`. With a channel as `stream` in place of `body`, each value is
 /// sent as it arrives. Handlers run in parallel, each on its own snapshot of the variables. One that
-/// raises gives a 500, and a line on standard error.
+/// raises gives a 500, and a line on standard error. One whose client has left runs on, so that its work
+/// is not lost; after a second it is cancelled if another request needs its worker.
 ///
 /// In `params`, `form` and `files`, a name that comes more than once has a list of its values, and a
 /// value that is no text is bytes. `json` is `null` unless the body is valid JSON by its content type

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use ecko_eval::sync::{Channel, Snapshot};
-use ecko_eval::{Console, Error, Function, Portable, Result, Value, Vm};
+use ecko_eval::{Cancellation, Console, Error, Function, Portable, Result, Value, Vm};
 use futures_util::future::{Either, select};
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use hyper::http::request::Parts;
@@ -31,6 +31,8 @@ use crate::waiting::{SLICE, background};
 const WORKER_STACK: usize = 8 << 20;
 /// How long the rest of a body that was refused is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);
+/// How long a handler whose client has left keeps its worker, whoever waits for one.
+const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Options {
     pub(super) workers: usize,
@@ -49,6 +51,8 @@ struct Server {
     handler: Portable,
     workers: Arc<Semaphore>,
     streams: Arc<Semaphore>,
+    /// The queue of handlers whose clients have left. The first is the next to be cancelled.
+    deserted: tokio::sync::Mutex<()>,
     /// Set when the server stops. Each connection holds a receiver, so it also tells when all have gone.
     closing: watch::Sender<bool>,
 }
@@ -74,6 +78,7 @@ pub(super) fn run(
         // Twice the workers, so that each finds its next request waiting.
         workers: Arc::new(Semaphore::new(options.workers * 2)),
         streams: Arc::new(Semaphore::new(options.max_streams)),
+        deserted: Default::default(),
         closing: watch::Sender::new(false),
         options,
     });
@@ -162,16 +167,36 @@ impl Server {
         let time = self.options.request_timeout;
         let handled = within(time, async {
             let turn = self.workers.clone().acquire_owned().await.ok()?;
+            let (cancellation, server) = (Arc::new(Cancellation::default()), self.clone());
+            let own = cancellation.clone();
             let work = move || {
                 let _turn = turn;
-                self.outgoing(self.snapshot.run(|vm| self.handle(vm, &head, body)))
+                let handle = |vm: &mut Vm| server.handle(vm, &head, body);
+                server.outgoing(server.snapshot.run_cancellable(&own, handle))
             };
-            tokio::task::spawn_blocking(work).await.ok()
+            let job = Job { handle: tokio::task::spawn_blocking(work), cancellation };
+            let mut awaited = Awaited { job: Some(job), server: self.clone() };
+            (&mut awaited.job.as_mut()?.handle).await.ok()
         });
         handled
             .await
             .ok_or(StatusCode::SERVICE_UNAVAILABLE)?
             .ok_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    /// Lets a handler whose client has left run on until its worker is needed.
+    async fn look_after(self: Arc<Server>, mut job: Job) {
+        let needed = async {
+            let closing = self.closing.subscribe();
+            sleep(GRACE).await;
+            drop(closing);
+            let _first = self.deserted.lock().await;
+            until(|| self.workers.available_permits() < self.options.workers).await;
+            job.cancellation.cancel();
+            // So that the next one is not cancelled for the same request.
+            sleep(SLICE).await;
+        };
+        select(&mut job.handle, pin!(needed)).await;
     }
 
     async fn read_body(&self, mut body: Incoming) -> Result<Vec<u8>, StatusCode> {
@@ -247,6 +272,35 @@ impl Server {
             Response::from_parts(head, body)
         } else {
             self.outgoing(bare(StatusCode::SERVICE_UNAVAILABLE))
+        }
+    }
+}
+
+/// A handler that is running or about to. It is cancelled when this goes, as when the server does.
+struct Job {
+    handle: tokio::task::JoinHandle<Response<Outgoing>>,
+    cancellation: Arc<Cancellation>,
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if !self.handle.is_finished() {
+            self.cancellation.cancel();
+        }
+    }
+}
+
+/// A job that a client waits for. `hyper` drops this if the client leaves.
+struct Awaited {
+    job: Option<Job>,
+    server: Arc<Server>,
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        let job = self.job.take().filter(|job| !job.handle.is_finished());
+        if let Some((job, runtime)) = job.zip(tokio::runtime::Handle::try_current().ok()) {
+            runtime.spawn(self.server.clone().look_after(job));
         }
     }
 }
