@@ -229,10 +229,12 @@ fn next(
     subscription: &Subscription,
     ms: Option<Millis>,
 ) -> Result<Option<&'static str>> {
-    let outcome = vm.wait_until(&[&subscription.waiters], ms.map(|ms| ms.0), || {
+    let signal = || {
         let closed = || Err(signal_error("signal.next", "the subscription is closed"));
         subscription.take().map(Ok).or_else(|| subscription.unread.lock().is_none().then(closed))
-    })?;
+    };
+    let wait = |vm: &mut Vm| vm.wait_until(&[&subscription.waiters], ms.map(|ms| ms.0), signal);
+    let outcome = vm.listening(wait)?;
     let signal = outcome.transpose()?;
     Ok(SIGNALS.iter().find(|(_, number)| Some(*number) == signal).map(|(name, _)| *name))
 }

@@ -39,12 +39,20 @@ impl<'a> Patience<'a> {
     #[inline]
     pub(crate) fn lock<'m, T>(&mut self, mutex: &'m Mutex<T>) -> io::Result<MutexGuard<'m, T>> {
         let wait = |time| mutex.try_lock_for(time).ok_or(ErrorKind::WouldBlock.into());
-        mutex.try_lock().map_or_else(|| self.retry(wait), Ok)
+        mutex.try_lock().map_or_else(|| self.persist(false, wait), Ok)
     }
 
     /// Repeats `attempt`, which may wait for as long as it is told, until it would not block.
     pub(crate) fn retry<T>(
         &mut self,
+        attempt: impl FnMut(Duration) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.persist(true, attempt)
+    }
+
+    fn persist<T>(
+        &mut self,
+        may_never_come: bool,
         mut attempt: impl FnMut(Duration) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut attempt = |time| match attempt(time) {
@@ -59,7 +67,7 @@ impl<'a> Patience<'a> {
             return done;
         }
         let (left, began) = (self.left().unwrap_or(Duration::MAX), Instant::now());
-        let done = self.vm.blocking(|vm| {
+        let wait = |vm: &mut Vm| {
             loop {
                 if let Err(error) = vm.poll() {
                     return Some(Err(stopped(error)));
@@ -69,7 +77,8 @@ impl<'a> Patience<'a> {
                     return Some(done);
                 }
             }
-        });
+        };
+        let done = if may_never_come { self.vm.listening(wait) } else { self.vm.blocking(wait) };
         done.unwrap_or_else(|| Err(self.timed_out()))
     }
 }

@@ -28,10 +28,13 @@ pub fn run(builder: Builder) -> u8 {
     if let Err(error) = ctrlc::set_handler(move || interrupter.interrupt()) {
         report::say(&format!("warning: Ctrl-C will end the session: {error}\n"));
     }
-    converse(&mut engine, &screen).unwrap_or_else(|error| {
+    let status = converse(&mut engine, &screen).unwrap_or_else(|error| {
         report::say(&format!("error: can't use the terminal: {error}\n"));
         FAILURE
-    })
+    });
+    // An error in a session does not fail it, and nor does one in a task.
+    let _ = engine.finish();
+    status
 }
 
 fn converse(engine: &mut Engine, screen: &Screen) -> rustyline::Result<u8> {

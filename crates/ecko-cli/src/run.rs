@@ -97,9 +97,9 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
         if ai.record {
             return Ok(report::wrong_call("--record needs a file that imports std.test"));
         }
-        let result = engine.execute(&script).map(|()| SUCCESS);
-        engine.runtime().finish();
-        result
+        let status =
+            engine.execute(&script).map_or_else(|error| report::failure(&error), |()| SUCCESS);
+        Ok(if engine.finish() { status } else { status.max(FAILURE) })
     });
     let failure = |error: ecko::Error| match &program {
         Program::File(word) if error.kind() == ecko::ErrorKind::Setup => {

@@ -160,7 +160,7 @@ impl Vm {
     fn start_task(&mut self, function: &Function, bound: Bound) -> Result<Value> {
         self.step()?;
         let call = Portable::new((function.clone(), bound));
-        let task = self.spawn(move |vm| {
+        let task = self.spawn_named(function.name().map(Into::into), move |vm| {
             let (function, bound) = call.into_inner();
             let code = function.code().expect("only script functions are async");
             vm.for_native(|vm, site| tree::call_bound(vm, code, Some(&function), bound, site))

@@ -37,8 +37,7 @@ impl Machine {
     pub fn new(settings: Settings) -> Machine {
         let globals = Runtime::charge(None, || Array::build((), 0, |_| {}));
         let runtime = Arc::new(Runtime::new(settings));
-        let vm = Vm::new(runtime, globals, Arc::default(), Reasons::default());
-        vm.runtime.threads.join(&vm.alarm);
+        let vm = Vm::new(runtime.clone(), globals, runtime.alarm.clone(), Reasons::default());
         let (linker, lease, outer_meter) = Default::default();
         Machine { vm, linker, lease, outer_meter }
     }

@@ -2,16 +2,16 @@
 
 use std::any::Any;
 use std::io;
-use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::cycles::Cycles;
-use crate::stop::Halt;
-use crate::sync::{Scheduler, Waiters};
-use crate::{AiHooks, Builtins, Error, Grants, Result, Stop, Value, checkpoint, heap};
+use crate::stop::{Alarm, Halt};
+use crate::sync::{Roster, Scheduler, Waiters};
+use crate::{AiHooks, Builtins, Diagnostic, Error, Grants, Result, Stop, Value, checkpoint, heap};
 
 /// Allocations up to this size are not checked one by one.
 const UNCHECKED: usize = 4096;
@@ -33,7 +33,8 @@ pub struct Limits {
     pub memory: Option<usize>,
     /// Wall time for one run and the tasks it starts.
     pub time: Option<Duration>,
-    /// Threads that one `pmap` uses. `None` is one for each CPU.
+    /// Items of one `pmap` that are under way at once. With `None`, one computes on each CPU, and
+    /// as many more may wait as `tasks` and `live_tasks` say.
     pub parallel: Option<usize>,
     /// Tasks that run at once. More wait their turn.
     pub tasks: usize,
@@ -100,6 +101,20 @@ pub struct Settings {
     pub exit: Option<Arc<dyn Fn(i32) + Send + Sync>>,
 }
 
+/// The part of the runtime that tasks keep, to report to when the last handle to one is dropped.
+pub(crate) struct Failures {
+    output: Arc<dyn Output>,
+    any: AtomicBool,
+}
+
+impl Failures {
+    pub(crate) fn report(&self, diagnostic: &Diagnostic) {
+        self.any.store(true, Ordering::SeqCst);
+        // There is nowhere left to report a failure to write.
+        let _ = self.output.write(Console::Err, diagnostic.render(false).as_bytes());
+    }
+}
+
 type Shared = Arc<dyn Any + Send + Sync>;
 
 /// The state of one engine that all its tasks share.
@@ -111,10 +126,15 @@ pub struct Runtime {
     pub(crate) steps_left: AtomicU64,
     memory_used: AtomicIsize,
     pub(crate) halt: Halt,
-    /// Every thread of work, so that a halt can reach them.
-    pub(crate) threads: Waiters,
+    /// The alarm of the main thread of work.
+    pub(crate) alarm: Arc<Alarm>,
+    /// Every other thread of work.
+    pub(crate) workers: Waiters,
+    pub(crate) roster: Roster,
+    pub(crate) failures: Arc<Failures>,
     pub(crate) scheduler: Scheduler,
     pub(crate) pool: OnceLock<Option<rayon::ThreadPool>>,
+    pub(crate) stand_ins: AtomicUsize,
     states: Mutex<Vec<Shared>>,
     at_end: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
     pub(crate) cycles: Cycles,
@@ -128,13 +148,17 @@ impl Runtime {
         Runtime {
             id: heap::fresh_stamp(),
             unchecked: settings.limits.allocation.min(UNCHECKED),
+            failures: Arc::new(Failures { output: settings.output.clone(), any: false.into() }),
             settings,
             steps_left: AtomicU64::new(0),
             memory_used: AtomicIsize::new(0),
             halt: Halt::default(),
-            threads: Waiters::default(),
+            alarm: Arc::default(),
+            workers: Waiters::default(),
+            roster: Roster::default(),
             scheduler: Scheduler::default(),
             pool: OnceLock::new(),
+            stand_ins: AtomicUsize::new(0),
             states: Mutex::default(),
             at_end: Mutex::default(),
             cycles: Cycles::default(),
@@ -260,17 +284,28 @@ impl Runtime {
     /// Ends the program: reports errors that nobody awaited, does what [`Runtime::at_end`] was
     /// given, and flushes the output.
     pub fn finish(&self) {
-        self.scheduler.report_unawaited();
+        self.roster.report_unawaited();
         let pending = std::mem::take(&mut *self.at_end.lock());
         pending.into_iter().rev().for_each(|work| work());
         self.settings.output.flush();
+    }
+
+    /// Writes an error that no script can be given to standard error, and fails the program.
+    pub fn report_failure(&self, diagnostic: &Diagnostic) {
+        self.failures.report(diagnostic);
+    }
+
+    /// Whether a failure has been [reported](Runtime::report_failure), such as that of a task which
+    /// nobody awaited.
+    pub fn has_failed(&self) -> bool {
+        self.failures.any.load(Ordering::SeqCst)
     }
 
     /// Stops every task with `status`. Returns the error that the caller passes on.
     pub fn exit(&self, status: i32) -> Error {
         if let Some(exit) = &self.settings.exit {
             self.finish();
-            exit(status);
+            exit(if status == 0 && self.has_failed() { 1 } else { status });
         }
         self.halt_with(Stop::Exit(status));
         crate::stop::error_for(Stop::Exit(status))
@@ -283,7 +318,8 @@ impl Runtime {
 
     fn halt_with(&self, stop: Stop) {
         self.halt.set(stop);
-        self.threads.wake_all();
+        self.alarm.ring();
+        self.workers.wake_all();
     }
 }
 

@@ -9,6 +9,7 @@ use ecko_syntax::{Call, Location, Span};
 
 use crate::heap::Array;
 use crate::stop::{Alarm, NATIVE_FUEL, Reasons, Watch};
+use crate::sync::{Places, Task};
 use crate::tree::{Jump, Loan, Stack};
 use crate::value::Printer;
 use crate::variable::Variables;
@@ -75,8 +76,8 @@ pub struct Vm {
     pub(crate) start: Option<Arc<Start>>,
     pub(crate) contexts: Vec<Arc<dyn Any + Send + Sync>>,
     pub(crate) output: Option<Arc<dyn Output>>,
-    /// Whether this is a task that counts as running.
-    pub(crate) holds_slot: bool,
+    pub(crate) places: Places,
+    pub(crate) task: Option<Arc<Task>>,
     /// The error that the innermost `catch` is dealing with.
     pub(crate) handling: Option<Error>,
     pub(crate) feedback: Option<String>,
@@ -138,7 +139,8 @@ impl Vm {
             start: None,
             contexts: Vec::new(),
             output: None,
-            holds_slot: false,
+            places: Places::default(),
+            task: None,
             handling: None,
             feedback: None,
             explanation: None,

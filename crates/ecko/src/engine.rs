@@ -276,6 +276,15 @@ impl Engine {
         })
     }
 
+    /// Ends the program, as the `ecko` command does: cancels the tasks that are still running, and
+    /// waits for their `finally` blocks. Tells whether all went well. If not, such as when a task
+    /// failed and was never awaited, the error has been written to the script's standard error.
+    #[must_use = "a task may have failed"]
+    pub fn finish(&mut self) -> bool {
+        Runtime::charge(Some(self.runtime()), || self.runtime().end_program());
+        !self.runtime().has_failed()
+    }
+
     /// A handle that stops this engine from another thread.
     pub fn interrupter(&self) -> Interrupt {
         Interrupt(Arc::downgrade(self.runtime()))

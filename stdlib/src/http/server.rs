@@ -82,7 +82,7 @@ pub(super) fn run(
         closing: watch::Sender::new(false),
         options,
     });
-    let served = vm.blocking(|vm| {
+    let served = vm.listening(|vm| {
         runtime.block_on(async {
             let accepting = tokio::spawn(server.clone().accept(TcpListener::from_std(listener)?));
             let signalled = || endings.as_ref().is_some_and(|endings| endings.take().is_some());

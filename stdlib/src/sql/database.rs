@@ -181,7 +181,7 @@ impl Database {
         work: impl FnOnce(&Connection, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
         // The turn is given up inside `blocking`, which may have to wait for a task's slot on leaving.
-        vm.blocking(|vm| {
+        let in_turn = |vm: &mut Vm| {
             let mut state = self.turn(vm, function)?;
             let connection = state.connection.as_ref();
             let connection =
@@ -201,7 +201,8 @@ impl Database {
                     refusal.or(vm.poll().err()).unwrap_or_else(|| explain(vm, function, error))
                 }
             })
-        })
+        };
+        vm.queueing(|vm| vm.blocking(in_turn))
     }
 
     fn claim(self: &Arc<Database>, vm: &mut Vm) -> Arc<AtomicBool> {

@@ -16,3 +16,4 @@ mod project;
 mod runner;
 mod suite;
 mod system;
+mod tasks;

@@ -110,10 +110,12 @@ fn close(channel: &Channel) -> Result<()> {
 }
 
 /// `map` on parallel workers. Each call works on its own snapshot, and results keep their order.
-/// Of several failures, the one with the lowest index is raised.
+/// Of several failures, the one with the lowest index is raised. While a call waits, as for a model,
+/// a request or `sleep`, another begins.
 ///
 /// ```ecko
-/// print(pmap(1..4, fn(n) n * n))  # => [1, 4, 9]
+/// let words = ["parallel", "work"]
+/// print(pmap(words, fn(word) len(word)))  # => [8, 4]
 /// ```
 #[native]
 fn pmap(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {

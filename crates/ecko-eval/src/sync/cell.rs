@@ -87,7 +87,7 @@ impl Cell {
                 let state = self.state.lock();
                 (state.updater != Some(updater) || !state.contended).then_some(())
             };
-            let waited = vm.wait(&[&self.waiters], released);
+            let waited = vm.queueing(|vm| vm.wait(&[&self.waiters], released));
             waits.0.lock().retain(|id, _| !updates.contains(id));
             waited?;
         }

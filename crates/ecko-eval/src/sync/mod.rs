@@ -3,6 +3,7 @@
 mod cell;
 mod channel;
 mod parallel;
+mod roster;
 mod scheduler;
 mod snapshot;
 mod task;
@@ -10,7 +11,10 @@ mod wait;
 
 pub use self::cell::Cell;
 pub use self::channel::Channel;
+pub use self::parallel::InOrder;
+pub(crate) use self::roster::Roster;
 pub(crate) use self::scheduler::Scheduler;
 pub use self::snapshot::Snapshot;
 pub use self::task::{Task, TaskStatus, Unawaited};
+pub(crate) use self::wait::Places;
 pub use self::wait::Waiters;

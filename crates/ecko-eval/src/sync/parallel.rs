@@ -1,7 +1,9 @@
-//! Running one piece of work for many indices at once, on rayon's threads.
+//! Running one piece of work for many indices at once.
 //!
-//! The caller works too, and waits only for items that some thread has begun. So it makes no
-//! difference if the pool is busy or blocked, and nesting cannot deadlock.
+//! The caller works too, with helpers from rayon's pool, and waits only for items that some thread
+//! has begun. So it makes no difference if the pool is busy, and nesting cannot deadlock. A member
+//! of the crew that has to wait gives up its seat to a stand-in, so waits overlap on any number of
+//! cores. When more members are computing than there are seats, the next to finish an item leaves.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,92 +11,177 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Snapshot;
+use super::snapshot::Worker;
+use super::wait::Places;
+use crate::stop::{Activity, Alarm};
 use crate::{Error, List, Portable, Result, Runtime, Value, Vm};
 
-/// Workers claim more items at a time until one claim takes this long.
+/// Members claim more items at a time until one claim takes this long.
 const CLAIM_TIME: Duration = Duration::from_micros(50);
+
+/// As a [context](Vm::set_context), has parallel work run its items in order on the caller.
+pub struct InOrder;
 
 type Work = dyn Fn(&mut Vm, usize) -> Result<Value> + Send + Sync;
 
 struct Job {
     snapshot: Snapshot,
     work: Box<Work>,
-    next: AtomicUsize,
-    /// No item from here on is begun. A failure brings it down.
-    end: AtomicUsize,
+    depth: usize,
 }
 
 /// The results of consecutive items, by the index of the first; or one item's error.
 type Run = (usize, Result<Vec<Value>>);
 
-#[derive(Default)]
 struct Crew {
-    state: Mutex<CrewState>,
-    left: Condvar,
+    seats: usize,
+    takes_stand_ins: bool,
+    /// No item from here on is begun. A failure brings it down.
+    end: AtomicUsize,
+    caller: Arc<Alarm>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct CrewState {
+struct State {
     /// Taken away when the caller has finished, so that a helper that starts late holds nothing.
     job: Option<Arc<Job>>,
-    helping: usize,
+    next: usize,
+    /// Items that were claimed by members who then had to wait.
+    returned: Vec<Range<usize>>,
+    /// Those who may still hand in results, whether they are seated or not.
+    members: usize,
+    seated: usize,
+    stand_ins_coming: usize,
     runs: Vec<(usize, Portable<Result<Vec<Value>>>)>,
 }
 
-impl Job {
-    fn claim(&self, size: usize) -> Range<usize> {
-        let start = self.next.fetch_add(size, Ordering::Relaxed);
-        start..(start + size).min(self.end.load(Ordering::Relaxed))
+/// A member's place in a crew.
+pub(crate) struct Seat {
+    crew: Arc<Crew>,
+    /// The items that it has claimed and not begun.
+    claim: Range<usize>,
+}
+
+impl Seat {
+    pub(super) fn give_up(&mut self, runtime: &Arc<Runtime>) {
+        let mut state = self.crew.state.lock();
+        state.seated -= 1;
+        state.returned.extend(Some(std::mem::take(&mut self.claim)).filter(|it| !it.is_empty()));
+        self.crew.call_stand_in(runtime, state);
     }
 
-    fn work_through(&self, vm: &mut Vm, workers: usize) -> Vec<Run> {
-        let (mut runs, mut size) = (Vec::new(), 1);
-        loop {
-            let (claim, began) = (self.claim(size), Instant::now());
-            if claim.is_empty() {
-                return runs;
+    pub(super) fn take_back(&self) {
+        self.crew.state.lock().seated += 1;
+    }
+}
+
+impl Crew {
+    fn end(&self) -> usize {
+        self.end.load(Ordering::Relaxed)
+    }
+
+    /// Up to `wanted` items. With `None`, the member has left its seat for good.
+    fn claim(&self, wanted: usize) -> Option<Range<usize>> {
+        let mut state = self.state.lock();
+        let (end, next) = (self.end(), state.next);
+        if state.seated <= self.seats {
+            if let Some(returned) = state.returned.pop() {
+                return Some(returned);
             }
-            let left = self.end.load(Ordering::Relaxed).saturating_sub(claim.end);
-            let mut values = Vec::with_capacity(claim.len());
-            for index in claim.clone().take_while(|&index| index < self.end.load(Ordering::Relaxed))
-            {
-                self.snapshot.restore(vm);
-                match catch_panic(|| (self.work)(vm, index)) {
-                    Ok(value) => values.push(value),
-                    Err(error) => {
-                        self.end.fetch_min(index, Ordering::Relaxed);
-                        runs.push((index, Err(error)));
-                        return runs;
-                    }
-                }
+            if next < end {
+                state.next += wanted.min((end - next) / (4 * self.seats)).max(1);
+                return Some(next..state.next);
             }
-            runs.push((claim.start, Ok(values)));
-            let wanted = if began.elapsed() < CLAIM_TIME { size * 2 } else { size / 2 };
-            size = wanted.min(left / (4 * workers)).max(1);
+        }
+        state.seated -= 1;
+        None
+    }
+
+    fn call_stand_in(self: &Arc<Crew>, runtime: &Arc<Runtime>, mut state: MutexGuard<State>) {
+        let is_wanted = self.takes_stand_ins
+            && state.seated + state.stand_ins_coming < self.seats
+            && (state.next < self.end() || !state.returned.is_empty());
+        let Some(job) = state.job.as_ref().filter(|_| is_wanted && runtime.hire_stand_in()) else {
+            return;
+        };
+        let (crew, worker, own) = (self.clone(), job.snapshot.worker(), runtime.clone());
+        state.stand_ins_coming += 1;
+        drop(state);
+        let stand_in = move |slot: Result<()>| {
+            crew.state.lock().stand_ins_coming -= 1;
+            if slot.is_ok() {
+                crew.help(Some(worker));
+            }
+            own.stand_ins.fetch_sub(1, Ordering::Relaxed);
+        };
+        runtime.scheduler.submit(runtime, Box::new(stand_in));
+    }
+
+    /// Joins, unless the work is over. A stand-in comes with its worker, and with a task's slot.
+    fn help(self: &Arc<Crew>, stand_in: Option<Worker>) {
+        let mut state = self.state.lock();
+        let Some(job) = state.job.clone() else { return };
+        state.members += 1;
+        state.seated += 1;
+        drop(state);
+        let mut places = Places { has_slot: stand_in.is_some(), ..Places::default() };
+        let worker = stand_in.unwrap_or_else(|| job.snapshot.worker());
+        self.take_part(&job, &worker.alarm, &mut places);
+        drop(job);
+        let mut state = self.state.lock();
+        state.members -= 1;
+        if state.members == 0 {
+            self.caller.ring();
         }
     }
 
-    fn take_part(&self, crew: &Crew, workers: usize, depth: usize) {
-        let runs: Vec<_> = self.snapshot.run(|vm| {
-            vm.stack.start_at(depth);
-            let runs = self.work_through(vm, workers);
+    fn take_part(self: &Arc<Crew>, job: &Job, alarm: &Arc<Alarm>, places: &mut Places) {
+        let runs: Vec<_> = job.snapshot.run_on(alarm, |vm| {
+            vm.stack.start_at(job.depth);
+            std::mem::swap(&mut vm.places, places);
+            vm.places.seats.push(Seat { crew: self.clone(), claim: 0..0 });
+            let runs = self.work_through(job, vm);
+            vm.places.seats.pop();
+            std::mem::swap(&mut vm.places, places);
             runs.into_iter().map(|(start, run)| (start, Portable::new(run))).collect()
         });
-        crew.state.lock().runs.extend(runs);
+        self.state.lock().runs.extend(runs);
+    }
+
+    fn work_through(&self, job: &Job, vm: &mut Vm) -> Vec<Run> {
+        fn own_claim(vm: &mut Vm) -> &mut Range<usize> {
+            &mut vm.places.seats.last_mut().expect("a member has a seat").claim
+        }
+        let (mut runs, mut wanted) = (Vec::new(), 1);
+        while let Some(claim) = self.claim(wanted) {
+            let (start, began) = (claim.start, Instant::now());
+            let mut values = Vec::with_capacity(claim.len());
+            *own_claim(vm) = claim;
+            while let Some(index) = own_claim(vm).next().filter(|&index| index < self.end()) {
+                job.snapshot.restore(vm);
+                match vm.catch_panic(|vm| (job.work)(vm, index)) {
+                    Ok(value) => values.push(value),
+                    Err(error) => {
+                        if !error.yields() {
+                            self.end.fetch_min(index, Ordering::Relaxed);
+                        }
+                        runs.push((index, Err(error)));
+                    }
+                }
+            }
+            wanted = if began.elapsed() < CLAIM_TIME { values.len() * 2 } else { values.len() / 2 };
+            runs.push((start, Ok(values)));
+        }
+        runs
     }
 }
 
-/// A panic in a host's function must fail the work, not leave its awaiter waiting for ever.
-pub(super) fn catch_panic(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Error::bug("a native function panicked")))
-}
-
 impl Runtime {
-    /// The pool of helpers, made on first use. `None` if work is not to be shared out.
+    /// The pool of helpers, made on first use. `None` if there is one seat.
     fn pool(&self) -> Option<&rayon::ThreadPool> {
         let make = || {
             let cpus = || std::thread::available_parallelism().map_or(1, usize::from);
@@ -104,9 +191,25 @@ impl Runtime {
         };
         self.pool.get_or_init(make).as_ref()
     }
+
+    /// Each stand-in takes a thread, so there are no more of them than there may be tasks.
+    fn hire_stand_in(&self) -> bool {
+        let most = self.limits().tasks.min(self.limits().live_tasks.unwrap_or(usize::MAX));
+        let hire = |hired: usize| (hired < most).then_some(hired + 1);
+        self.stand_ins.fetch_update(Ordering::Relaxed, Ordering::Relaxed, hire).is_ok()
+    }
 }
 
 impl Vm {
+    /// A panic in a host's function must fail the work, not leave its awaiter waiting for ever.
+    pub(super) fn catch_panic(
+        &mut self,
+        work: impl FnOnce(&mut Vm) -> Result<Value>,
+    ) -> Result<Value> {
+        catch_unwind(AssertUnwindSafe(|| work(self)))
+            .unwrap_or_else(|_| Err(Error::bug("a native function panicked")))
+    }
+
     /// Runs `work` for each index below `count`, in parallel and each on its own snapshot. Gives
     /// the results in order, or the failure with the lowest index.
     pub fn parallel(
@@ -115,26 +218,35 @@ impl Vm {
         work: impl Fn(&mut Vm, usize) -> Result<Value> + Send + Sync + 'static,
     ) -> Result<List> {
         self.runtime.reserve_items(count)?;
+        self.return_fuel();
         let (snapshot, depth) = (self.snapshot(), self.stack.depth());
-        let job =
-            Arc::new(Job { snapshot, work: Box::new(work), next: 0.into(), end: count.into() });
-        let crew = Arc::new(Crew::default());
-        crew.state.lock().job = Some(job.clone());
-
-        let pool = if count > 1 { self.runtime.pool() } else { None };
-        let workers = pool.map_or(1, |pool| count.min(pool.current_num_threads() + 1));
-        for pool in std::iter::repeat_n(pool, workers - 1).flatten() {
-            let crew = crew.clone();
-            pool.spawn(move || crew.help(workers, depth));
-        }
-        let mut runs = self.blocking(|_| {
-            job.take_part(&crew, workers, depth);
-            let mut state = crew.state.lock();
-            state.job = None;
-            crew.left.wait_while(&mut state, |state| state.helping > 0);
-            std::mem::take(&mut state.runs)
+        let job = Arc::new(Job { snapshot, work: Box::new(work), depth });
+        let is_shared = count > 1 && self.context::<InOrder>().is_none();
+        let pool = if is_shared { self.runtime.pool() } else { None };
+        let crew = Arc::new(Crew {
+            seats: pool.map_or(1, |pool| count.min(pool.current_num_threads() + 1)),
+            takes_stand_ins: is_shared && self.runtime.limits().parallel.is_none(),
+            end: count.into(),
+            caller: self.alarm.clone(),
+            state: Mutex::new(State { job: Some(job.clone()), seated: 1, ..State::default() }),
         });
+        for pool in std::iter::repeat_n(pool, crew.seats - 1).flatten() {
+            let crew = crew.clone();
+            pool.spawn(move || crew.help(None));
+        }
+        crew.take_part(&job, &self.alarm, &mut self.places);
+        // Whatever stops the caller stops the others too, so this wait ends by itself.
+        while crew.state.lock().dismiss().is_none() {
+            self.blocking(|vm| vm.park(None, Activity::Idle));
+        }
+        // The caller's turn as a member may have answered a ring that was meant for both.
+        self.alarm.raise();
 
+        let mut runs = std::mem::take(&mut crew.state.lock().runs);
+        let errors = runs.iter().filter_map(|(index, run)| Some((index, run.as_ref().err()?)));
+        if let Some((_, error)) = errors.min_by_key(|&(index, error)| (error.yields(), index)) {
+            return Err(error.clone());
+        }
         runs.sort_unstable_by_key(|(start, _)| *start);
         let mut results = List::with_capacity(count);
         for (_, run) in runs {
@@ -144,17 +256,9 @@ impl Vm {
     }
 }
 
-impl Crew {
-    fn help(&self, workers: usize, depth: usize) {
-        let job = {
-            let mut state = self.state.lock();
-            state.helping += 1;
-            state.job.clone()
-        };
-        if let Some(job) = job {
-            job.take_part(self, workers, depth);
-        }
-        self.state.lock().helping -= 1;
-        self.left.notify_one();
+impl State {
+    /// Ends the work, unless some member is still at it.
+    fn dismiss(&mut self) -> Option<Arc<Job>> {
+        self.job.take_if(|_| self.members == 0)
     }
 }

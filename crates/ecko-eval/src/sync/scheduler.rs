@@ -1,115 +1,119 @@
-//! Gives tasks threads, and keeps the number that run at once within the limit.
+//! Gives jobs threads, and keeps the number that run at once within the limit.
 //!
-//! A task keeps its thread while it waits, but not its slot, so nested waits cannot starve.
+//! A job keeps its thread while it waits, but not its slot, so nested waits cannot starve. Only one
+//! thread is on its way to the queue at a time, and it calls the next if it leaves jobs behind. So a
+//! burst of short jobs wakes few threads, and jobs that wait still each get their own.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Task;
-use crate::cycles::push_pruning;
 use crate::{Error, Result, Runtime};
 
 /// Far enough below what operating systems allow that starting a thread does not abort.
-pub(super) const MOST_THREADS: usize = 8192;
-/// How long a thread waits for another task before it ends.
+const MOST_THREADS: usize = 8192;
+/// Address space that threads leave for everything else, since a failed allocation aborts.
+const HEADROOM: usize = 256 << 20;
+/// How long a thread waits for another job before it ends.
 const LINGER: Duration = Duration::from_millis(50);
 
-/// Runs the task, or fails it with the error.
-pub(super) type Job = Box<dyn FnOnce(Option<Error>) + Send>;
+/// Is called with a slot, or with the error that says why it will never have one.
+pub(super) type Job = Box<dyn FnOnce(Result<()>) + Send>;
 
 #[derive(Default)]
 pub(crate) struct Scheduler {
     state: Mutex<State>,
     slot_freed: Condvar,
-    job_assigned: Condvar,
-    /// Tasks that ended in an error, to report at the end if nobody awaits them.
-    failed: Mutex<Vec<Weak<Task>>>,
+    job_queued: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    /// Without a slot yet.
-    queued: VecDeque<Job>,
-    /// With a slot, for an idle thread to pick up.
-    assigned: VecDeque<Job>,
-    live: usize,
+    queue: VecDeque<Job>,
     running: usize,
     resuming: usize,
     threads: usize,
-    idle: usize,
+    is_thread_coming: bool,
+    /// Whether no more threads can be had.
+    is_full: bool,
+    /// Threads whose job cannot go on until other work does, which may be in the queue.
+    dependent: usize,
+}
+
+impl State {
+    fn can_begin_job(&self, runtime: &Runtime) -> bool {
+        !self.queue.is_empty() && self.running + self.resuming < runtime.limits().tasks
+    }
+
+    fn out_of_threads(&self) -> Error {
+        let most = self.threads.saturating_sub(1);
+        let message = format!("no thread is left for the task: at most {most} can wait at once");
+        Error::new("limit", message).with("limit", most)
+    }
+}
+
+/// Counts a thread among the [`State::dependent`] ones, until it is dropped.
+pub(super) struct Dependent(Arc<Runtime>);
+
+impl Drop for Dependent {
+    fn drop(&mut self) {
+        self.0.scheduler.state.lock().dependent -= 1;
+    }
 }
 
 impl Scheduler {
-    pub(super) fn submit(&self, runtime: &Arc<Runtime>, job: Job) -> Result<()> {
+    pub(super) fn submit(&self, runtime: &Arc<Runtime>, job: Job) {
         let mut state = self.state.lock();
-        if let Some(limit) = runtime.limits().live_tasks.filter(|&limit| state.live >= limit) {
-            let message = format!("task limit exceeded: {limit} tasks have not finished");
-            return Err(Error::new("limit", message).with("limit", limit));
-        }
-        state.live += 1;
-        state.queued.push_back(job);
-        self.dispatch(runtime, state);
-        Ok(())
+        state.queue.push_back(job);
+        self.dispatch(runtime, &mut state);
     }
 
-    /// Hands free slots to tasks that are resuming, and then to queued ones.
-    fn dispatch(&self, runtime: &Arc<Runtime>, mut state: MutexGuard<State>) {
+    /// Hands a free slot to a job that is resuming, and calls a thread for the queue.
+    fn dispatch(&self, runtime: &Arc<Runtime>, state: &mut MutexGuard<State>) {
         if state.resuming > 0 {
             self.slot_freed.notify_one();
         }
-        while state.running + state.resuming < runtime.limits().tasks && !state.queued.is_empty() {
-            if state.idle > state.assigned.len() {
-                self.job_assigned.notify_one();
-            } else if state.threads >= MOST_THREADS || !start_thread(runtime) {
-                // A thread that is still running will come for the job. If none is, nothing can.
-                if state.threads == 0 {
-                    let job = state.queued.pop_front().expect("the queue is not empty");
-                    state.live -= 1;
-                    drop(state);
-                    job(Some(out_of_threads()));
-                }
-                return;
-            } else {
-                state.threads += 1;
-                state.idle += 1;
-            }
-            let job = state.queued.pop_front();
-            state.assigned.extend(job);
-            state.running += 1;
+        if state.is_thread_coming || !state.can_begin_job(runtime) {
+            return;
+        }
+        state.is_thread_coming = self.job_queued.notify_one() || start_thread(runtime, state);
+        if !state.is_thread_coming && state.dependent == state.threads {
+            // No thread will ever finish its job and come for these.
+            let error = state.out_of_threads();
+            let jobs = std::mem::take(&mut state.queue);
+            MutexGuard::unlocked(state, || {
+                jobs.into_iter().for_each(|job| job(Err(error.clone())))
+            });
         }
     }
 
     fn work(&self, runtime: &Arc<Runtime>) {
         let mut state = self.state.lock();
-        loop {
-            if state.assigned.is_empty() {
-                self.job_assigned.wait_for(&mut state, LINGER);
+        let mut has_lingered = false;
+        while !has_lingered || state.can_begin_job(runtime) {
+            state.is_thread_coming = false;
+            while state.can_begin_job(runtime) {
+                let job = state.queue.pop_front().expect("the queue is not empty");
+                state.running += 1;
+                self.dispatch(runtime, &mut state);
+                MutexGuard::unlocked(&mut state, || Runtime::charge(Some(runtime), || job(Ok(()))));
+                state.running -= 1;
+                if state.resuming > 0 {
+                    self.slot_freed.notify_one();
+                }
             }
-            state.idle -= 1;
-            let Some(job) = state.assigned.pop_front() else {
-                state.threads -= 1;
-                return;
-            };
-            MutexGuard::unlocked(&mut state, || Runtime::charge(Some(runtime), || job(None)));
-            state.running -= 1;
-            state.idle += 1;
-            self.dispatch(runtime, state);
-            state = self.state.lock();
+            has_lingered = self.job_queued.wait_for(&mut state, LINGER).timed_out();
         }
-    }
-
-    /// Called just before a task's result can be seen, so that its awaiter may start another.
-    pub(super) fn note_finished(&self) {
-        self.state.lock().live -= 1;
+        state.threads -= 1;
+        state.is_full = false;
     }
 
     pub(super) fn give_up_slot(&self, runtime: &Arc<Runtime>) {
         let mut state = self.state.lock();
         state.running -= 1;
-        self.dispatch(runtime, state);
+        self.dispatch(runtime, &mut state);
     }
 
     pub(super) fn take_slot(&self, runtime: &Arc<Runtime>) {
@@ -119,33 +123,31 @@ impl Scheduler {
         state.resuming -= 1;
         state.running += 1;
         if state.running < runtime.limits().tasks {
-            self.dispatch(runtime, state);
+            self.dispatch(runtime, &mut state);
         }
     }
 
-    /// Whether every thread there can be belongs to a task that is waiting.
-    pub(super) fn is_out_of_threads(&self) -> bool {
-        self.state.lock().threads >= MOST_THREADS
-    }
-
-    pub(super) fn note_failed(&self, task: &Arc<Task>) {
-        let mut failed = self.failed.lock();
-        push_pruning(&mut failed, Arc::downgrade(task), |task| task.strong_count() > 0);
-    }
-
-    pub(crate) fn report_unawaited(&self) {
-        let failed = std::mem::take(&mut *self.failed.lock());
-        failed.iter().filter_map(Weak::upgrade).for_each(|task| task.report_if_unawaited());
+    /// Lets the calling job wait for other work, unless that would leave the queue no thread.
+    pub(super) fn depend(&self, runtime: &Arc<Runtime>) -> Result<Dependent> {
+        let mut state = self.state.lock();
+        if state.is_full && state.dependent + 1 == state.threads {
+            return Err(state.out_of_threads());
+        }
+        state.dependent += 1;
+        Ok(Dependent(runtime.clone()))
     }
 }
 
-fn start_thread(runtime: &Arc<Runtime>) -> bool {
+fn start_thread(runtime: &Arc<Runtime>, state: &mut State) -> bool {
+    if state.is_full && state.threads > 0 {
+        return false;
+    }
+    let has_headroom =
+        || memmap2::MmapOptions::new().len(HEADROOM).no_reserve_swap().map_anon().is_ok();
     let runtime = runtime.clone();
-    std::thread::Builder::new().spawn(move || runtime.scheduler.work(&runtime)).is_ok()
-}
-
-pub(super) fn out_of_threads() -> Error {
-    let message =
-        format!("no thread is left for the task: at most {MOST_THREADS} can wait at once");
-    Error::new("limit", message).with("limit", MOST_THREADS)
+    let started = (state.threads == 0 || has_headroom())
+        && std::thread::Builder::new().spawn(move || runtime.scheduler.work(&runtime)).is_ok();
+    state.threads += usize::from(started);
+    state.is_full = !started || state.threads == MOST_THREADS;
+    started
 }

@@ -70,7 +70,7 @@ impl Worker {
         let cancellations = reasons.cancellations.iter().map(join).collect();
         Worker {
             runtime: runtime.clone(),
-            ticket: runtime.threads.join(&alarm),
+            ticket: runtime.workers.join(&alarm),
             alarm,
             cancellations,
         }
@@ -79,7 +79,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.runtime.threads.leave(self.ticket);
+        self.runtime.workers.leave(self.ticket);
         self.cancellations.iter().for_each(|(it, ticket)| it.threads.leave(*ticket));
     }
 }

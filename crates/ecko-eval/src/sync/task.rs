@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use ecow::EcoString;
+
 use super::Waiters;
-use super::scheduler::out_of_threads;
 use crate::heap::Metered;
-use crate::stop::Cancellation;
-use crate::{
-    Console, Error, Object, ObjectArgument, Output, Portable, Result, Runtime, Stop, Value, Vm,
-};
+use crate::runtime::Failures;
+use crate::stop::{Activity, Cancellation};
+use crate::{Error, Location, Object, ObjectArgument, Portable, Result, Runtime, Stop, Value, Vm};
 
 /// What an unfinished task counts for under a memory limit: its snapshot, and a thread's first pages.
 const RUNNING_SIZE: usize = 16 << 10;
@@ -39,12 +39,14 @@ pub struct Unawaited {
 pub struct Task {
     result: OnceLock<Portable<Result<Value>>>,
     waiters: Waiters,
-    cancellation: Arc<Cancellation>,
+    pub(super) cancellation: Arc<Cancellation>,
+    name: Option<EcoString>,
+    site: Option<Location>,
     started: AtomicBool,
     /// Whether its error has been awaited or reported.
     seen: AtomicBool,
     unawaited: Option<Arc<Unawaited>>,
-    output: Arc<dyn Output>,
+    failures: Arc<Failures>,
     _size: Metered,
 }
 
@@ -54,54 +56,94 @@ impl Vm {
         &mut self,
         work: impl FnOnce(&mut Vm) -> Result<Value> + Send + 'static,
     ) -> Result<Arc<Task>> {
+        self.spawn_named(None, work)
+    }
+
+    pub(crate) fn spawn_named(
+        &mut self,
+        name: Option<EcoString>,
+        work: impl FnOnce(&mut Vm) -> Result<Value> + Send + 'static,
+    ) -> Result<Arc<Task>> {
         self.runtime.check_memory(RUNNING_SIZE)?;
         let task = Arc::new(Task {
             result: OnceLock::new(),
             waiters: Waiters::default(),
             cancellation: Arc::default(),
+            name,
+            site: self.call_site(),
             started: AtomicBool::new(false),
             seen: AtomicBool::new(false),
             unawaited: self.context(),
-            output: self.runtime.settings.output.clone(),
+            failures: self.runtime.failures.clone(),
             _size: Metered::new(size_of::<Task>() + size_of::<Cancellation>()),
         });
+        let number = self.runtime.roster.enrol(&task, self.runtime.limits().live_tasks)?;
         let mut snapshot = self.snapshot();
         snapshot.detach(task.cancellation.clone());
-        let (runtime, own) = (self.runtime.clone(), task.clone());
+        let (runtime, own, worker) = (self.runtime.clone(), task.clone(), snapshot.worker());
         let size = Metered::new(RUNNING_SIZE);
-        let job = move |failure: Option<Error>| {
-            own.started.store(true, Ordering::Relaxed);
-            let result = match failure {
-                Some(error) => Portable::new(Err(error)),
-                None => {
-                    let result = snapshot.run(|vm| Portable::new(run_task(vm, work)));
-                    runtime.scheduler.note_finished();
-                    result
-                }
+        let job = move |slot: Result<()>| {
+            let result = match slot {
+                Ok(()) => snapshot.run_on(&worker.alarm, |vm| Portable::new(own.run(vm, work))),
+                Err(error) => Portable::new(Err(error)),
             };
             // Before the result shows, so that the awaiter's collections are unshared again.
             Runtime::charge(Some(&runtime), || drop((snapshot, size)));
-            if result.is_err() {
-                runtime.scheduler.note_failed(&own);
-            }
+            runtime.roster.note_finished(&own, result.is_err());
             own.result.get_or_init(|| result);
             own.waiters.wake_all();
+            // The last handle reports an error that nobody awaited, which is still the task's work.
+            drop(own);
+            drop(worker);
+            runtime.roster.leave(number);
         };
-        self.runtime.scheduler.submit(&self.runtime, Box::new(job))?;
         if let Some(unawaited) = &task.unawaited {
             (unawaited.started)(&task);
         }
+        self.runtime.scheduler.submit(&self.runtime, Box::new(job));
         Ok(task)
+    }
+
+    /// The task that this thread of work is. `None` in the main program and in a `pmap` worker.
+    pub fn task(&self) -> Option<Arc<Task>> {
+        self.task.clone()
     }
 }
 
-fn run_task(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> Result<Value>) -> Result<Value> {
-    vm.holds_slot = true;
-    vm.poll()?;
-    super::parallel::catch_panic(|| work(vm))
-}
-
 impl Task {
+    fn run(
+        self: &Arc<Task>,
+        vm: &mut Vm,
+        work: impl FnOnce(&mut Vm) -> Result<Value>,
+    ) -> Result<Value> {
+        self.started.store(true, Ordering::Relaxed);
+        (vm.task, vm.places.has_slot) = (Some(self.clone()), true);
+        vm.poll()?;
+        vm.catch_panic(work)
+    }
+
+    /// The name of the `async fn` that it runs, if that has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The call that started it. `None` if the host did.
+    pub fn site(&self) -> Option<&Location> {
+        self.site.as_ref()
+    }
+
+    /// Whether it goes on by itself: it is computing or sleeping, or waits for something like a reply
+    /// or a program. It is not while it waits for a channel, a task, a connection or input.
+    pub fn is_busy(&self) -> bool {
+        self.status() == TaskStatus::Running
+            && self.cancellation.threads.any(|activity| activity != Activity::Idle)
+    }
+
+    /// Whether its result has been awaited, or its error reported.
+    pub fn is_awaited(&self) -> bool {
+        self.seen.load(Ordering::Relaxed)
+    }
+
     /// How far it has got.
     pub fn status(&self) -> TaskStatus {
         match self.result.get() {
@@ -118,21 +160,18 @@ impl Task {
 
     /// Waits for its value, or rethrows its error.
     pub fn join(&self, vm: &mut Vm) -> Result<Value> {
-        if vm.holds_slot
-            && !self.started.load(Ordering::Relaxed)
-            && vm.runtime.scheduler.is_out_of_threads()
-        {
-            return Err(out_of_threads());
-        }
         let result = vm.wait(&[&self.waiters], || self.result.get()).inspect_err(|error| {
-            if error.stop() == Some(Stop::Cancelled) {
+            // An error that is no stop says that there is no thread for this task to start on.
+            let has_no_thread = error.stop().is_none() && !self.started.load(Ordering::Relaxed);
+            if has_no_thread || error.stop() == Some(Stop::Cancelled) {
                 self.cancel();
             }
         })?;
         self.seen.store(true, Ordering::Relaxed);
-        // To the one that awaits it, another task's cancellation is an ordinary error.
+        // To the one that awaits it, another task's cancellation is an ordinary error, unless both
+        // were cancelled together.
         result.get().map_err(|error| match error.stop() {
-            Some(Stop::Cancelled) => error.stopping(None),
+            Some(Stop::Cancelled) => vm.poll().err().unwrap_or_else(|| error.stopping(None)),
             _ => error,
         })
     }
@@ -151,8 +190,7 @@ impl Task {
         }
         let mut diagnostic = error.to_diagnostic();
         diagnostic.message = format!("a task failed and was never awaited: {}", diagnostic.message);
-        // There is nowhere left to report a failure to write.
-        let _ = self.output.write(Console::Err, diagnostic.render(false).as_bytes());
+        self.failures.report(&diagnostic);
     }
 }
 

@@ -1,14 +1,16 @@
 //! The one way to wait, which a cancellation, a deadline or an interrupt ends at once.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use super::parallel::Seat;
 use crate::stop::{Activity, Alarm};
-use crate::{Result, Vm};
+use crate::{Result, Runtime, Vm};
 
 /// The threads of work that are waiting for something to change. See [`Vm::wait`].
 #[derive(Default)]
@@ -56,6 +58,31 @@ impl Waiters {
 
     pub(super) fn any(&self, mut test: impl FnMut(Activity) -> bool) -> bool {
         self.0.lock().alarms.values().any(|alarm| test(alarm.activity()))
+    }
+}
+
+/// What a thread of work holds while it runs, and lets others have while it waits.
+#[derive(Default)]
+pub(crate) struct Places {
+    /// Whether it counts among the tasks that are running.
+    pub(super) has_slot: bool,
+    /// One for each `pmap` that it is working on, outermost first.
+    pub(super) seats: Vec<Seat>,
+}
+
+impl Places {
+    fn give_up(&mut self, runtime: &Arc<Runtime>) {
+        self.seats.iter_mut().for_each(|seat| seat.give_up(runtime));
+        if self.has_slot {
+            runtime.scheduler.give_up_slot(runtime);
+        }
+    }
+
+    fn take_back(&self, runtime: &Arc<Runtime>) {
+        if self.has_slot {
+            runtime.scheduler.take_slot(runtime);
+        }
+        self.seats.iter().for_each(Seat::take_back);
     }
 }
 
@@ -108,6 +135,9 @@ impl Vm {
             Some(time) => Activity::Asleep(time),
             None => Activity::Idle,
         };
+        let is_dependent = self.places.has_slot && activity == Activity::Idle;
+        let _dependent =
+            is_dependent.then(|| self.runtime.scheduler.depend(&self.runtime)).transpose()?;
         self.blocking(|vm| {
             let _tickets: SmallVec<[Ticket; 2]> =
                 sources.iter().map(|source| Ticket(source, source.join(&vm.alarm))).collect();
@@ -119,36 +149,47 @@ impl Vm {
                 if until.is_some_and(|until| until <= Instant::now()) {
                     return Ok(None);
                 }
-                vm.alarm.park(until.into_iter().chain(vm.watch.next_deadline()).min(), activity);
+                vm.park(until.into_iter().chain(vm.watch.next_deadline()).min(), activity);
             }
         })
     }
 
-    /// Runs `work`, which may block for long. Output is flushed first, a task gives up its slot
-    /// meanwhile, and the next step looks for a reason to stop.
+    pub(super) fn park(&self, time: Option<Instant>, activity: Activity) {
+        self.runtime.roster.note_rest();
+        self.alarm.park(time, activity);
+    }
+
+    /// Runs `work`, which may block for long. Output is flushed first, a task or `pmap` worker gives
+    /// up its place meanwhile, and the next step looks for a reason to stop.
     pub fn blocking<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
         self.flush();
         self.return_fuel();
-        let had_slot = std::mem::take(&mut self.holds_slot);
-        if had_slot {
-            self.runtime.scheduler.give_up_slot(&self.runtime);
-        }
-        let result = work(self);
-        if had_slot {
-            self.runtime.scheduler.take_slot(&self.runtime);
-            self.holds_slot = true;
-        }
-        result
+        let mut places = std::mem::take(&mut self.places);
+        places.give_up(&self.runtime);
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)));
+        places.take_back(&self.runtime);
+        self.places = places;
+        result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// [`Vm::blocking`] for what may never come, such as a connection, a signal or input. Nobody
     /// who waits for the engine's work to end waits for this.
     pub fn listening<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
         self.blocking(|vm| {
+            vm.runtime.roster.note_rest();
             let before = vm.alarm.set_listening(true);
             let result = work(vm);
             vm.alarm.set_listening(before);
             result
         })
+    }
+
+    /// Runs `work` so that no other `pmap` item is begun for the sake of its waits. This is for what
+    /// serves one caller at a time, where more workers would only lengthen the queue.
+    pub fn queueing<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        let seats = std::mem::take(&mut self.places.seats);
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)));
+        self.places.seats = seats;
+        result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 }

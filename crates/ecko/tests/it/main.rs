@@ -11,6 +11,7 @@ mod memory;
 mod models;
 mod process;
 mod sandbox;
+mod tasks;
 mod threads;
 
 use ecko::{Engine, Error, Value};
