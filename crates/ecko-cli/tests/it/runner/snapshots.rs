@@ -22,7 +22,7 @@ fn released_snapshots_pass_before_and_after_an_update() {
         project.test(&["--tags", "second"]).exits(0);
     };
     passes();
-    project.test(&["--tags", "last"]).exits(1).has("run them all once with --update");
+    project.test(&["--tags", "last"]).exits(1).has("run with --update");
     project.test(&["--update"]).exits(0);
     passes();
     for choice in [["--tags", "last"], ["--filter", "row: 1"], ["--filter", "g > h"]] {
@@ -38,6 +38,17 @@ fn an_update_of_one_case_leaves_released_snapshots_of_its_namesakes() {
     project.write(FILE, &project.read(FILE).replace(r#"test.snapshot("A")"#, two));
     project.test(&["--tags", "first", "--update"]).exits(0).has("2 snapshots written");
     project.test(&["--tags", "second"]).exits(0);
+}
+
+#[test]
+fn a_released_snapshot_that_may_be_a_namesakes_proves_nothing() {
+    let stored = "# Ecko snapshots, format 1\n## a (1)\n: 1\n## a (2)\n: 2\n## a (3)\n: 3\n";
+    let project = Project::with(
+        r#"test.case("a", fn() { test.snapshot(1); test.snapshot(2) })
+        test.case("a", fn() test.snapshot(2), tags: ["wrong"])"#,
+    );
+    project.write(SNAPSHOTS, stored);
+    project.test(&["--tags", "wrong"]).exits(1).has("run them all once with --update");
 }
 
 #[test]
