@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ecko_check::ParameterKind;
-use ecko_syntax::Span;
+use ecko_check::{Misfit, ParameterKind};
+use ecko_syntax::{Location, Span};
 use smallvec::SmallVec;
 
 use crate::module::Code;
@@ -235,93 +235,90 @@ fn wrong_count(name: &str, least: usize, most: usize, got: usize) -> String {
     }
 }
 
-/// Puts each named argument in the place of its parameter.
-fn place_named<'a>(
+/// The error for arguments that do not match the parameters called `names`.
+#[cold]
+fn misfit_error(
     callee: &str,
-    names: impl Iterator<Item = &'a str> + Clone,
-    places: &mut [Option<Value>],
-    named: Named,
-) -> Result<()> {
-    for (label, value) in named {
-        let Some(position) = names.clone().position(|name| name == label.as_str()) else {
+    names: &[&str],
+    misfit: Misfit,
+    count: usize,
+    named: &Named,
+) -> Error {
+    Error::bug(match misfit {
+        Misfit::TooMany { least, most } => wrong_count(callee, least, most, count),
+        Misfit::Unknown { label } => {
+            let label = &named[label].0;
             let near =
-                ecko_check::nearest(&label, names).map(|near| format!(" - did you mean '{near}'?"));
-            return Err(Error::bug(format!(
-                "'{callee}' has no parameter '{label}'{}",
-                near.unwrap_or_default()
-            )));
-        };
-        if places[position].replace(value).is_some() {
-            return Err(Error::bug(format!("'{callee}' got argument '{label}' twice")));
+                ecko_check::nearest(label, names).map(|near| format!(" - did you mean '{near}'?"));
+            format!("'{callee}' has no parameter '{label}'{}", near.unwrap_or_default())
         }
-    }
-    Ok(())
-}
-
-fn missing(callee: &str, parameter: &str) -> Error {
-    Error::bug(format!("'{callee}' is missing required argument '{parameter}'"))
+        Misfit::Twice { label } => format!("'{callee}' got argument '{}' twice", named[label].0),
+        Misfit::Missing { parameter, .. } => {
+            format!("'{callee}' is missing required argument '{}'", names[parameter])
+        }
+    })
 }
 
 fn bind(code: &Code, positional: &mut [Value], named: Named) -> Result<Bound> {
-    let parameters = code.syntax();
-    if positional.len() > parameters.len() {
-        let least = (0..parameters.len()).filter(|&position| !code.may_omit(position)).count();
-        return Err(Error::bug(wrong_count(
-            code.title(),
-            least,
-            parameters.len(),
-            positional.len() + named.len(),
-        )));
-    }
+    let parameters = code.syntax().iter().enumerate().map(|(position, parameter)| {
+        let kind =
+            if code.may_omit(position) { ParameterKind::Optional } else { ParameterKind::Required };
+        (parameter.name.text.as_str(), kind)
+    });
+    let labels = named.iter().map(|(label, _)| label.as_str());
+    let places = ecko_check::bind(parameters, positional.len(), labels)
+        .map_err(|misfit| script_misfit(code, misfit, positional.len(), &named))?;
     let mut bound: Bound = positional.iter_mut().map(|value| Some(std::mem::take(value))).collect();
-    bound.resize_with(parameters.len(), || None);
-    place_named(
-        code.title(),
-        parameters.iter().map(|parameter| parameter.name.text.as_str()),
-        &mut bound,
-        named,
-    )?;
-    match (0..bound.len()).find(|&position| bound[position].is_none() && !code.may_omit(position)) {
-        Some(position) => Err(missing(code.title(), &parameters[position].name.text)),
-        None => Ok(bound),
-    }
+    bound.resize_with(code.syntax().len(), || None);
+    places.into_iter().zip(named).for_each(|(place, (_, value))| bound[place] = Some(value));
+    Ok(bound)
+}
+
+#[cold]
+fn script_misfit(code: &Code, misfit: Misfit, positional: usize, named: &Named) -> Error {
+    let parameters = code.syntax();
+    let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.text.as_str()).collect();
+    let error = misfit_error(code.title(), &names, misfit, positional + named.len(), named);
+    let (span, text) = match (misfit, parameters.first().zip(parameters.last())) {
+        (Misfit::Missing { parameter, .. }, _) => {
+            (parameters[parameter].name.span, "this gets no value")
+        }
+        (_, Some((first, last))) => (first.name.span.to(last.name.span), "its parameters"),
+        (_, None) => return error,
+    };
+    error.label(Some(Location { source: code.module().source.clone(), span }), text)
 }
 
 /// Lays arguments out as a native reads them: one for each parameter, and then the rest.
 fn arrange(native: &Native, positional: &mut [Value], named: Named) -> Result<(Vec<Value>, u64)> {
-    let name = native.signature.name;
-    let least = native.count(&[ParameterKind::Required]);
-    let most = native.count(&[ParameterKind::Required, ParameterKind::Optional]);
-    let takes_rest = native.count(&[ParameterKind::Rest]) > 0;
-    if positional.len() > most && !takes_rest {
-        let got = positional.len();
-        let error = Error::bug(if name.contains('.') {
-            format!(
-                "{name} takes at most {most} argument{}, got {got}",
-                if most == 1 { "" } else { "s" }
-            )
-        } else {
-            wrong_count(name, least, most, got)
-        });
-        let wants_options =
-            native.count(&[ParameterKind::Named]) > 0 && matches!(positional[most], Value::Map(_));
-        return Err(if wants_options {
-            error.hint("pass options by name, not in a map")
-        } else {
-            error
-        });
-    }
+    let parameters = native.signature.parameters.iter().map(|it| (it.name, it.kind));
+    let labels = named.iter().map(|(label, _)| label.as_str());
+    let places = ecko_check::bind(parameters.clone(), positional.len(), labels)
+        .map_err(|misfit| native_misfit(native, misfit, positional, &named))?;
 
-    let parameters =
-        &native.signature.parameters[..native.signature.parameters.len() - usize::from(takes_rest)];
+    let most = native.count(&[ParameterKind::Required, ParameterKind::Optional]);
     let mut given = positional.iter_mut().map(std::mem::take);
-    let mut places: Bound = given.by_ref().take(most).map(Some).collect();
-    places.resize_with(parameters.len(), || None);
-    place_named(name, parameters.iter().map(|parameter| parameter.name), &mut places, named)?;
-    if let Some(position) = places[..least].iter().position(Option::is_none) {
-        return Err(missing(name, parameters[position].name));
-    }
+    let mut bound: Bound = given.by_ref().take(most).map(Some).collect();
+    bound.resize_with(parameters.filter(|(_, kind)| *kind != ParameterKind::Rest).count(), || None);
+    places.into_iter().zip(named).for_each(|(place, (_, value))| bound[place] = Some(value));
     let omitted =
-        places.iter().enumerate().map(|(at, place)| u64::from(place.is_none()) << at).sum();
-    Ok((places.into_iter().map(Option::unwrap_or_default).chain(given).collect(), omitted))
+        bound.iter().enumerate().map(|(at, place)| u64::from(place.is_none()) << at).sum();
+    Ok((bound.into_iter().map(Option::unwrap_or_default).chain(given).collect(), omitted))
+}
+
+#[cold]
+fn native_misfit(native: &Native, misfit: Misfit, positional: &[Value], named: &Named) -> Error {
+    let (name, got) = (native.signature.name, positional.len());
+    let names: Vec<_> = native.signature.parameters.iter().map(|it| it.name).collect();
+    let Misfit::TooMany { most, .. } = misfit else {
+        return misfit_error(name, &names, misfit, got, named);
+    };
+    let plural = if most == 1 { "" } else { "s" };
+    let error = match name.contains('.') {
+        true => Error::bug(format!("{name} takes at most {most} argument{plural}, got {got}")),
+        false => misfit_error(name, &names, misfit, got, named),
+    };
+    let wants_options =
+        native.count(&[ParameterKind::Named]) > 0 && matches!(positional[most], Value::Map(_));
+    if wants_options { error.hint("pass options by name, not in a map") } else { error }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ecko_syntax::{Call, Diagnostic, Location, Span};
+use ecko_syntax::{Call, Diagnostic, Label, Location, Span};
 
 use crate::heap::Metered;
 use crate::{Form, Value, map};
@@ -38,6 +38,7 @@ struct Raised {
     yields: bool,
     hint: Option<String>,
     location: Option<Location>,
+    label: Option<Box<Label>>,
     /// See [`Error::within`].
     inner_span: Option<Span>,
     calls: Vec<Call>,
@@ -52,13 +53,15 @@ impl Error {
     /// Throws `value` exactly as given.
     #[cold]
     pub fn throw(value: Value) -> Error {
-        let (stop, yields, hint, location, inner_span, calls, calls_size) = Default::default();
+        let (stop, yields, hint, location, label, inner_span, calls, calls_size) =
+            Default::default();
         Error(Box::new(Raised {
             value,
             stop,
             yields,
             hint,
             location,
+            label,
             inner_span,
             calls,
             calls_size,
@@ -106,6 +109,12 @@ impl Error {
 
     pub(crate) fn yields(&self) -> bool {
         self.0.yields
+    }
+
+    /// Points at a declaration that has a part in it, such as the parameter that was not satisfied.
+    pub(crate) fn label(mut self, location: Option<Location>, text: impl Into<String>) -> Error {
+        self.0.label = location.map(|location| Box::new(Label { location, text: text.into() }));
+        self
     }
 
     pub(crate) fn stopping(mut self, stop: Option<Stop>) -> Error {
@@ -170,6 +179,7 @@ impl Error {
     pub fn to_diagnostic(&self) -> Diagnostic {
         Diagnostic {
             location: self.0.location.clone(),
+            labels: self.0.label.as_deref().into_iter().cloned().collect(),
             hint: self.0.hint.clone(),
             calls: self.0.calls.clone(),
             ..Diagnostic::error(self.message())

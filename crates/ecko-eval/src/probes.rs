@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use ecko_syntax::ast::{self, Expr, ExprKind, Statement, StatementKind};
-use ecko_syntax::{Source, Span, with_stack};
+use ecko_syntax::visit::{self, Visitor};
+use ecko_syntax::{Source, Span};
 
 use crate::Vm;
 
@@ -56,32 +57,11 @@ impl Outline {
         outline
     }
 
-    pub(crate) fn block(&mut self, block: &ast::Block) {
-        for statement in &block.statements {
-            self.starts.extend(start_of(statement));
-            statement.for_each_child(|expr| self.expr(expr));
-            match &statement.kind {
-                StatementKind::Function(function) if self.enters_functions => {
-                    self.function(function)
-                }
-                StatementKind::Type(declaration) if self.enters_functions => {
-                    declaration.variants.iter().for_each(|variant| self.defaults(&variant.fields))
-                }
-                _ => {}
-            }
-        }
-    }
-
-    pub(crate) fn function(&mut self, function: &ast::Function) {
-        self.defaults(&function.parameters);
-        function.attributes.iter().for_each(|attribute| self.expr(&attribute.value));
+    /// The points in one function, apart from those of the functions in it.
+    pub(crate) fn own(&mut self, function: &ast::Function) {
         let entry = self.entry(&function.body);
         self.functions.extend(function.name.as_ref().map(|name| (name.span, entry)));
-        self.expr(&function.body);
-    }
-
-    pub(crate) fn defaults(&mut self, parameters: &[ast::Parameter]) {
-        parameters.iter().flat_map(|it| &it.default).for_each(|default| self.expr(default));
+        visit::walk_function(self, function);
     }
 
     /// The point that `body` begins at. A block shares it with its first statement.
@@ -92,30 +72,6 @@ impl Outline {
         };
         self.starts.extend(first.is_none().then_some(body.span));
         Point::Start(first.unwrap_or(body.span))
-    }
-
-    fn expr(&mut self, expr: &Expr) {
-        with_stack(|| match &expr.kind {
-            ExprKind::Lambda(function) if self.enters_functions => self.function(function),
-            ExprKind::Block(block) | ExprKind::Loop(block) => self.block(block),
-            ExprKind::While(condition, body) => {
-                self.expr(condition);
-                self.block(body);
-            }
-            ExprKind::For(each) => {
-                self.expr(&each.source);
-                self.block(&each.body);
-            }
-            ExprKind::Try(attempt) => {
-                let catch = attempt.catch.iter().map(|catch| &catch.body);
-                let blocks = [&attempt.body].into_iter().chain(catch).chain(&attempt.finally);
-                blocks.for_each(|block| self.block(block));
-            }
-            _ => {
-                self.decision(expr);
-                expr.for_each_child(|child| self.expr(child));
-            }
-        })
     }
 
     fn decision(&mut self, expr: &Expr) {
@@ -134,11 +90,36 @@ impl Outline {
     }
 }
 
+impl Visitor<'_> for Outline {
+    fn statement(&mut self, statement: &Statement) {
+        self.starts.extend(start_of(statement));
+        visit::walk_statement(self, statement);
+    }
+
+    fn expr(&mut self, expr: &Expr) {
+        self.decision(expr);
+        visit::walk_expr(self, expr);
+    }
+
+    fn function(&mut self, function: &ast::Function) {
+        if self.enters_functions {
+            self.own(function);
+        }
+    }
+
+    fn variant(&mut self, variant: &ast::Variant) {
+        if self.enters_functions {
+            visit::walk_variant(self, variant);
+        }
+    }
+}
+
 /// The span of the statement's [`Point::Start`]. Those that only name something have none.
 pub(crate) fn start_of(statement: &Statement) -> Option<Span> {
     match &statement.kind {
         StatementKind::Let(_) | StatementKind::Assign(_) => Some(statement.span),
         StatementKind::Expr(expr) => Some(expr.span),
-        _ => None,
+        StatementKind::Function(_) | StatementKind::Type(_) => None,
+        StatementKind::Import(_) | StatementKind::Reexport { .. } => None,
     }
 }

@@ -2,6 +2,7 @@
 
 mod ai;
 mod awkward;
+mod checks;
 mod data_bounds;
 mod editor;
 mod examples_in_docs;

@@ -97,8 +97,8 @@ fn dropping_an_updated_collection_is_a_warning() {
 #[test]
 fn an_exported_function_may_have_the_name_of_a_builtin() {
     let check = |code| Run::of(&mut Project::with(code).ecko(&["check", "--strict"]));
-    check("export fn push(heap) = heap").exits(0);
-    check("fn push(heap) = heap").exits(1).complains("shadows-builtin");
+    check("export fn push(heap) = heap; print(push(1))").exits(0);
+    check("fn push(heap) = heap; print(push(1))").exits(1).complains("shadows-builtin");
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use ecko_check::BindingKind;
+use ecko_check::{BindingKind, BuiltInType};
+use ecko_syntax::Location;
 use ecko_syntax::ast::{self, TypeKind};
 
 use crate::heap::Shared;
@@ -31,19 +32,21 @@ impl Module {
             arguments.get(position).map_or(Type::Any, |kind| self.lower_type(kind))
         };
         let name = &path[path.len() - 1].text;
-        match name.as_str() {
-            "Any" => Type::Any,
-            "json" => argument(0),
-            "Bool" => Type::Bool,
-            "Int" => Type::Int,
-            "Float" => Type::Float,
-            "Decimal" => Type::Decimal,
-            "String" => Type::String,
-            "Bytes" | "bytes" => Type::Bytes,
-            "Fn" | "Function" => Type::Function,
-            "List" => Type::List(Box::new(argument(0))),
-            "Map" => Type::Map(Box::new(argument(0)), Box::new(argument(1))),
-            _ => Type::Declared(Declared { name: name.clone(), key: None }),
+        match BuiltInType::named(name) {
+            Some(BuiltInType::Any) => Type::Any,
+            Some(BuiltInType::Json) => argument(0),
+            Some(BuiltInType::Bool) => Type::Bool,
+            Some(BuiltInType::Int) => Type::Int,
+            Some(BuiltInType::Float) => Type::Float,
+            Some(BuiltInType::Decimal) => Type::Decimal,
+            Some(BuiltInType::String) => Type::String,
+            Some(BuiltInType::Bytes) => Type::Bytes,
+            Some(BuiltInType::Function) => Type::Function,
+            Some(BuiltInType::List) => Type::List(Box::new(argument(0))),
+            Some(BuiltInType::Map) => Type::Map(Box::new(argument(0)), Box::new(argument(1))),
+            Some(BuiltInType::Predeclared) | None => {
+                Type::Declared(Declared { name: name.clone(), key: None })
+            }
         }
     }
 
@@ -95,6 +98,10 @@ impl Module {
                 .unwrap_or_default(),
             fields: fields.iter().map(|field| self.text(&field.name.text)).collect(),
             types: fields.iter().map(annotation).collect(),
+            places: fields
+                .iter()
+                .map(|field| Location { source: self.source.clone(), span: field.name.span })
+                .collect(),
             description: describe(name).filter(|_| name.span != declaration.name.span),
             type_description: describe(&declaration.name),
         };

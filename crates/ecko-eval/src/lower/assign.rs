@@ -406,8 +406,8 @@ impl<'a> Lowerer<'a> {
     fn lends(&self, place: Place<'a>, value: &'a Expr) -> Option<CallParts<'a>> {
         CallParts::of(value).filter(|call| {
             call.is_positional()
-                && call.len() <= Space::ARGUMENTS
-                && !call.pipes_first()
+                && call.count() <= Space::ARGUMENTS
+                && !syntax::pipes_first(call)
                 && call.values().any(|argument| self.is_at(argument, place))
                 && self.native(call.callee).is_none()
                 && self.annotation(place.root).is_none_or(|kind| kind.ignores_members())

@@ -62,7 +62,7 @@ impl<'a> Lowerer<'a> {
     /// The native of a call with positional arguments that fit it.
     pub(super) fn plain_native(&self, call: &CallParts) -> Option<&'static Native> {
         self.native(call.callee)
-            .filter(|native| call.is_positional() && native.takes_directly(call.len()))
+            .filter(|native| call.is_positional() && native.takes_directly(call.count()))
     }
 
     /// The script function that `callee` names, if that is settled before the run.
@@ -110,7 +110,7 @@ impl<'a> Lowerer<'a> {
             let explainer = call.values().next().map(|condition| self.explainer(condition));
             return self.pinning_all(|this| this.any_call(whole, call, explainer, span));
         }
-        if !self.specialise || call.len() > Space::ARGUMENTS || call.pipes_first() {
+        if !self.specialise || call.count() > Space::ARGUMENTS || syntax::pipes_first(&call) {
             return self.any_call(whole, call, None, span);
         }
         if let Some(native) = self.plain_native(&call) {
@@ -122,7 +122,7 @@ impl<'a> Lowerer<'a> {
                 .labels()
                 .zip(parameters)
                 .all(|(label, name)| label.is_none_or(|label| label.text == *name));
-            if known.code.arity != call.len() || !in_order {
+            if known.code.arity != call.count() || !in_order {
                 return self.any_call(whole, call, None, span);
             }
             let arguments = self.arguments(whole, call);
@@ -155,7 +155,7 @@ impl<'a> Lowerer<'a> {
 
     fn native_call(&mut self, native: &'static Native, call: CallParts<'a>, span: Span) -> Lowered {
         let arguments: Vec<_> = call.values().map(|value| self.expr(value)).collect();
-        match (native.signature.name, native.pure, call.len()) {
+        match (native.signature.name, native.pure, call.count()) {
             ("contains", ..) => looking(Contains, native, arguments, span),
             ("first", ..) => looking(End::<false>, native, arguments, span),
             ("get", ..) => looking(Get, native, arguments, span),
@@ -190,7 +190,7 @@ impl<'a> Lowerer<'a> {
             .zip(values)
             .collect();
         Lowered::new(
-            AnyCall { callee, arguments, piped: call.pipes_first(), explainer, span },
+            AnyCall { callee, arguments, piped: syntax::pipes_first(&call), explainer, span },
             false,
         )
     }

@@ -315,19 +315,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn pattern(&mut self, pattern: &Pattern) {
-        match &pattern.kind {
-            PatternKind::Bind(name) => self.overwrite(name),
-            PatternKind::List(items) | PatternKind::Variant { items: Some(items), .. } => {
-                items.iter().for_each(|item| self.pattern(item));
-            }
-            PatternKind::Fields { fields, .. } => {
-                fields.iter().for_each(|(_, field)| self.pattern(field))
-            }
-            _ => {}
-        }
-    }
-
     fn parts(&mut self, parts: &'a [TextPart]) {
         for part in parts.iter().rev() {
             match part {
@@ -376,7 +363,7 @@ impl<'a> Walk<'a> {
     fn compound(&mut self, expr: &'a Expr) {
         if let Some(call) = CallParts::of(expr) {
             let arguments: SmallVec<[&Expr; 4]> = call.values().collect();
-            let (early, late) = arguments.split_at(call.pipes_first().into());
+            let (early, late) = arguments.split_at(super::syntax::pipes_first(&call).into());
             if self.marking && arguments.first().is_some_and(|first| self.is_dead_field(first)) {
                 self.found.first_field_dies.insert(address(expr));
             }
@@ -421,7 +408,7 @@ impl<'a> Walk<'a> {
                     self.live.union_with(&next_arms);
                     // The guard is skipped if the pattern does not fit.
                     arm.guard.iter().for_each(|guard| self.maybe(|walk| walk.expr(guard)));
-                    self.pattern(&arm.pattern);
+                    arm.pattern.for_each_binding(|name| self.overwrite(name));
                 }
                 self.expr(subject);
             }

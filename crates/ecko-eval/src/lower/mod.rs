@@ -19,7 +19,6 @@ mod syntax;
 use ecko_check::BindingId;
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, AttributeKind, ExprKind, Literal};
-use ecow::EcoString;
 use foldhash::{HashMap, HashSet};
 
 use self::liveness::{Liveness, Walk};
@@ -132,7 +131,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The first parameters, one for each of `slots`, with their annotations.
-    fn typed(&self, slots: &[Slot]) -> Box<[(EcoString, Slot, Type)]> {
+    fn typed(&self, slots: &[Slot]) -> Box<[(ast::Name, Slot, Type)]> {
         let annotation = |parameter: &ast::Parameter| {
             parameter.annotation.as_ref().map_or(Type::Any, |kind| self.module.lower_type(kind))
         };
@@ -140,7 +139,7 @@ impl<'a> Lowerer<'a> {
             .syntax()
             .iter()
             .zip(slots)
-            .map(|(parameter, &slot)| (parameter.name.text.clone(), slot, annotation(parameter)))
+            .map(|(parameter, &slot)| (parameter.name.clone(), slot, annotation(parameter)))
             .collect()
     }
 

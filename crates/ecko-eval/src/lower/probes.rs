@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use ecko_syntax::visit::Visitor;
 use foldhash::HashSet;
 
 use super::Lowerer;
@@ -26,8 +27,10 @@ impl Probing {
         let mut outline = Outline::default();
         match &code.origin {
             Origin::File => outline.block(&code.module().file.body),
-            Origin::Function(function) => outline.function(function),
-            Origin::Variant { .. } => outline.defaults(code.syntax()),
+            Origin::Function(function) => outline.own(function),
+            Origin::Variant { .. } => {
+                code.syntax().iter().for_each(|field| outline.parameter(field))
+            }
         }
         let ways = outline.decisions.into_iter().flat_map(|(_, ways)| ways);
         let points = outline.starts.into_iter().map(Point::Start).chain(ways).collect();

@@ -1,5 +1,6 @@
 //! Questions about the syntax tree that lowering asks.
 
+pub(super) use ecko_syntax::CallParts;
 use ecko_syntax::ast::*;
 use ecko_syntax::{Span, with_stack};
 
@@ -8,53 +9,9 @@ pub(super) fn address<T>(piece: &T) -> usize {
     std::ptr::from_ref(piece).addr()
 }
 
-/// A call in any of its spellings: `f(a)`, `x |> f(a)`, `x |> f` or `Pin { x: 3 }`.
-#[derive(Clone, Copy)]
-pub(super) struct CallParts<'a> {
-    pub(super) callee: &'a Expr,
-    pub(super) piped: Option<&'a Expr>,
-    pub(super) arguments: &'a [Argument],
-}
-
-impl<'a> CallParts<'a> {
-    pub(super) fn of(expr: &'a Expr) -> Option<CallParts<'a>> {
-        let (piped, call) = match &expr.kind {
-            ExprKind::Pipe(input, stage) => (Some(&**input), &**stage),
-            _ => (None, expr),
-        };
-        match &call.kind {
-            ExprKind::Call(callee, arguments)
-            | ExprKind::Record { constructor: callee, fields: arguments } => {
-                Some(CallParts { callee, piped, arguments })
-            }
-            ExprKind::Ai(_) => None,
-            _ => piped.map(|_| CallParts { callee: call, piped, arguments: &[] }),
-        }
-    }
-
-    pub(super) fn len(&self) -> usize {
-        usize::from(self.piped.is_some()) + self.arguments.len()
-    }
-
-    pub(super) fn values(&self) -> impl Iterator<Item = &'a Expr> + use<'a> {
-        self.piped.into_iter().chain(self.arguments.iter().map(|argument| &argument.value))
-    }
-
-    pub(super) fn labels(&self) -> impl Iterator<Item = Option<&'a Name>> + use<'a> {
-        self.piped
-            .map(|_| None)
-            .into_iter()
-            .chain(self.arguments.iter().map(|argument| argument.label.as_ref()))
-    }
-
-    pub(super) fn is_positional(&self) -> bool {
-        self.labels().all(|label| label.is_none())
-    }
-
-    /// Whether it can matter that the piped value is evaluated before the callee.
-    pub(super) fn pipes_first(&self) -> bool {
-        self.piped.is_some() && contains(self.callee, &mut |expr| CallParts::of(expr).is_some())
-    }
+/// Whether it can matter that the piped value is evaluated before the callee.
+pub(super) fn pipes_first(call: &CallParts) -> bool {
+    call.piped.is_some() && contains(call.callee, &mut |expr| CallParts::of(expr).is_some())
 }
 
 /// Where an error of `expr` itself is reported. In a pipeline, that is the stage.

@@ -17,6 +17,7 @@ pub(crate) fn field_mismatch(variant: &Variant, position: usize, value: &Value) 
         variant.name,
         kind.describe_misfit(value)
     ))
+    .label(variant.places.get(position).cloned(), format!("declared as {kind}"))
 }
 
 /// The existing item, entry or field `container[key]`, for writing.

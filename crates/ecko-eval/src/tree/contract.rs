@@ -1,6 +1,7 @@
 //! Annotations and contracts around the body of a function.
 
 use ecko_syntax::Span;
+use ecko_syntax::ast::Name;
 use ecow::EcoString;
 
 use super::calls::Explainer;
@@ -16,7 +17,7 @@ pub(crate) enum Condition {
 
 pub(crate) struct Checked {
     pub(crate) name: EcoString,
-    pub(crate) parameters: Box<[(EcoString, Slot, Type)]>,
+    pub(crate) parameters: Box<[(Name, Slot, Type)]>,
     pub(crate) requires: Box<[Condition]>,
     pub(crate) body: Boxed,
     pub(crate) returns: Option<(Type, Span)>,
@@ -29,11 +30,7 @@ pub(crate) struct Checked {
 
 impl Checked {
     /// Checks the parameters only.
-    pub(crate) fn new(
-        name: &str,
-        parameters: Box<[(EcoString, Slot, Type)]>,
-        body: Boxed,
-    ) -> Checked {
+    pub(crate) fn new(name: &str, parameters: Box<[(Name, Slot, Type)]>, body: Boxed) -> Checked {
         let (requires, ensures) = Default::default();
         Checked {
             name: name.into(),
@@ -68,7 +65,7 @@ impl Checked {
                     let arguments = self
                         .parameters
                         .iter()
-                        .map(|(name, slot, _)| (name.as_str(), vm.slot(frame, *slot).clone()));
+                        .map(|(name, slot, _)| (name.text.as_str(), vm.slot(frame, *slot).clone()));
                     let (subject, values) = if contract == "requires" {
                         let arguments: Map = arguments.collect();
                         (arguments.clone().into(), arguments)
@@ -157,10 +154,11 @@ impl Node for Checked {
             self.parameters.iter().find(|(_, slot, kind)| !kind.accepts(vm.slot(frame, *slot)))
         {
             let got = kind.describe_misfit(vm.slot(frame, *slot));
-            return Err(vm.raise_at_call(Error::bug(format!(
-                "parameter `{name}` of `{}` expects {kind}, got {got}",
-                self.name
-            ))));
+            let message =
+                format!("parameter `{}` of `{}` expects {kind}, got {got}", name.text, self.name);
+            let error =
+                Error::bug(message).label(vm.locate(name.span), format!("declared as {kind}"));
+            return Err(vm.raise_at_call(error));
         }
         if self.requires.is_empty() && self.ensures.is_empty() {
             self.run_body(vm, frame)

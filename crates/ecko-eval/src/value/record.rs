@@ -1,5 +1,6 @@
 //! Records and variants.
 
+use ecko_syntax::Location;
 use ecow::EcoString;
 
 use super::{Str, Value};
@@ -18,6 +19,8 @@ pub struct Variant {
     pub fields: Box<[Str]>,
     /// The type of each field.
     pub types: Box<[Type]>,
+    /// Where each field is declared, if a script has done that.
+    pub(crate) places: Box<[Location]>,
     /// The `##` comment above it. A record has only that of its type.
     pub description: Option<String>,
     /// The `##` comment above its type.
@@ -43,6 +46,7 @@ impl Struct {
             type_key: Variant::UNDECLARED,
             fields: fields.iter().map(|(name, _)| name.clone()).collect(),
             types: fields.iter().map(|_| Type::Any).collect(),
+            places: Box::default(),
             description: None,
             type_description: None,
         };
