@@ -179,7 +179,7 @@ fn fail(vm: &mut Vm, message: Option<&Value>) -> Result<()> {
 #[native(module = "test")]
 fn skip(vm: &mut Vm, reason: Option<&Value>) -> Result<()> {
     let reason = given(reason).unwrap_or_default();
-    let error = Error::new("skip", if reason.is_empty() { "skipped" } else { &reason });
+    let error = Error::new("skip", if reason.is_empty() { "skipped" } else { &reason }).yielding();
     let Some(case) = Case::current(vm) else { return Err(error) };
     case.skip(reason);
     Err(case.accounted(error))

@@ -210,7 +210,11 @@ impl Case {
     /// just started gets `grace` to do so. Those that run on, or that a variable holds, go to `heir`.
     pub fn settle_tasks(&self, grace: Duration, heir: &Case) {
         // A task reports its error when the last handle to it goes.
-        let is_unsettled = |task: &Arc<Task>| task.status() != TaskStatus::Completed;
+        let is_unsettled = |task: &Arc<Task>| match task.status() {
+            TaskStatus::Running => task.is_busy(),
+            TaskStatus::Failed => !task.is_awaited(),
+            TaskStatus::Completed => false,
+        };
         let mut began = None;
         while self.tasks().iter().any(is_unsettled)
             && began.get_or_insert_with(Instant::now).elapsed() < grace

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ecko_events::event::{Declaration, Detail, Failure, Status};
 use ecko_events::protocol::Message;
+use ecko_events::text::counted;
 use regex::Regex;
 
 use crate::case::Case;
@@ -14,7 +15,9 @@ use crate::progress::Position;
 use crate::session::Session;
 
 /// How long tasks that are still at work at the end of the file get to finish.
-const FILE_GRACE: Duration = Duration::from_millis(100);
+const FILE_GRACE: Duration = Duration::from_secs(2);
+/// How long cancelled tasks get for their `finally` blocks.
+const CLEAN_UP_GRACE: Duration = Duration::from_secs(1);
 /// How many tasks or cases are named before the rest are counted.
 const MAX_NAMED: usize = 20;
 
@@ -70,15 +73,26 @@ impl Session {
     /// none was cut off.
     fn end_tasks(&self, vm: &mut Vm, file: &Case, ended_well: bool) -> bool {
         vm.replace_deadline(None);
-        self.send(&Message::Settling(FILE_GRACE));
-        file.settle_tasks(FILE_GRACE, file);
+        self.send(&Message::Settling(FILE_GRACE + CLEAN_UP_GRACE));
+        let unfinished = vm.runtime().settle_tasks(FILE_GRACE);
         // A task may have exited, or used up a limit.
         if let Some(error) = vm.poll().err().filter(|_| ended_well) {
             file.blame(&error);
         }
         file.tasks().iter().for_each(|task| task.report_if_unawaited());
+        for task in unfinished.iter().take(MAX_NAMED) {
+            let place = self.place(task.site(), Vec::new);
+            let from = place.map(|place| format!(" started at {place}")).unwrap_or_default();
+            let name = task.name().map(|name| format!(" `{name}`")).unwrap_or_default();
+            self.send(&Message::Notice(format!("cancelled the unfinished task{name}{from}")));
+        }
+        if unfinished.len() > MAX_NAMED {
+            let more = counted(unfinished.len() - MAX_NAMED, "more task");
+            self.send(&Message::Notice(format!("{more} had not finished")));
+        }
+        vm.runtime().cancel_tasks(CLEAN_UP_GRACE);
         vm.runtime().finish();
-        true
+        unfinished.is_empty()
     }
 
     /// Fails the file if a limit of the host has ended it. Its later cases were never declared, so

@@ -1,5 +1,6 @@
 //! `test.snapshot`, and what becomes of a file's snapshots at its end.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ecko::stdlib::Access;
@@ -23,6 +24,42 @@ pub(crate) static NATIVES: &[&Native] = &[&SNAPSHOT];
 struct Album {
     /// Read on first use.
     snapshots: Option<Snapshots>,
+    /// The latest snapshot of each series: its number in the file, and who took it.
+    latest: HashMap<Series, (usize, Taker)>,
+    taken: usize,
+}
+
+enum Taker {
+    Case,
+    Task(Arc<Task>),
+    Worker,
+}
+
+/// As a context, the number of the last snapshot that this code, or the code that started it, took.
+struct LastTaken(usize);
+
+impl Album {
+    /// Notes a snapshot, and says whether it is sure to follow the one before it in its series.
+    fn is_in_order(&mut self, vm: &mut Vm, series: &Series) -> bool {
+        let taker = match vm.task() {
+            Some(task) => Taker::Task(task),
+            None if vm.is_background() => Taker::Worker,
+            None => Taker::Case,
+        };
+        self.taken += 1;
+        let own = vm.set_context(Some(Arc::new(LastTaken(self.taken)))).map(|last| last.0);
+        let is_in_order = self.latest.get(series).is_none_or(|(number, earlier)| match earlier {
+            // A worker keeps its contexts from one item to the next.
+            Taker::Worker => !matches!(taker, Taker::Worker),
+            Taker::Task(task) if task.is_awaited() => true,
+            Taker::Task(task) if matches!(&taker, Taker::Task(own) if Arc::ptr_eq(own, task)) => {
+                true
+            }
+            _ => matches!((earlier, &taker), (Taker::Case, Taker::Case)) || own == Some(*number),
+        });
+        self.latest.insert(series.clone(), (self.taken, taker));
+        is_in_order
+    }
 }
 
 /// Fails unless `value` is the one stored for this case in `__snapshots__`, beside the file.
@@ -48,7 +85,7 @@ fn snapshot(vm: &mut Vm, value: &Value, name: Option<&str>) -> Result<()> {
     };
     let actual = Snapshot { is_string: value.as_str().is_some(), text };
     let what = name.map_or_else(|| "snapshot".to_owned(), |name| format!("snapshot '{name}'"));
-    let failure = match look_up(&case, name, &actual) {
+    let failure = match look_up(vm, &case, name, &actual) {
         Ok(None) => None,
         Ok(Some(stored)) => Some(mismatch(&what, stored, &actual, value)),
         Err(message) => Some(Failure::new(message)),
@@ -59,6 +96,7 @@ fn snapshot(vm: &mut Vm, value: &Value, name: Option<&str>) -> Result<()> {
 
 /// What is stored in place of `actual`, if that is not accepted.
 fn look_up(
+    vm: &mut Vm,
     case: &Case,
     name: Option<&str>,
     actual: &Snapshot,
@@ -70,9 +108,17 @@ fn look_up(
     };
     let album = case.session.album();
     let mut album = album.lock();
+    let is_in_order = album.is_in_order(vm, series);
     let snapshots = case.session.open_snapshots(&mut album)?;
     let stored = snapshots.next(series, case.position.follows_namesakes).cloned();
     let is_equal = stored.as_ref() == Some(actual);
+    if !is_equal && !is_in_order {
+        return Err(
+            "tasks or workers take these snapshots in no fixed order: give each a name of \
+            its own, as in `test.snapshot(value, \"item 1\")`"
+                .to_owned(),
+        );
+    }
     // What a known failure gives is known to be wrong.
     if case.session.settings.update && case.todo.is_none() {
         snapshots.update(series, actual.clone());

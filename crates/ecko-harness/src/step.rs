@@ -83,7 +83,8 @@ pub(crate) fn await_members(vm: &mut Vm, value: Value) -> Result<Value> {
         _ => return Ok(value),
     };
     let mut is_false = false;
-    for task in members {
+    // The case has dealt with those that it awaited, and perhaps with their errors.
+    for task in members.into_iter().filter(|task| !task.is_awaited()) {
         match task.join(vm) {
             Err(error) if error.stop().is_none() && error.kind() == Some("cancelled") => {}
             result => is_false |= matches!(result?, Value::False),

@@ -66,6 +66,58 @@ fn an_error_that_cuts_a_group_short_fails_even_if_it_is_caught() {
 }
 
 #[test]
+fn a_skip_hides_no_error() {
+    let project = Project::with(
+        r#"test.case("later item", fn() pmap(0..50, fn(n) if n < 49 { test.skip("no") } else { error("real") }))
+        test.case("same words", fn() { try { test.skip("real") }; error("real") })
+        test.case("only skips", fn() pmap([1, 2], fn(_) test.skip("no")))"#,
+    );
+    project.test(&[]).has("FAIL later item - real").has("FAIL same words - real").has("SKIP only");
+}
+
+#[test]
+fn the_tasks_that_a_case_gives_back_are_awaited() {
+    let project = Project::with(
+        r#"async fn check(n) { sleep(50); test.eq(n, 1) }
+        async fn is_one(n) = n == 1
+        test.case("list", fn() map([1, 2], check))
+        test.case("map", fn() ({ a: check(2) }))
+        test.case("false", fn() map([1, 2], is_one))
+        test.case("handled", fn() { let all = [(async fn() error("x"))()]; try { await all[0] }; all })"#,
+    );
+    let run = project.test(&[]);
+    run.has("FAIL list - expected 1").has("FAIL map - expected 1").has("FAIL false - returned");
+    assert_eq!(run.lacks("(file)").passed(), ["handled"]);
+}
+
+#[test]
+fn a_task_that_is_still_at_work_is_waited_for() {
+    let project = Project::with(
+        r#"let go = channel()
+        test.case("late", fn() {
+            (async fn() { recv(go); error("woken") })()
+            (async fn() { sleep(300); send(go, 1) })()
+            null
+        })"#,
+    );
+    project.test(&[]).exits(1).has("a task failed and was never awaited: woken");
+}
+
+#[test]
+fn tasks_that_never_end_are_cancelled_and_the_busy_ones_named() {
+    let project = Project::with(
+        r#"async fn spin() { try { loop {} } finally { fs.write("spun", "") } }
+        async fn listen() { try { recv(channel()) } finally { fs.write("heard", "") } }
+        test.case("leaves", fn() { spin(); listen(); null }, timeout_ms: 0)"#,
+    );
+    let run = project.test(&["--timeout", "900"]);
+    run.exits(0)
+        .has("cancelled the unfinished task `spin` started at a_test.ecko:3")
+        .lacks("listen");
+    assert!(project.path("spun").exists() && project.path("heard").exists());
+}
+
+#[test]
 fn a_failed_task_may_be_awaited_by_a_later_case() {
     for start in ["test.before_all(start)", "test.case(\"starts\", start)", "start()"] {
         let project = Project::with(&format!(

@@ -88,6 +88,18 @@ fn a_known_failure_neither_stores_nor_loses_a_snapshot() {
 }
 
 #[test]
+fn snapshots_in_no_fixed_order_need_names() {
+    for body in [
+        "pmap(1..9, fn(n) test.snapshot(n))",
+        r#"pmap(1..9, fn(n) test.snapshot(n, "same"))"#,
+        "{ let all = map(1..9, async fn(n) { test.snapshot(n); sleep(200) }); sleep(200); all }",
+    ] {
+        let project = Project::with(&format!("test.case(\"a\", fn() {body})"));
+        project.test(&["--update"]).exits(1).has("give each a name of its own");
+    }
+}
+
+#[test]
 fn two_runs_at_once_lose_nothing() {
     let case = |name| {
         format!(
