@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ecko_check::{BindingId, Resolution};
+use ecko_check::{BindingId, Resolution, Types};
 use ecko_project::Module;
 use ecko_syntax::ast::{File, ImportBinds, ImportItem, ImportPath, Name, StatementKind};
-use ecko_syntax::{DEFAULT_MAX_DEPTH, Diagnostic, Source};
+use ecko_syntax::{DEFAULT_MAX_DEPTH, Source};
 
 use crate::describe::Description;
 use crate::text::Text;
@@ -27,6 +27,11 @@ impl Analysis {
         Analysis { module, text, file, resolution, descriptions: OnceCell::new() }
     }
 
+    /// Only the file that a request is about has them, not those that it imports.
+    pub fn types(&self) -> Option<&Types> {
+        self.module.types.as_ref()
+    }
+
     /// The module that an import takes `binding` from, and the item, unless it is the module.
     pub fn origin(&self, binding: BindingId) -> Option<(&ImportPath, Option<&ImportItem>)> {
         let binds = |name: &Name| self.resolution.binding_of(name) == Some(binding);
@@ -41,17 +46,9 @@ impl Analysis {
     }
 }
 
-/// Whether `error` is about a bracket or a string that is still open.
-pub(crate) fn is_unclosed(error: &Diagnostic) -> bool {
-    error.message.ends_with("is never closed")
-}
-
 /// Whether `code` fails to parse only because more has to follow, as after `fn f() {` or `1 +`.
 pub fn is_unfinished(code: &str) -> bool {
     let source = Source::new("", code);
     let (_, errors) = ecko_syntax::parse(&source, DEFAULT_MAX_DEPTH);
-    let wants_more = |error: &Diagnostic| {
-        is_unclosed(error) || error.message.ends_with("found the end of the file")
-    };
-    !errors.is_empty() && errors.iter().all(wants_more)
+    !errors.is_empty() && errors.iter().all(|error| error.kind.wants_more())
 }

@@ -11,23 +11,23 @@ use ecko::native::PREDECLARED;
 use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind};
 use ecko_project::{Graph, Purpose};
 use ecko_syntax::ast::{ExprKind, ImportPath};
-use ecko_syntax::{Span, continues_word};
+use ecko_syntax::visit::Role;
+use ecko_syntax::{CONTEXTUAL_WORDS, DiagnosticKind, RESERVED_WORDS, Span, continues_word};
 use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
 use crate::analysis::Analysis;
 use crate::describe::Description;
 use crate::document::Documents;
-use crate::items::{Item, Module, native_modules};
+use crate::items::{Item, Members, Module, native_modules};
 use crate::markup::Markup;
 use crate::project::Project;
 use crate::text::Text;
-use crate::walk::{Node, Role, name_at, walk};
+use crate::walk::{Node, walk};
 
 const PLACEHOLDER: &str = "at_the_cursor__";
 
-const KEYWORDS: &str = "ai and as async await band bnot bor break bxor catch continue else export \
-    false finally fn for from if import in let loop match mut not null on or return shl shr template \
-    true try type unless using via votes when while with";
+/// Reserved so that they can be refused with a hint.
+const NEVER_OFFERED: [&str; 2] = ["const", "py"];
 
 /// The word that `code` ends with, which may be empty, and the words that it could be the start
 /// of. Imports are found from the working directory.
@@ -68,12 +68,16 @@ pub(crate) fn completions(
         }
         return offers.finish();
     }
-    let name = name_at(&analysis.file, start).filter(|(name, _)| name.text == PLACEHOLDER);
-    match name.map(|(_, role)| role) {
+    let mut role = None;
+    walk(&analysis.file, |node| match node {
+        Node::Name(name, its_role) if name.text == PLACEHOLDER => role = Some(its_role),
+        _ => {}
+    });
+    match role {
         Some(Role::Value) => {
             offers.keywords();
             offers.words(PREDECLARED.into_iter().chain(["core"]), Kind::CONSTANT);
-            offers.members(project, &Module::Core);
+            offers.members(&project.members(&Module::Core));
             offers.bindings(project, &analysis, analysis.resolution.in_sight.iter().copied());
         }
         Some(Role::Type) => {
@@ -85,9 +89,13 @@ pub(crate) fn completions(
                 });
             offers.bindings(project, &analysis, types);
         }
-        Some(Role::Target) => {}
         Some(role) => {
-            project.owner(&analysis, role).inspect(|module| offers.members(project, module));
+            project.candidates(&analysis, role).inspect(|members| offers.members(members));
+            if matches!(role, Role::FieldOf(_) | Role::LabelOf(_)) {
+                let fields =
+                    offers.by_name.values_mut().filter(|it| it.kind == Some(Kind::VARIABLE));
+                fields.for_each(|offer| offer.kind = Some(Kind::FIELD));
+            }
         }
         None if stem.ends_with('.') || is_in_prose(&analysis, holds_cursor) => {}
         None => offers.keywords(),
@@ -98,8 +106,7 @@ pub(crate) fn completions(
 /// Whether the cursor is in a comment or a string.
 fn is_in_prose(analysis: &Analysis, holds_cursor: impl Fn(Span) -> bool) -> bool {
     let mut found = analysis.file.comments.iter().any(|&comment| holds_cursor(comment));
-    found |=
-        analysis.module.syntax.errors.iter().any(|it| it.message == "this string is never closed");
+    found |= analysis.module.syntax.errors.iter().any(|it| it.kind == DiagnosticKind::UnclosedText);
     walk(&analysis.file, |node| {
         if let Node::Expr(expr) = node {
             use ExprKind::{Invalid, Literal, Sql, Text};
@@ -126,7 +133,8 @@ impl Offers {
     }
 
     fn keywords(&mut self) {
-        self.words(KEYWORDS.split_whitespace(), Kind::KEYWORD);
+        let words = RESERVED_WORDS.iter().chain(CONTEXTUAL_WORDS).copied();
+        self.words(words.filter(|word| !NEVER_OFFERED.contains(word)), Kind::KEYWORD);
     }
 
     fn item(&mut self, name: &str, item: &Item) {
@@ -150,8 +158,8 @@ impl Offers {
         }
     }
 
-    fn members(&mut self, project: &Project, module: &Module) {
-        project.members(module).iter().for_each(|(name, named)| self.item(name, &named.item));
+    fn members(&mut self, members: &Members) {
+        members.iter().for_each(|(name, named)| self.item(name, &named.item));
     }
 
     fn bindings(
@@ -179,7 +187,7 @@ impl Offers {
 fn kind_of(item: &Item) -> Kind {
     match item {
         Item::Native(_) => Kind::FUNCTION,
-        Item::Constant(..) => Kind::CONSTANT,
+        Item::Undeclared(_) => Kind::VARIABLE,
         Item::Module(_) => Kind::MODULE,
         Item::Declared(analysis, binding) => match analysis.resolution.binding(*binding).kind {
             BindingKind::Variable | BindingKind::Parameter => Kind::VARIABLE,

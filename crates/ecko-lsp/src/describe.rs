@@ -37,7 +37,7 @@ impl Description {
                 let doc = format!("{}{}", native.signature.doc, needs.unwrap_or_default());
                 (native.signature.to_string(), doc)
             }
-            Item::Constant(name) => (format!("{name}: Float"), String::new()),
+            Item::Undeclared(code) => (code.clone(), String::new()),
             Item::Module(Module::Native(module, _)) => (module.name.into(), module.doc.into()),
             Item::Module(Module::Core) => {
                 ("core".into(), "Every builtin, even one whose name this file has taken.".into())

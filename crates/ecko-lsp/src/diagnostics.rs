@@ -9,7 +9,6 @@ use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, NumberOrString,
 };
 
-use crate::analysis::is_unclosed;
 use crate::document::Document;
 use crate::project::Project;
 use crate::text::Text;
@@ -58,6 +57,9 @@ fn convert(text: &Text, finding: &ecko::Diagnostic) -> Diagnostic {
             Some(hint) => format!("{}\nhint: {hint}", finding.message),
             None => finding.message.clone(),
         },
+        related_information: (!finding.labels.is_empty()).then(|| {
+            finding.labels.iter().filter_map(|it| related(&it.location, &it.text)).collect()
+        }),
         tags: is_dead.then(|| vec![DiagnosticTag::UNNECESSARY]),
         ..Default::default()
     }
@@ -67,7 +69,7 @@ fn convert(text: &Text, finding: &ecko::Diagnostic) -> Diagnostic {
 fn errors_in_sound_parts(module: &Module) -> Vec<ecko::Diagnostic> {
     let syntax_errors = &module.syntax.errors;
     // What is left open swallows the declarations after it.
-    if syntax_errors.iter().any(is_unclosed) {
+    if syntax_errors.iter().any(|error| error.kind.is_unclosed()) {
         return Vec::new();
     }
     let statements = &module.syntax.file.body.statements;

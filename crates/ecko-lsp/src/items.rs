@@ -2,25 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ecko::native::{Native, NativeModule};
 use ecko::stdlib::{BUILTINS, MODULES};
 use ecko_check::{BindingId, BindingKind, Meaning};
 use ecko_project::Origin;
 use ecko_syntax::ast::{Expr, ExprKind, ImportItem, ImportPath, Name, StatementKind};
-use ecko_syntax::{Span, with_stack};
+use ecko_syntax::visit::Role;
+use ecko_syntax::{Location, Span, with_stack};
 
 use crate::analysis::Analysis;
 use crate::project::Project;
-use crate::walk::Role;
 
 /// What a name stands for.
 #[derive(Clone)]
 pub(crate) enum Item {
     Declared(Rc<Analysis>, BindingId),
     Native(&'static Native),
-    /// A float of a native module, by its whole name.
-    Constant(String),
+    /// A constant of a native module, or a field of a shape, as `name: Type`.
+    Undeclared(String),
     Module(Module),
 }
 
@@ -72,7 +73,7 @@ impl Project<'_> {
             Module::Native(module, part) => {
                 let prefix = module.name.trim_start_matches("std.");
                 let constants = module.constants.iter().map(|(name, _)| {
-                    (name.to_string(), Item::Constant(format!("{prefix}.{name}")).into())
+                    (name.to_string(), Item::Undeclared(format!("{prefix}.{name}: Float")).into())
                 });
                 let public = module.all_natives().filter(|it| !it.short_name().starts_with('_'));
                 let mut members: Members = public.map(native).chain(constants).collect();
@@ -128,15 +129,58 @@ impl Project<'_> {
         imported.unwrap_or_else(|| Item::Declared(analysis.clone(), id).into())
     }
 
-    /// The module that a name in `role` is a member of.
-    pub fn owner(&self, analysis: &Rc<Analysis>, role: Role) -> Option<Module> {
-        let owner = match role {
-            Role::ItemOf(path) => return self.module(analysis, path),
-            Role::PartOf(first) => self.item(analysis, first, Role::Value),
-            Role::FieldOf(target) => self.value_of(analysis, target),
-            Role::Value | Role::Target | Role::Type => None,
+    /// What a name in `role` could be: the members of a module, the fields of a value, or the
+    /// parameters of a callee.
+    pub fn candidates(&self, analysis: &Rc<Analysis>, role: Role) -> Option<Rc<Members>> {
+        let members_of = |owner| match owner? {
+            Item::Module(module) => Some(self.members(&module)),
+            _ => None,
         };
-        if let Item::Module(module) = owner? { Some(module) } else { None }
+        let entry = |name: &str, ty: &dyn std::fmt::Display, at: &Option<Location>| {
+            let declared = at.as_ref().and_then(|at| self.declared_at(analysis, at));
+            let item = declared.unwrap_or_else(|| Item::Undeclared(format!("{name}: {ty}")));
+            (name.to_owned(), Named::from(item))
+        };
+        match role {
+            Role::ItemOf(path) => Some(self.members(&self.module(analysis, path)?)),
+            Role::PartOf(first) => members_of(self.item(analysis, first, Role::Value)),
+            Role::FieldOf(target) => members_of(self.value_of(analysis, target)).or_else(|| {
+                let types = analysis.types()?;
+                let fields = types.fields(types.of_expr(target));
+                Some(Rc::new(
+                    fields.iter().map(|it| entry(&it.name, &it.ty, &it.declared_at)).collect(),
+                ))
+            }),
+            Role::LabelOf(callee) => {
+                let signature = analysis.types()?.signature(callee)?;
+                let parameters = signature.parameters.iter();
+                Some(Rc::new(
+                    parameters.map(|it| entry(&it.name, &it.accepts, &it.declared_at)).collect(),
+                ))
+            }
+            Role::Value
+            | Role::Bound
+            | Role::Declared
+            | Role::Assigned
+            | Role::Type
+            | Role::Variant
+            | Role::Key => None,
+        }
+    }
+
+    /// What is declared by the name `at` a place in `analysis`, or in a file that it imports.
+    fn declared_at(&self, analysis: &Rc<Analysis>, at: &Location) -> Option<Item> {
+        let holds =
+            |module: &&Arc<ecko_project::Module>| Arc::ptr_eq(&module.syntax.source, &at.source);
+        let home = match holds(&&analysis.module) {
+            true => analysis.clone(),
+            false => {
+                let imports = analysis.module.reachable().into_iter().flat_map(|it| &it.imports);
+                self.imported(imports.filter_map(|import| import.module()).find(holds)?)
+            }
+        };
+        let index = home.resolution.bindings.iter().position(|binding| binding.span == at.span)?;
+        Some(Item::Declared(home, BindingId(index as u32)))
     }
 
     /// What `expr` stands for, if it is a name or a module's member.
@@ -155,21 +199,20 @@ impl Project<'_> {
     }
 
     pub fn named(&self, analysis: &Rc<Analysis>, name: &Name, role: Role) -> Option<Named> {
-        let member_of = |module: Module| self.members(&module).get(&*name.text).cloned();
+        let among = |role| self.candidates(analysis, role)?.get(&*name.text).cloned();
         match (analysis.resolution.meaning(name), role) {
             (Meaning::Declares(id) | Meaning::Uses(id), _) => Some(self.binding(analysis, id)),
             (Meaning::Builtin, _) if name.text == "core" => Some(Item::Module(Module::Core).into()),
             (Meaning::Builtin, _) => BUILTINS.get(&name.text).map(|it| Item::Native(it).into()),
-            (Meaning::None, Role::Target | Role::Type) => {
+            (Meaning::None, Role::Declared) => {
                 let exported = self.exports(analysis).get(&*name.text).cloned();
-                let is_the_alias =
-                    |it: &Named| it.alias.as_ref().is_some_and(|at| at.1 == name.span);
-                // A pattern or an annotation may leave out the module of a variant or a type.
-                let imports = analysis.file.imports();
-                let mut modules = imports.filter_map(|it| self.module(analysis, &it.path));
-                exported.filter(is_the_alias).or_else(|| modules.find_map(member_of))
+                exported.filter(|it| it.alias.as_ref().is_some_and(|(_, span)| *span == name.span))
             }
-            (Meaning::None, _) => member_of(self.owner(analysis, role)?),
+            // A pattern or an annotation may leave out the module of a variant or a type.
+            (Meaning::None, Role::Variant | Role::Type) => {
+                (analysis.file.imports()).find_map(|import| among(Role::ItemOf(&import.path)))
+            }
+            (Meaning::None, _) => among(role),
         }
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Project<'a> {
     }
 
     pub fn analyse(&self, document: &Document) -> Rc<Analysis> {
-        self.load(document.text(), document.path.as_deref(), Purpose::Run).0
+        self.load(document.text(), document.path.as_deref(), Purpose::Inspect).0
     }
 
     pub fn imported(&self, module: &Arc<Module>) -> Rc<Analysis> {

@@ -7,14 +7,13 @@ use std::rc::Rc;
 use ecko_check::BindingKind;
 use ecko_project::{MANIFEST, Purpose};
 use ecko_syntax::Span;
-use ecko_syntax::ast::{ExprKind, Name};
+use ecko_syntax::ast::{Import, ImportBinds, Name, StatementKind};
 
 use crate::analysis::Analysis;
 use crate::document::Document;
 use crate::items::{Item, Named};
 use crate::messages::Location;
 use crate::project::Project;
-use crate::signature::parameters_of;
 use crate::text::Text;
 use crate::walk::{Node, walk};
 
@@ -52,7 +51,6 @@ impl Mention {
     fn means_the_same(&self, other: &Mention) -> bool {
         match (&self.named.item, &other.named.item) {
             (Item::Native(one), Item::Native(other)) => one.signature.name == other.signature.name,
-            (Item::Constant(one), Item::Constant(other)) => one == other,
             (Item::Declared(..), _) => self.declaration() == other.declaration(),
             _ => self.spelling().is_some() && self.spelling() == other.spelling(),
         }
@@ -66,30 +64,20 @@ impl Mention {
     }
 }
 
-/// What each `wanted` name of a file leads to, in order. An argument's label leads to the parameter.
+/// What each `wanted` name of a file leads to, in order.
 pub(crate) fn mentions(
     project: &Project,
     analysis: &Rc<Analysis>,
     wanted: impl Fn(&Name) -> bool,
 ) -> Vec<Mention> {
     let mut found = Vec::new();
-    let mut add = |name: &Name, named: Option<Named>| {
-        found.extend(named.map(|named| Mention { span: name.span, named }));
-    };
-    walk(&analysis.file, |node| match node {
-        Node::Name(name, role) if wanted(name) => add(name, project.named(analysis, name, role)),
-        Node::Expr(expr) => {
-            let (ExprKind::Call(callee, arguments)
-            | ExprKind::Record { constructor: callee, fields: arguments }) = &expr.kind
-            else {
-                return;
-            };
-            for label in arguments.iter().filter_map(|it| it.label.as_ref().filter(|it| wanted(it)))
-            {
-                add(label, project.value_of(analysis, callee).and_then(|it| parameter(&it, label)));
-            }
+    walk(&analysis.file, |node| {
+        if let Node::Name(name, role) = node
+            && wanted(name)
+            && let Some(named) = project.named(analysis, name, role)
+        {
+            found.push(Mention { span: name.span, named });
         }
-        _ => {}
     });
     found.sort_by_key(|mention| mention.span);
     // A record's name declares both a type and a constructor.
@@ -97,18 +85,13 @@ pub(crate) fn mentions(
     found
 }
 
-fn parameter(callee: &Item, label: &Name) -> Option<Named> {
-    let Item::Declared(home, _) = callee else { return None };
-    let parameter = parameters_of(callee)?.0.iter().find(|it| it.name.text == label.text)?;
-    Some(Item::Declared(home.clone(), home.resolution.binding_of(&parameter.name)?).into())
-}
-
 pub(crate) fn mention_at(
     project: &Project,
     analysis: &Rc<Analysis>,
     offset: u32,
 ) -> Option<Mention> {
-    mentions(project, analysis, |name| (name.span.start..=name.span.end).contains(&offset)).pop()
+    let is_there = |name: &Name| (name.span.start..=name.span.end).contains(&offset);
+    mentions(project, analysis, is_there).pop()
 }
 
 /// The files that could mention what `mention`, in `analysis`, does by one of `words`.
@@ -136,9 +119,19 @@ pub(crate) fn files_to_search(
     let analyse = |path: &PathBuf| {
         let text = project.document(path).map(Document::text).or_else(|| Text::read(path))?;
         let is_wanted = words.iter().any(|word| text.source.text().contains(word));
-        is_wanted.then(|| project.load(text, Some(path), Purpose::Run).0)
+        is_wanted.then(|| project.load(text, Some(path), Purpose::Inspect).0)
     };
     paths.iter().filter_map(analyse).collect()
+}
+
+/// Where a file has a name after an `as` in braces.
+fn aliases(analysis: &Analysis) -> BTreeSet<Span> {
+    let items = analysis.file.body.statements.iter().flat_map(|statement| match &statement.kind {
+        StatementKind::Import(Import { binds: ImportBinds::Items(items), .. })
+        | StatementKind::Reexport { items: Some(items), .. } => &items[..],
+        _ => &[],
+    });
+    items.filter_map(|item| Some(item.alias.as_ref()?.span)).collect()
 }
 
 pub(crate) fn references(
@@ -158,7 +151,11 @@ pub(crate) fn references(
         let (mut locations, mut spellings) = (Vec::new(), words.clone());
         for file in files_to_search(project, folders, &analysis, &subject, &words) {
             let Some(uri) = project.uri(&file) else { continue };
-            for mention in mentions(project, &file, |_| true) {
+            // A new spelling can only come from an import or a re-export.
+            let aliases = aliases(&file);
+            let may_be_it =
+                |name: &Name| words.contains(&*name.text) || aliases.contains(&name.span);
+            for mention in mentions(project, &file, may_be_it) {
                 if !subject.means_the_same(&mention) {
                     continue;
                 }

@@ -52,8 +52,12 @@ impl Text {
 
 /// A position past the end of its line, or of the text, means that end.
 pub(crate) fn offset_in(text: &str, position: Position) -> usize {
-    let start: usize = text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();
-    let line = text[start..].lines().next().unwrap_or_default();
+    let mut start = 0;
+    for _ in 0..position.line {
+        let Some(length) = text[start..].find(['\n', '\r']) else { return text.len() };
+        start += length + if text[start + length..].starts_with("\r\n") { 2 } else { 1 };
+    }
+    let line = text[start..].split(['\n', '\r']).next().unwrap_or_default();
     let mut units = 0;
     let found = line.char_indices().find(|(_, character)| {
         units += character.len_utf16() as u32;

@@ -1,18 +1,20 @@
 //! What the checker is told about the surroundings of one module.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
-use ecko_check::{Environment, Member, ModuleInfo, Resolution};
-use ecko_syntax::ast::{self, ImportPath, StatementKind};
+use ecko_check::{Environment, Interface, Member};
+use ecko_syntax::ast::ImportPath;
+use ecko_syntax::with_stack;
 use ecow::EcoString;
 use foldhash::{HashMap, HashSet};
 
-use crate::{Import, World};
+use crate::{BuiltIn, Grants, Import, Module, Origin, Syntax, World};
 
 pub(crate) struct Outside<'a> {
     world: &'a dyn World,
     /// What each import gives, where that is known.
-    interfaces: HashMap<&'a ImportPath, &'a Interface>,
+    interfaces: HashMap<&'a ImportPath, &'a Arc<Interface>>,
     /// Seen in place of the host's names: the natives of the module that this is a part of, or
     /// nothing for a package, which gets nothing that it was not granted.
     private: Option<&'a [(EcoString, Member)]>,
@@ -20,32 +22,44 @@ pub(crate) struct Outside<'a> {
 }
 
 impl<'a> Outside<'a> {
+    /// Unless it is `thorough`, it knows only native modules, which is all that a run needs.
     pub fn new(
         world: &'a dyn World,
         imports: &'a [Import],
-        private: Option<&'a [(EcoString, Member)]>,
+        part_of: Option<&'a BuiltIn>,
+        grants: &Grants,
+        thorough: bool,
     ) -> Outside<'a> {
-        let known = |it: &'a Import| Some((&it.source.path, it.module()?.interface.as_deref()?));
-        let interfaces = imports.iter().filter_map(known).collect();
-        Outside { world, interfaces, private, outer_names: RefCell::default() }
-    }
-
-    /// What importers of the module see.
-    pub fn interface(&self, file: &ast::File, resolution: &Resolution) -> Option<Interface> {
-        let natives = self.private.unwrap_or_default().iter().cloned();
-        let mut members: HashMap<_, _> = natives.filter(|it| !it.0.starts_with('_')).collect();
-        for statement in &file.body.statements {
-            let StatementKind::Reexport { source, items } = &statement.kind else { continue };
-            let Interface(theirs) = self.interfaces.get(&source.path)?;
-            match items {
-                None => members.extend(theirs.clone()),
-                Some(items) => members.extend(items.iter().filter_map(|item| {
-                    Some((item.bound().text.clone(), *theirs.get(&item.name.text)?))
-                })),
-            }
+        let known = |import: &'a Import| {
+            let module = import.module()?;
+            let is_wanted = thorough || matches!(module.origin, Origin::Native(_));
+            Some((&import.source.path, is_wanted.then(|| module.interface(world))??))
+        };
+        let natives = part_of.and_then(|module| module.members.as_deref());
+        Outside {
+            world,
+            interfaces: imports.iter().filter_map(known).collect(),
+            private: natives.or(grants.package.as_ref().map(|_| &[][..])),
+            outer_names: RefCell::default(),
         }
-        members.extend(resolution.exports.iter().map(|it| (it.name.clone(), Member::Value)));
-        Some(Interface(members))
+    }
+}
+
+impl Module {
+    /// The signature of each export, worked out when it is first asked for. `None` if the module
+    /// does not parse, or its members depend on the run.
+    pub fn interface(&self, world: &dyn World) -> Option<&Arc<Interface>> {
+        let make = || {
+            let Syntax { source, file, errors, .. } = &self.syntax;
+            let natives = self.part_of.as_ref().map_or(Some(&[][..]), |it| it.members.as_deref());
+            let natives = natives.filter(|_| errors.is_empty())?;
+            let outside =
+                Outside::new(world, &self.imports, self.part_of.as_ref(), &self.grants, true);
+            let mut interface = Interface::of(source, file, &self.resolution, &outside);
+            interface.extend(natives.iter().filter(|(name, _)| !name.starts_with('_')).cloned());
+            Some(Arc::new(interface))
+        };
+        self.interface.get_or_init(|| with_stack(make)).as_ref()
     }
 }
 
@@ -66,24 +80,11 @@ impl Environment for Outside<'_> {
         self.world.names()
     }
 
-    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo> {
-        self.interfaces.get(path).map(|interface| *interface as _)
+    fn interface(&self, path: &ImportPath) -> Option<&Arc<Interface>> {
+        self.interfaces.get(path).copied()
     }
 
     fn offers_module(&self, path: &str) -> bool {
         self.world.native_modules().contains(&path)
-    }
-}
-
-/// The exports of a module.
-pub struct Interface(HashMap<EcoString, Member>);
-
-impl ModuleInfo for Interface {
-    fn member(&self, name: &str) -> Option<Member> {
-        self.0.get(name).copied()
-    }
-
-    fn member_names(&self) -> Vec<String> {
-        self.0.keys().map(String::from).collect()
     }
 }

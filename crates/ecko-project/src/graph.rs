@@ -1,8 +1,9 @@
 //! Loads a file and all that it imports: finds, parses and checks each, and runs none.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use ecko_check::Types;
 use ecko_syntax::ast::{ImportPath, ImportSource};
 use ecko_syntax::{Diagnostic, Source, with_stack};
 use foldhash::HashMap;
@@ -48,7 +49,9 @@ pub enum Purpose {
     Run,
     /// Finds all that `ecko check` reports.
     Check,
-    /// Finds what is in sight of the unknown name that starts at this offset.
+    /// Keeps the [`Module::types`], for an editor to ask about.
+    Inspect,
+    /// As `Inspect`, and finds what is in sight of the unknown name that starts at this offset.
     Complete(u32),
 }
 
@@ -258,22 +261,25 @@ impl Load<'_> {
             return earlier;
         }
 
-        let depends_on_the_run = part_of.as_ref().is_some_and(|it| it.members.is_none());
-        let natives = part_of.and_then(|module| module.members);
-        let private = natives.as_deref().or(home.grants.package.as_ref().map(|_| &[][..]));
-        let outside = Outside::new(self.world, &imports, private);
+        let outside = Outside::new(
+            self.world,
+            &imports,
+            part_of.as_ref(),
+            &home.grants,
+            purpose != Purpose::Run,
+        );
         let Syntax { source, file, errors, .. } = &syntax;
         let (resolution, own_findings) = match purpose {
             Purpose::Complete(offset) => {
                 (ecko_check::resolve_at(source, file, &outside, offset), Vec::new())
             }
             _ => {
-                let warnings = purpose == Purpose::Check && errors.is_empty();
-                ecko_check::resolve(source, file, &outside, warnings)
+                let thorough = purpose == Purpose::Check && errors.is_empty();
+                ecko_check::resolve(source, file, &outside, thorough)
             }
         };
-        let is_known = errors.is_empty() && !depends_on_the_run;
-        let interface = is_known.then(|| outside.interface(file, &resolution)).flatten();
+        let is_for_an_editor = matches!(purpose, Purpose::Inspect | Purpose::Complete(_));
+        let types = is_for_an_editor.then(|| Types::infer(source, file, &resolution, &outside));
         let is_sound = errors.is_empty()
             && !own_findings.iter().any(is_error)
             && imports.iter().all(|import| import.module().is_some_and(|it| it.is_sound));
@@ -285,7 +291,9 @@ impl Load<'_> {
             resolution: Arc::new(resolution),
             outer_names: outside.outer_names.into_inner(),
             own_findings,
-            interface: interface.map(Arc::new),
+            types,
+            part_of,
+            interface: OnceLock::new(),
             is_sound,
             imports,
             syntax,

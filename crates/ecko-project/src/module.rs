@@ -1,16 +1,15 @@
 //! One node of the graph, and what can be learned by following its imports.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use ecko_check::Resolution;
+use ecko_check::{Interface, Resolution, Types};
 use ecko_syntax::ast::{self, ImportPath, ImportSource};
 use ecko_syntax::{Diagnostic, Location, Severity, Source, with_stack};
 use ecow::EcoString;
 use foldhash::HashSet;
 
-use crate::Grants;
-use crate::environment::Interface;
+use crate::{BuiltIn, Grants};
 
 /// A module that has been parsed and checked, whether or not it is sound. It never changes.
 pub struct Module {
@@ -32,8 +31,10 @@ pub struct Module {
     pub outer_names: HashSet<EcoString>,
     /// What the checks found in its own text. After a syntax error, some may be due to that.
     pub own_findings: Vec<Diagnostic>,
-    /// `None` if its exports are not known: it does not parse, or they depend on the run.
-    pub interface: Option<Arc<Interface>>,
+    /// What is known of its expressions, if it was loaded for an editor.
+    pub types: Option<Types>,
+    pub(crate) part_of: Option<BuiltIn>,
+    pub(crate) interface: OnceLock<Option<Arc<Interface>>>,
     pub(crate) is_sound: bool,
 }
 

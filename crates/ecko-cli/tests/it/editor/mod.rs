@@ -3,6 +3,7 @@
 mod client;
 mod commands;
 mod diagnostics;
+mod fields;
 mod neovim;
 mod protocol;
 mod queries;

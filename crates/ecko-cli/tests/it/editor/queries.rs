@@ -84,7 +84,7 @@ fn hover_shows_declarations_and_their_docs() {
     assert!(
         hover("import std.test\ntest.ca‸se").contains("test.case(name: String, f: Fn; tags: List")
     );
-    assert_eq!(hover("let m = { len: 1 }\nm.le‸n"), "");
+    assert_eq!(hover("let m = { len: 1 }\nm.le‸n"), "```ecko\nlen: Int\n```");
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn the_parameter_at_the_cursor_is_marked() {
         "export fn pad(text: String, width = 8) -> String = text\nexport type P { x: Int, y: Int }";
     let mut client = Client::new(Project::new().and("lib.ecko", library));
     let [first, second] =
-        ["pad(<text: String>, width = 8) -> String", "pad(text: String, <width = 8>) -> String"];
+        ["pad(<text: String>, width?) -> String", "pad(text: String, <width?>) -> String"];
     for (marked, expected) in [
         ("lib.pad(‸)", first),
         ("lib.pad(\"a\"‸, 2)", first),
@@ -34,11 +34,11 @@ fn the_parameter_at_the_cursor_is_marked() {
         ("lib.pad(width: 2, text: \"‸\")", first),
         ("\"a\" |> lib.pad(‸)", second),
         ("lib.pad(string(1), ‸)", second),
-        ("lib.pad(1, 2, ‸)", "pad(text: String, width = 8) -> String"),
-        ("lib.P(1, ‸)", "P(x: Int, <y: Int>)"),
-        ("lib.P { y: ‸ }", "P(x: Int, <y: Int>)"),
-        ("let add = fn(a, b) a + b\nadd(1, ‸)", "add(a, <b>)"),
-        ("print(1, 2, ‸)", "print(...<values>)"),
+        ("lib.pad(1, 2, ‸)", "pad(text: String, width?) -> String"),
+        ("lib.P(1, ‸)", "P(x: Int, <y: Int>) -> P"),
+        ("lib.P { y: ‸ }", "P(x: Int, <y: Int>) -> P"),
+        ("let add = fn(a, b) a + b\nadd(1, ‸)", "fn(a, <b>)"),
+        ("print(1, 2, ‸)", "print(<...values>)"),
         ("lib.pad(\"a\")‸", "none"),
         ("map([], fn(x) { ‸ })", "none"),
     ] {
