@@ -4,27 +4,47 @@
 //! and logging are not effects.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use ecko_eval::Vm;
+use ecko_eval::{Result, Vm};
+
+/// How long the tasks that watched code has left running get to end, in pauses of [`PAUSE`].
+const PAUSES: usize = 400;
+const PAUSE: Duration = Duration::from_millis(5);
 
 /// A context, so the tasks and workers that watched code starts are watched too.
-struct Watch {
+pub(crate) struct Watch {
     first: OnceLock<String>,
     outer: Option<Arc<Watch>>,
 }
 
-/// Runs `work`, and gives with its result the first effect that it had, such as `started 'git'`.
-#[allow(dead_code)]
-pub(crate) fn watch<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> T) -> (T, Option<String>) {
-    let watch = Arc::new(Watch { first: OnceLock::new(), outer: vm.context() });
-    let outer = vm.set_context(Some(watch.clone()));
-    let result = work(vm);
-    vm.set_context(outer);
-    (result, watch.first.get().cloned())
+impl Watch {
+    pub fn new(vm: &Vm) -> Arc<Watch> {
+        Arc::new(Watch { first: OnceLock::new(), outer: vm.context() })
+    }
+
+    /// Runs `work` under it.
+    pub fn run(self: &Arc<Watch>, vm: &mut Vm, work: impl FnOnce(&mut Vm)) {
+        let outer = vm.set_context(Some(self.clone()));
+        work(vm);
+        vm.set_context(outer);
+    }
+
+    /// The first effect that the work had, such as `started 'git'`. A task that it left running may
+    /// yet have one, so that is waited for, and counts as one if it does not end.
+    pub fn settle(self: Arc<Watch>, vm: &mut Vm) -> Result<Option<String>> {
+        for _ in 0..PAUSES {
+            // A task holds its contexts until it ends.
+            if Arc::strong_count(&self) == 1 || self.first.get().is_some() {
+                return Ok(self.first.get().cloned());
+            }
+            vm.sleep(PAUSE)?;
+        }
+        Ok(Some("left a task running".to_owned()))
+    }
 }
 
-/// Runs `work`, whose effects no [`watch`] hears of.
-#[allow(dead_code)]
+/// Runs `work`, whose effects no [`Watch`] hears of.
 pub(crate) fn unwatched<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> T) -> T {
     let watch = vm.set_context::<Watch>(None);
     let result = work(vm);
@@ -32,7 +52,7 @@ pub(crate) fn unwatched<T>(vm: &mut Vm, work: impl FnOnce(&mut Vm) -> T) -> T {
     result
 }
 
-/// Tells every [`watch`] that the running code is under of the effect that `describe` words.
+/// Tells every [`Watch`] that the running code is under of the effect that `describe` words.
 #[inline]
 pub(crate) fn note(vm: &Vm, describe: impl Fn() -> String) {
     let mut next = vm.context::<Watch>();

@@ -17,6 +17,8 @@ pub struct Process {
     pub script: RwLock<Option<PathBuf>>,
     /// Whether the real environment and standard input show through.
     pub inherits: bool,
+    /// What models cost.
+    pub prices: crate::ai::Prices,
     /// Variables that were set, or with `None` unset. The real environment is never changed.
     pub(crate) overlay: RwLock<BTreeMap<String, Option<String>>>,
 }

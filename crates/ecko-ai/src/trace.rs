@@ -29,6 +29,10 @@ pub struct TraceLine {
     pub cached: bool,
     pub prompt: String,
     pub prompt_hash: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<serde_json::Value>,
     pub response: Option<String>,
     pub error: Option<String>,
     pub latency_ms: u128,

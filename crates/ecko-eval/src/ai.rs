@@ -1,6 +1,6 @@
 //! Where the evaluator hands over to whatever answers `ai`.
 
-use crate::{Result, Type, Value, Vm};
+use crate::{Declared, Result, Type, Value, Variant, Vm};
 
 /// An `ai` expression with its operands evaluated. [`Vm::call_site`] is the expression.
 pub struct AiCall {
@@ -22,8 +22,8 @@ pub struct AiCall {
     pub via: Option<Value>,
     /// Whether `-> stream` was written.
     pub stream: bool,
-    /// Why the enclosing function is running again: its failed condition and rejected value.
-    pub feedback: Option<String>,
+    /// Whether it stands in the body of a function with `@ensures`.
+    pub is_ensured: bool,
 }
 
 /// A contract whose condition is a string literal. [`Vm::call_site`] is the literal.
@@ -43,6 +43,23 @@ pub struct AiHooks {
     pub ask: fn(&mut Vm, AiCall) -> Result<Value>,
     /// Tells whether a string contract holds.
     pub judge: fn(&mut Vm, Judgment) -> Result<bool>,
-    /// How many more times a function that asks a model may run after a failed `@ensures`.
-    pub retries: fn(&mut Vm) -> Result<u32>,
+    /// Makes attempts at a function that asks a model, until one is not rejected or no more are
+    /// allowed. Gives the effect, such as `started 'git'`, that ruled another one out.
+    pub ensure: fn(&mut Vm, &mut dyn Attempt) -> Result<Option<String>>,
+}
+
+/// A call of a function with `@ensures`. It keeps its own outcome.
+pub trait Attempt {
+    /// Runs the body.
+    fn run_body(&mut self, vm: &mut Vm);
+
+    /// Tests the result. If a condition does not hold, gives the words that tell a model so.
+    fn rejection(&mut self, vm: &mut Vm) -> Option<String>;
+}
+
+impl Variant {
+    /// The type that it is a variant of.
+    pub fn declared(&self) -> Type {
+        Type::Declared(Declared { name: self.type_name.clone(), key: Some(self.type_key) })
+    }
 }

@@ -80,7 +80,6 @@ pub struct Vm {
     pub(crate) task: Option<Arc<Task>>,
     /// The error that the innermost `catch` is dealing with.
     pub(crate) handling: Option<Error>,
-    pub(crate) feedback: Option<String>,
     pub(crate) explanation: Option<Explanation>,
     /// A buffer for building text in, kept to save allocating one each time.
     pub(crate) scratch: String,
@@ -142,7 +141,6 @@ impl Vm {
             places: Places::default(),
             task: None,
             handling: None,
-            feedback: None,
             explanation: None,
             scratch: String::new(),
         }

@@ -2,8 +2,8 @@
 
 // Values, and natives that take and give them.
 pub(crate) use ecko_eval::{
-    Data, Error, Form, Function, HostFunction, List, Map, Millis, Native, NativeModule, Portable,
-    Result, Seq, Str, Value, map, native, with_stack,
+    Data, Error, Form, Function, Handle, HostFunction, List, Map, Millis, Native, NativeModule,
+    Object, Portable, Result, Seq, Str, Value, map, native, with_stack,
 };
 // Running code, and hearing where it is and what it prints.
 pub(crate) use ecko_eval::{Call, Console, Diagnostic, Location, Output, Runtime, Stop, Vm};

@@ -89,6 +89,11 @@ impl Manifest {
         Ok(Some(dependency))
     }
 
+    /// The value of `prices`, as it stands.
+    pub fn prices(&self) -> &Value {
+        self.fields.get("prices").unwrap_or(&Value::Null)
+    }
+
     /// The variables of `environment`, as text.
     pub fn environment(&self) -> Result<Vec<(&str, String)>, String> {
         if let Some(key) = self.fields.keys().find(|key| !ecko_syntax::is_word(key)) {

@@ -32,6 +32,7 @@ impl Builder {
         if let Some(manifest) =
             entry.as_deref().map_or(Ok(None), Manifest::nearest).map_err(refuse)?
         {
+            self.process.prices = ecko_stdlib::ai::Prices::read(manifest.prices());
             for (name, value) in manifest.environment().map_err(refuse)? {
                 if self.process.variable(name).is_none() {
                     self.process.set_variable(name, Some(value));

@@ -1,11 +1,58 @@
 //! The builtins that go with `ai`.
 
-use ecko_ai::{Service, Via, check_reasoning};
-use ecko_eval::{Error, List, Map, Native, Result, Value, Vm, map, native};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use ecko_ai::Via;
+use ecko_eval::sync::Cell;
+use ecko_eval::{Error, List, Native, Result, Value, Vm, map, native};
 
 use super::gate::Gate;
+use super::model::{MODEL, amount, read_via};
+use super::prices::Price;
+use crate::Process;
 
-pub(crate) static NATIVES: &[&Native] = &[&EMBED, &EMBED_ALL, &MODEL];
+pub(crate) static NATIVES: &[&Native] = &[&COST, &EMBED, &EMBED_ALL, &MODEL, &SESSION, &TOKENS];
+
+/// `tokens` looks for a reason to stop after about this many bytes.
+const COUNTED_AT_ONCE: usize = 16 << 10;
+
+/// What tokens cost, in dollars. `cost(model, tokens_in, tokens_out)` takes the model's price from
+/// the `prices` in `ecko.json`, and raises if it has none.
+/// `cost(tokens_in, tokens_out, price_in, price_out)` is given the prices of a million tokens.
+///
+/// ```ecko
+/// print(cost(2000, 500, 2.50, 10))  # => 0.01
+/// ```
+#[native]
+fn cost(vm: &mut Vm, #[rest] values: &[Value]) -> Result<f64> {
+    let number = |value: &Value| {
+        let wrong = || format!("`cost` expects a number of 0 or more, got {}", value.brief());
+        amount(value).ok_or_else(|| Error::bug(wrong()))
+    };
+    let (price, tokens_in, tokens_out) = match values {
+        [tokens_in, tokens_out, input, output] => {
+            (Price { input: number(input)?, output: number(output)? }, tokens_in, tokens_out)
+        }
+        [model @ (Value::Str(_) | Value::Map(_)), tokens_in, tokens_out] => {
+            let via = read_via(vm, Some(model))?;
+            let model = Gate::open(vm, via)?.route.model;
+            let price = vm.runtime().state::<Process>().prices.get(&model).ok_or_else(|| {
+                Error::bug(format!(
+                    "'{model}' has no price: add \"prices\": {{ \"{model}\": [input, output] }} \
+                     to ecko.json, in dollars for a million tokens"
+                ))
+            })?;
+            (price, tokens_in, tokens_out)
+        }
+        _ => {
+            return Err(Error::bug(
+                "`cost` takes (model, tokens_in, tokens_out) or (tokens_in, tokens_out, price_in, price_out)",
+            ));
+        }
+    };
+    Ok(price.of(number(tokens_in)?, number(tokens_out)?))
+}
 
 /// The embedding of a text: a list of floats to compare with `cosine`. Offline, texts that share
 /// words are close.
@@ -37,66 +84,42 @@ fn embed_all(vm: &mut Vm, texts: &List) -> Result<List> {
     Ok(vectors.into_iter().map(List::from_iter).collect())
 }
 
-/// A provider and a model, for `via`. The provider is `"openai"`, `"openrouter"` or `"ollama"`. The
-/// key is held as a secret.
+/// A conversation for `ai ... with`: a cell that holds the list of its entries. `system` is an
+/// instruction for the model to follow throughout.
 ///
 /// ```ecko
-/// let local = model("ollama", "llama3.2", reasoning: "low")
-/// print(local.provider)  # => ollama
+/// chat = session(system: "Answer in French")
+/// ai "Name a cheese" with chat
+/// print(map(cell_get(chat), fn(entry) entry.role))  # => [system, user, assistant]
 /// ```
 #[native]
-fn model(
-    provider: &str,
-    name: &str,
-    #[named] base_url: Option<&str>,
-    #[named] key: Option<Value>,
-    #[named] reasoning: Option<&str>,
-) -> Result<Map> {
-    let mut fields = map! { "provider" => provider, "model" => name };
-    let key = key.filter(|key| !key.is_null()).map(Value::into_secret);
-    let options = [
-        ("base_url", base_url.map(Value::from)),
-        ("key", key),
-        ("reasoning", reasoning.map(Value::from)),
-    ];
-    for (option, value) in options {
-        value.into_iter().for_each(|value| fields.insert(option, value));
-    }
-    read_model(&fields).map(|_| fields)
+fn session(#[named] system: Option<&str>) -> Arc<Cell> {
+    let entries = system.map(|text| map! { "role" => "system", "content" => text });
+    Cell::new(entries.into_iter().collect::<List>().into())
 }
 
-/// The operand of `via`.
-pub(super) fn read_via(via: &Value) -> Result<Via> {
-    match via {
-        Value::Str(name) => Ok(Via { model: Some(name.to_string()), ..Via::default() }),
-        Value::Map(fields) => read_model(fields),
-        other => Err(Error::bug(format!(
-            "`via` expects a model's name or model(...), got {}",
-            other.type_name()
-        ))),
+/// How many tokens the text has in the encoding cl100k_base. Each model counts in its own way, so
+/// take it as an estimate; `llm.track` has what the provider counted.
+///
+/// ```ecko
+/// print(tokens("Hello, world"))  # => 3
+/// ```
+#[native]
+fn tokens(vm: &mut Vm, mut text: &str) -> Result<usize> {
+    let mut count = 0;
+    while !text.is_empty() {
+        vm.poll()?;
+        // No token spans a visible character and a space after it.
+        let mut pairs = text.as_bytes().windows(2).enumerate().skip(COUNTED_AT_ONCE);
+        let gap = pairs.find(|(_, pair)| pair[0].is_ascii_graphic() && pair[1] == b' ');
+        let (piece, rest) = text.split_at(gap.map_or(text.len(), |(at, _)| at + 1));
+        // The encoder keeps several words of state for each byte of a long run of letters.
+        vm.runtime().reserve_working(|| piece.len() * 64)?;
+        let counted = tiktoken_rs::cl100k_base_singleton().count(piece, &HashSet::new());
+        count += counted.map_err(|_| {
+            Error::bug("`tokens` cannot count a text with so long a run of one kind of character")
+        })?;
+        text = rest;
     }
-}
-
-fn read_model(fields: &Map) -> Result<Via> {
-    let mut via = Via::default();
-    for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
-        let value = match value {
-            Value::Secret(inner) if name.as_str() == "key" => &**inner,
-            _ => value,
-        };
-        let wrong =
-            || Error::bug(format!("a model's `{name}` is a string, got {}", value.type_name()));
-        let text = value.as_str().ok_or_else(wrong)?.to_owned();
-        match name.as_str() {
-            "provider" => via.service = Some(Service::named(&text).map_err(Error::bug)?),
-            "model" => via.model = Some(text),
-            "base_url" => via.base_url = Some(text),
-            "key" => via.key = Some(text),
-            "reasoning" => {
-                via.reasoning = Some(check_reasoning(&text).map(|()| text).map_err(Error::bug)?)
-            }
-            _ => return Err(Error::bug(format!("a model has no option `{name}`"))),
-        }
-    }
-    Ok(via)
+    Ok(count)
 }

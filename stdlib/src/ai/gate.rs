@@ -3,16 +3,16 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use ecko_ai::{Failure, Keys, Mock, Provider, Reason, Reply, Request, Route, Settings, Via};
+use ecko_ai::{
+    Failure, Keys, Mock, Provider, Reason, Reply, Request, Resends, Route, Settings, Via,
+};
 use ecko_eval::{Capability, Error, Result, Vm};
 
-use super::{Answerer, HostProvider, Observed, Tester};
-
-/// The requests that have been made.
-#[derive(Default)]
-struct Spent(AtomicU64);
+use super::exchange::Exchange;
+use super::usage::Tracked;
+use super::wire::Names;
+use super::{Answer, Answerer, Asked, HostProvider, Observed, Tester, wire};
 
 /// Who answers what no double does.
 pub(super) enum Source {
@@ -29,9 +29,9 @@ pub(super) struct Gate {
     pub route: Route,
     pub keys: Keys,
     pub source: Source,
-    /// Whether `via` chose the provider or the endpoint, which `ECKO_AI_API_KEY` is then not for.
-    is_elsewhere: bool,
-    tester: Option<Arc<Tester>>,
+    pub tester: Option<Arc<Tester>>,
+    pub tracked: Tracked,
+    via: Via,
 }
 
 /// Takes the pieces of a streamed reply.
@@ -41,8 +41,7 @@ impl Gate {
     pub fn open(vm: &Vm, via: Via) -> Result<Gate> {
         let settings = super::settings(vm.runtime())?;
         let reads_env = via.base_url.is_some() && vm.grants().require(Capability::Env).is_ok();
-        let is_elsewhere = via.service.is_some() || via.base_url.is_some();
-        let route = settings.route(via, reads_env).map_err(Error::bug)?;
+        let route = settings.route(via.clone(), reads_env).map_err(Error::bug)?;
         let source = match vm.runtime().find_state::<HostProvider>() {
             _ if settings.forces_mock => Source::Mock,
             Some(host) => Source::Host(host.0.clone()),
@@ -50,7 +49,7 @@ impl Gate {
             None => Source::Live,
         };
         let (keys, tester) = (settings.keys(&route), vm.runtime().find_state());
-        Ok(Gate { settings, route, keys, source, is_elsewhere, tester })
+        Ok(Gate { settings, route, keys, source, tester, tracked: Tracked::begin(vm), via })
     }
 
     pub fn is_mock(&self) -> bool {
@@ -63,16 +62,16 @@ impl Gate {
 
     /// The error for a call that nobody can answer.
     pub fn no_provider(&self) -> Error {
-        let name = self.route.service.name;
-        let remedy = match self.is_elsewhere {
-            true => {
-                format!("give `key:` to model(...), or set {}", self.route.service.key_variables[0])
-            }
-            false => "set ECKO_AI_API_KEY, or ECKO_AI_PROVIDER=ollama for a local one".to_owned(),
+        let service = self.route.service;
+        let remedy = match (&self.via.base_url, self.via.service) {
+            (Some(_), _) => "give `key:` to model(...)".to_owned(),
+            (_, Some(_)) => format!("set {}, or give `key:`", service.key_variables[0]),
+            _ => "set ECKO_AI_API_KEY, or ECKO_AI_PROVIDER=ollama for a local one".to_owned(),
         };
         let message = format!(
-            "there is no model to ask, since {name} has no key: {remedy}. \
-             For made-up answers, ask for the mock with --mock or ECKO_AI_MOCK=1"
+            "there is no model to ask, since {} has no key: {remedy}. \
+             For made-up answers, ask for the mock with --mock or ECKO_AI_MOCK=1",
+            service.name
         );
         Error::new("ai", message).with("reason", "no_provider").with("status", None::<u32>)
     }
@@ -89,7 +88,8 @@ impl Gate {
 
     /// A request for the model of this call.
     pub fn request(&self, prompt: String) -> Request {
-        Request { model: self.route.model.clone(), prompt, ..Request::default() }
+        let Route { model, options, .. } = &self.route;
+        Request { model: model.clone(), prompt, options: options.clone(), ..Request::default() }
     }
 
     pub fn observe(&self, vm: &Vm, observed: Observed) {
@@ -98,107 +98,110 @@ impl Gate {
         }
     }
 
-    /// The double that answers `request`. Asking uses up one of its replies.
-    pub fn double(&self, vm: &mut Vm, request: &Request) -> Result<Option<Arc<dyn Provider>>> {
-        self.tester.as_ref().map_or(Ok(None), |tester| tester.0.for_chat(vm, request))
+    /// What a double answers to `request`. Asking uses up one of its replies.
+    pub fn double(&self, vm: &mut Vm, request: &Request) -> Result<Option<Answer>> {
+        let asked = Asked { request, via: &self.via };
+        self.tester.as_ref().map_or(Ok(None), |tester| tester.0.chat(vm, asked, &self.keys))
     }
 
-    /// Makes one request.
+    /// Makes the next request of `exchange`.
     pub fn chat(
         &self,
         vm: &mut Vm,
-        request: &Request,
+        exchange: &mut Exchange,
         pieces: &Pieces,
     ) -> Result<(Answerer, Reply)> {
         self.spend(vm)?;
-        let double = self.double(vm, request)?;
-        self.send(vm, request, double, pieces)
+        let double = self.double(vm, &exchange.request)?;
+        self.send(vm, exchange, double, pieces)
     }
 
-    /// The second half of [`Gate::chat`], for a request that has been paid for.
+    /// The second half of [`Gate::chat`], for a request that has been counted.
     pub fn send(
         &self,
         vm: &mut Vm,
-        request: &Request,
-        double: Option<Arc<dyn Provider>>,
+        exchange: &mut Exchange,
+        mut double: Option<Answer>,
         pieces: &Pieces,
     ) -> Result<(Answerer, Reply)> {
-        let answerer = self.answerer(double.as_deref());
-        let outcome = match self.offline(double.as_deref()) {
-            Some(provider) => provider.chat(request, &|_| ControlFlow::Continue(())),
-            None => {
-                let request = request.clone();
-                self.go_out(vm, pieces, move |provider, listener| {
-                    request.check_support(provider)?;
-                    provider.chat(&request, listener)
-                })
-                .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
+        let (request, mut resends) = (&exchange.request, Resends::default());
+        let answer = loop {
+            let answer = match double {
+                Some(answer) => answer,
+                None => self.ask_source(vm, request, pieces)?,
+            };
+            self.observe(vm, Observed::Chat(Asked { request, via: &self.via }, &answer));
+            match &answer {
+                // As a live provider's failure is, but without the pause.
+                (Answerer::Stub, Err(failure)) if resends.next(failure).is_some() => {
+                    double = self.double(vm, request)?;
+                }
+                _ => break answer,
             }
         };
-        self.observe(vm, Observed::Chat(answerer, request, &outcome));
-        let reply = outcome?;
+        exchange.response = match &answer.1 {
+            Ok(reply) => Some(reply.text.clone()),
+            Err(failure) => failure.response.clone(),
+        };
+        let within_limits = self.charge(vm, exchange, &answer);
+        let (answerer, reply) = (answer.0, answer.1?);
         vm.runtime().reserve(reply.text.len())?;
-        Ok((answerer, reply))
+        within_limits.map(|()| (answerer, reply))
+    }
+
+    fn ask_source(&self, vm: &mut Vm, request: &Request, pieces: &Pieces) -> Result<Answer> {
+        if self.is_mock() {
+            return Ok((Answerer::Mock, Mock.chat(request, &|_| ControlFlow::Continue(()))));
+        }
+        let (mut request, mut names) = (request.clone(), Names::default());
+        if matches!(self.source, Source::Live) {
+            names = wire::prepare(&mut request);
+        }
+        let outcome = self
+            .go_out(vm, pieces, move |provider, listener| {
+                request.check_support(provider)?;
+                provider.chat(&request, listener)
+            })
+            .inspect_err(|_| self.observe(vm, Observed::Unanswered))?;
+        Ok((Answerer::Model, outcome.map(|reply| names.restore(reply))))
     }
 
     /// One vector for each text. It costs nothing of the budget.
     pub fn embed(&self, vm: &mut Vm, texts: &[String]) -> Result<Vec<Vec<f64>>> {
-        let double =
-            self.tester.as_ref().map_or(Ok(None), |tester| tester.0.for_embedding(vm, texts))?;
         let mut all = Vec::with_capacity(texts.len());
         for batch in ecko_ai::embedding_batches(texts) {
             vm.poll()?;
-            let vectors = match self.offline(double.as_deref()) {
-                Some(provider) => provider.embed(&self.settings.embed_model, batch),
-                None => {
-                    let (model, batch) = (self.settings.embed_model.clone(), batch.to_vec());
-                    self.go_out(vm, &|_| {}, move |provider, _| provider.embed(&model, &batch))
-                        .inspect_err(|_| self.observe(vm, Observed::Unanswered))?
-                }
-            };
-            self.observe(
-                vm,
-                Observed::Embedding(self.answerer(double.as_deref()), batch, &vectors),
-            );
+            let (answerer, vectors) = self.embed_batch(vm, batch)?;
+            let vectors = vectors.and_then(|vectors| {
+                let (got, wanted) = (vectors.len(), batch.len());
+                let wrong = || format!("got {got} embeddings for {wanted} texts");
+                (got == wanted)
+                    .then_some(vectors)
+                    .ok_or_else(|| Failure::new(Reason::Provider, wrong()))
+            });
+            self.observe(vm, Observed::Embedding(answerer, batch, &vectors));
             let vectors = vectors?;
-            if vectors.len() != batch.len() {
-                let message = format!("got {} embeddings for {} texts", vectors.len(), batch.len());
-                return Err(Failure::new(Reason::Provider, message).into());
-            }
             vm.runtime().reserve_items(texts.len().saturating_mul(vectors[0].len()))?;
             all.extend(vectors);
         }
         Ok(all)
     }
 
-    /// Counts a request, unless it would exceed the budget.
-    pub fn spend(&self, vm: &Vm) -> Result<()> {
-        let run = vm.runtime().state::<Spent>();
-        let spent = &run.0;
-        #[cfg(feature = "net")]
-        let served = vm.context::<crate::http::RequestScope>();
-        #[cfg(feature = "net")]
-        let spent = served.as_ref().map_or(spent, |request| &request.ai_calls);
-
-        let max = self.settings.max_calls.unwrap_or(usize::MAX);
-        let one_more = |calls| (calls < max as u64).then_some(calls + 1);
-        let Err(calls) = spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) else {
-            return Ok(());
-        };
-        let message =
-            format!("AI call budget exhausted: {calls} of {max} calls made (ECKO_AI_MAX_CALLS)");
-        Err(Error::new("budget", message).with("calls", calls as usize).with("max", max))
-    }
-
-    fn answerer(&self, double: Option<&dyn Provider>) -> Answerer {
-        match double {
-            Some(_) => Answerer::Double,
-            None if self.is_mock() => Answerer::Mock,
-            None => Answerer::Model,
+    fn embed_batch(&self, vm: &mut Vm, texts: &[String]) -> Result<(Answerer, Embedded)> {
+        if let Some(tester) = &self.tester
+            && let Some(vectors) = tester.0.embed(vm, texts, &self.keys)?
+        {
+            return Ok((Answerer::Recording, Ok(vectors)));
         }
-    }
-
-    fn offline<'a>(&self, double: Option<&'a dyn Provider>) -> Option<&'a dyn Provider> {
-        double.or(self.is_mock().then_some(&Mock))
+        if self.is_mock() {
+            return Ok((Answerer::Mock, Mock.embed(&self.settings.embed_model, texts)));
+        }
+        let (model, texts) = (self.settings.embed_model.clone(), texts.to_vec());
+        let vectors = self
+            .go_out(vm, &|_| {}, move |provider, _| provider.embed(&model, &texts))
+            .inspect_err(|_| self.observe(vm, Observed::Unanswered))?;
+        Ok((Answerer::Model, vectors))
     }
 }
+
+type Embedded = Result<Vec<Vec<f64>>, Failure>;

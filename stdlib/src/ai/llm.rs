@@ -1,18 +1,21 @@
 //! `std.llm`.
 
 use ecko_ai::{Message, Role, Via};
-use ecko_eval::{Error, Map, Native, NativeModule, Result, Value, Vm, native};
+use ecko_eval::{Error, Function, Map, Native, NativeModule, Result, Value, Vm, native};
 
+use super::exchange::Exchange;
 use super::gate::Gate;
+use super::model::{amount, read_via};
+use super::usage::{self, Limits};
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.llm",
-    "Plain chat with the provider of `ai`, without coercion, retries, tools or the cache.",
-    &[&[&CHAT, &IS_MOCK]],
+    "What model calls use up, and plain chat with the provider of `ai`.",
+    &[&[&CHAT, &IS_MOCK, &TRACK]],
 );
 
 /// The model's reply to `user`, with `system` as its instructions. `model` picks another model for
-/// this call. The three are fields of a map, or named arguments.
+/// this call. The three are fields of a map, or named arguments. There is no coercion, tool or cache.
 ///
 /// ```ecko
 /// import std.llm
@@ -33,15 +36,17 @@ fn chat(
     let [user, system, model] = [("user", user), ("system", system), ("model", model)]
         .map(|(name, named)| named.or_else(|| fields?.get(name)).filter(|value| !value.is_null()));
     let user = vm.to_text(user.ok_or_else(|| Error::bug("`llm.chat` needs `user`"))?)?;
-    let gate = Gate::open(vm, model.map_or(Ok(Via::default()), super::builtins::read_via)?)?;
+    let via = read_via(vm, model)?;
+    let gate = Gate::open(vm, via)?;
     let mut request = gate.request(user.to_string());
     if let Some(system) = system {
         request.history.push(Message::new(Role::System, vm.to_text(system)?.as_str()));
     }
-    gate.traced(vm, &user, |vm, log| {
-        let (_, reply) = gate.chat(vm, &request, &|_| {})?;
-        log.note(&reply);
-        Ok(reply.text)
+    gate.traced(vm, &mut Exchange::new(request), |vm, exchange| {
+        let (_, reply) = gate.chat(vm, exchange, &|_| {})?;
+        let text = reply.text.clone();
+        exchange.close(reply);
+        Ok(text)
     })
 }
 
@@ -54,4 +59,33 @@ fn chat(
 #[native(module = "llm")]
 fn is_mock(vm: &mut Vm) -> Result<bool> {
     Ok(!Gate::open(vm, Via::default())?.has_model())
+}
+
+/// Calls `f()`, and gives `{ value, calls, tokens_in, tokens_out, cost, turns }`: its result, what its
+/// model calls used, and their transcript. The tasks that it starts count too. A figure that is not
+/// known is `null`.
+///
+/// It raises `budget` in place of a request once a limit is reached, and after a reply that passes
+/// `max_tokens` or `max_cost`. The cost is in dollars, and needs the model's `prices` in `ecko.json`
+/// unless the provider reports it.
+///
+/// ```ecko
+/// import std.llm
+/// run = llm.track(fn() ai[Int] "Pick a number" votes 3, max_calls: 5)
+/// print(run.value, run.calls, run.cost)  # => 42 3 null
+/// ```
+#[native(module = "llm")]
+fn track(
+    vm: &mut Vm,
+    f: &Function,
+    #[named] max_calls: Option<usize>,
+    #[named] max_tokens: Option<usize>,
+    #[named] max_cost: Option<&Value>,
+) -> Result<Map> {
+    let dollars = |max: &Value| {
+        let wrong = || format!("`max_cost` is a number of 0 or more, got {}", max.brief());
+        amount(max).ok_or_else(|| Error::bug(wrong()))
+    };
+    let cost = max_cost.filter(|max| !max.is_null()).map(dollars).transpose()?;
+    usage::track(vm, f, Limits { calls: max_calls, tokens: max_tokens, cost })
 }

@@ -4,28 +4,37 @@
 //! a reply is the same for the mock, a test's doubles and a live model.
 
 mod ask;
+mod attempts;
 pub(crate) mod builtins;
-mod contract;
+mod exchange;
+mod files;
 mod gate;
+mod judge;
 pub(crate) mod llm;
+mod model;
+mod prices;
 mod send;
+mod session;
 mod stream;
+mod toolbox;
 mod tools;
 mod trace;
+mod transcript;
+mod usage;
+mod wire;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
-use ecko_ai::{Failure, Keys, Provider, Reply, Request, Settings, ToolCall};
+use ecko_ai::{Failure, Keys, Message, Provider, Reply, Request, Settings, ToolCall, Via};
 use ecko_eval::{AiHooks, Error, Location, Result, Runtime, Vm};
 
+pub use self::prices::Prices;
+pub use self::transcript::{Files, entries};
 use crate::Process;
 
-/// What answers `ai` and judges string contracts.
-pub static AI: AiHooks = AiHooks {
-    ask: ask::ask,
-    judge: contract::judge,
-    retries: |vm| Ok(settings(vm.runtime())?.max_retries),
-};
+/// What answers `ai`, and sees to the contracts that involve a model.
+pub static AI: AiHooks = AiHooks { ask: ask::ask, judge: judge::judge, ensure: attempts::ensure };
 
 /// As the engine's [state](Runtime::set_state), takes the place of the live providers.
 pub struct HostProvider(pub Arc<dyn Provider>);
@@ -33,23 +42,41 @@ pub struct HostProvider(pub Arc<dyn Provider>);
 /// As the engine's [state](Runtime::set_state), lets a test see and answer model calls.
 pub struct Tester(pub Arc<dyn Doubles>);
 
-/// A test's stand-ins for the model. They are asked first, and never open a connection.
+/// A test's stand-ins for the model. They are asked first, and never open a connection. `keys`
+/// must stay out of anything that they keep.
 pub trait Doubles: Send + Sync {
-    /// The double that answers `request`, if any.
-    fn for_chat(&self, vm: &mut Vm, request: &Request) -> Result<Option<Arc<dyn Provider>>>;
+    /// What a double answers to `asked`, if one does.
+    fn chat(&self, vm: &mut Vm, asked: Asked, keys: &Keys) -> Result<Option<Answer>>;
 
-    /// The double that embeds `texts`, if any.
-    fn for_embedding(&self, vm: &mut Vm, texts: &[String]) -> Result<Option<Arc<dyn Provider>>>;
+    /// The vectors that a double has for `texts`, if one does.
+    fn embed(&self, vm: &mut Vm, texts: &[String], keys: &Keys) -> Result<Option<Vec<Vec<f64>>>>;
 
-    /// Told of what has happened, whoever answered. `keys` must stay out of anything kept.
+    /// Told of what has happened, whoever answered.
     fn observe(&self, vm: &Vm, observed: Observed, keys: &Keys);
+
+    /// The count of the running test's requests, which have a budget of their own.
+    fn spent(&self, vm: &Vm) -> Option<Arc<AtomicU64>>;
 }
+
+/// A request, and what the script said about its model.
+#[derive(Clone, Copy)]
+pub struct Asked<'a> {
+    /// The request.
+    pub request: &'a Request,
+    /// The operand of `via`, without what the settings fill in.
+    pub via: &'a Via,
+}
+
+/// Who answered a request, and its outcome.
+pub type Answer = (Answerer, Result<Reply, Failure>);
 
 /// Who answered a request.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Answerer {
-    /// One of a test's doubles.
-    Double,
+    /// A reply that a test wrote out.
+    Stub,
+    /// What a model said in an earlier run.
+    Recording,
     /// The mock.
     Mock,
     /// A live provider, or the host's.
@@ -59,15 +86,17 @@ pub enum Answerer {
 /// Something that a [`Doubles`] is told.
 pub enum Observed<'a> {
     /// A request, and its outcome.
-    Chat(Answerer, &'a Request, &'a Result<Reply, Failure>),
+    Chat(Asked<'a>, &'a Answer),
     /// Texts, and their vectors.
     Embedding(Answerer, &'a [String], &'a Result<Vec<Vec<f64>>, Failure>),
     /// A request was given up, or had no provider to go to.
     Unanswered,
     /// A tool is about to run.
     ToolCall(&'a ToolCall),
-    /// The tool of this name gave this result or error.
-    ToolResult(&'a str, &'a str),
+    /// The turn that asked for tools, and then their results, in the call with this prompt.
+    Round(&'a str, &'a [Message]),
+    /// A mistake in a tool or in a stub, which the model is about to be told and may well hide.
+    Mistake(&'a Error),
     /// The string contract at this place passed only because there is no model to judge it.
     Unchecked(&'a Location),
 }

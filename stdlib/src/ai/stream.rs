@@ -60,7 +60,7 @@ pub(super) fn start(
 }
 
 /// Cuts after each run of whitespace.
-fn words(mut text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let rest = text.trim_start_matches(|letter: char| !letter.is_whitespace()).trim_start();
         let word = &text[..text.len() - rest.len()];

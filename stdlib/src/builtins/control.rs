@@ -1,17 +1,13 @@
 //! Builtins that print, raise and retry.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use ecko_eval::sync::Cell;
-use ecko_eval::{Console, Error, Function, List, Native, Result, Value, Vm, native};
+use ecko_eval::{Console, Error, Function, Native, Result, Value, Vm, native};
 
 use super::text::write_joined;
 use crate::Process;
-use crate::refusals::unavailable;
 
-pub(crate) static NATIVES: &[&Native] =
-    &[&ASSERT, &COST, &ERROR, &PRINT, &PRINT_NO_NEWLINE, &RETRY, &SESSION, &TOKENS];
+pub(crate) static NATIVES: &[&Native] = &[&ASSERT, &ERROR, &PRINT, &PRINT_NO_NEWLINE, &RETRY];
 
 /// Raises `assert` unless `condition` is truthy. Without a `message`, the error quotes the condition
 /// and the variables that it read.
@@ -39,16 +35,6 @@ fn assert(vm: &mut Vm, condition: &Value, message: Option<&Value>) -> Result<()>
         }
         None => error,
     })
-}
-
-/// Not available: prices are the provider's to say. Calling it raises `bug`.
-///
-/// ```ecko
-/// print(try { cost("hello") } catch (e) { e.kind })  # => bug
-/// ```
-#[native]
-fn cost(#[rest] _values: &[Value]) -> Result<()> {
-    unavailable("cost")
 }
 
 /// Throws `value`, which reaches `catch` exactly as given.
@@ -125,24 +111,4 @@ fn retry(vm: &mut Vm, attempts: i64, f: &Function) -> Result<Value> {
         wait = wait.saturating_mul(2);
     }
     vm.call(f, [])
-}
-
-/// A conversation for `ai ... with`: a cell that holds the list of its messages.
-///
-/// ```ecko
-/// print(cell_get(session()))  # => []
-/// ```
-#[native]
-fn session() -> Arc<Cell> {
-    Cell::new(List::new().into())
-}
-
-/// Not available: each model counts tokens its own way. Calling it raises `bug`.
-///
-/// ```ecko
-/// print(try { tokens("hello") } catch (e) { e.kind })  # => bug
-/// ```
-#[native]
-fn tokens(#[rest] _values: &[Value]) -> Result<()> {
-    unavailable("tokens")
 }

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod typed;
 
 use ecko_eval::{Native, NativeModule, Result, Str, Value, Vm, native};
 
@@ -21,13 +22,23 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 /// them. Other numbers become floats, or exact decimals with `decimal: true`. A number out of
 /// their range raises `parse`, and so does a key that is repeated with another value.
 ///
+/// `into: Claim` gives a record of that type, read as a model's reply is, and `into: [Claim]` a list
+/// of them. For a type with several variants, name any one. What does not fit raises `parse`.
+///
 /// ```ecko
 /// import std.json
 /// print(json.decode("[1, 2.50]"), json.decode("2.50", decimal: true))  # => [1, 2.5] 2.50
+/// type Item { price: Decimal }
+/// print(json.decode(json.encode(Item(4.50m)), into: Item) == Item(4.50m))  # => true
 /// ```
 #[native(module = "json")]
-fn decode(vm: &mut Vm, text: &str, #[named] decimal: Option<bool>) -> Result<Value> {
-    decode_json(vm.runtime(), "json.decode", text, decimal == Some(true))
+fn decode(
+    vm: &mut Vm,
+    text: &str,
+    #[named] decimal: Option<bool>,
+    #[named] into: Option<&Value>,
+) -> Result<Value> {
+    typed::decode(vm, "json.decode", text, decimal, into)
 }
 
 /// The value as JSON with sorted keys: compact, or indented by two with `pretty: true`.
@@ -53,9 +64,14 @@ fn encode(vm: &mut Vm, value: &Value, #[named] pretty: Option<bool>) -> Result<S
 /// print(json.read("sizes.json"))  # => [1, 2]
 /// ```
 #[native(module = "json")]
-fn read(vm: &mut Vm, path: &str, #[named] decimal: Option<bool>) -> Result<Value> {
+fn read(
+    vm: &mut Vm,
+    path: &str,
+    #[named] decimal: Option<bool>,
+    #[named] into: Option<&Value>,
+) -> Result<Value> {
     data::read(vm, "json.read", path, |vm, text| {
-        decode_json(vm.runtime(), "json.read", text, decimal == Some(true))
+        typed::decode(vm, "json.read", text, decimal, into)
     })
 }
 

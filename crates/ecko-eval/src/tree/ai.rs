@@ -17,7 +17,7 @@ pub(crate) struct Ask {
     pub(crate) votes: Option<u32>,
     pub(crate) stream: bool,
     /// Whether this is in the body of a function with `@ensures`.
-    pub(crate) takes_feedback: bool,
+    pub(crate) is_ensured: bool,
     pub(crate) span: Span,
 }
 
@@ -34,7 +34,7 @@ impl Node for Ask {
             files: None,
             via: None,
             stream: self.stream,
-            feedback: vm.feedback.as_ref().filter(|_| self.takes_feedback).cloned(),
+            is_ensured: self.is_ensured,
         };
         for (field, operand) in &self.clauses {
             *field(&mut call) = Some(operand.eval(vm, frame)?);

@@ -7,7 +7,7 @@ use ecow::EcoString;
 use super::calls::Explainer;
 use super::{Boxed, Flow, Frame, Node, Slot};
 use crate::value::Ref;
-use crate::{Error, Judgment, Map, Type, Value, Vm};
+use crate::{Attempt, Error, Judgment, Map, Type, Value, Vm};
 
 pub(crate) enum Condition {
     Tested(Boxed, Explainer),
@@ -110,25 +110,27 @@ impl Checked {
     }
 
     fn run_until_ensured(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let mut tries = 0;
-        loop {
-            let result = self.run_body(vm, frame);
-            let value = vm.returned(result)?;
-            vm.store(frame, self.result, value.clone());
-            let Some(error) = self.broken("ensures", &self.ensures, vm, frame)? else {
-                return Ok(value);
-            };
-            let allowed = if self.retries { (vm.runtime.settings.ai.retries)(vm) } else { Ok(0) };
-            if tries == allowed.map_err(|error| vm.raise_at_call(error))? {
-                return Err(vm.raise_at_call(error));
-            }
-            tries += 1;
-            let condition = error.field("condition").map(Value::to_string).unwrap_or_default();
-            vm.feedback = Some(format!(
-                "Your previous answer, {}, was rejected because it does not meet this condition: {condition}",
-                value.show(crate::Form::Inspect, 4096)
-            ));
+        let mut call = Ensured { checked: self, frame, result: Ok(Value::Null), broken: None };
+        let effect = if self.retries {
+            (vm.runtime.settings.ai.ensure)(vm, &mut call)
+                .map_err(|error| vm.raise_at_call(error))?
+        } else {
+            call.run_body(vm);
+            call.check(vm);
+            None
+        };
+        let Some(mut error) = call.broken else { return call.result };
+        if let Some(effect) = effect {
+            let message = format!(
+                "{}; `{}` was not run again, since it {effect}",
+                error.message(),
+                self.name
+            );
+            error = error
+                .with("message", message)
+                .hint("keep effects out of a function that may be retried, or put them in a tool");
         }
+        Err(vm.raise_at_call(error))
     }
 
     #[inline(never)]
@@ -136,14 +138,47 @@ impl Checked {
         if let Some(error) = self.broken("requires", &self.requires, vm, frame)? {
             return Err(vm.raise_at_call(error));
         }
-        let outer = vm.feedback.take();
-        let result = if self.ensures.is_empty() {
+        if self.ensures.is_empty() {
             self.run_body(vm, frame)
         } else {
             self.run_until_ensured(vm, frame)
-        };
-        vm.feedback = outer;
-        result
+        }
+    }
+}
+
+/// A call of a function with `@ensures`, and how its latest attempt went.
+struct Ensured<'a> {
+    checked: &'a Checked,
+    frame: Frame,
+    result: Flow<Value>,
+    /// The error for the condition that the result does not meet.
+    broken: Option<Error>,
+}
+
+impl Ensured<'_> {
+    fn check(&mut self, vm: &mut Vm) {
+        let Ok(value) = &self.result else { return };
+        vm.store(self.frame, self.checked.result, value.clone());
+        match self.checked.broken("ensures", &self.checked.ensures, vm, self.frame) {
+            Ok(broken) => self.broken = broken,
+            Err(raised) => self.result = Err(raised),
+        }
+    }
+}
+
+impl Attempt for Ensured<'_> {
+    fn run_body(&mut self, vm: &mut Vm) {
+        let result = self.checked.run_body(vm, self.frame);
+        (self.result, self.broken) = (vm.returned(result), None);
+    }
+
+    fn rejection(&mut self, vm: &mut Vm) -> Option<String> {
+        self.check(vm);
+        let condition = self.broken.as_ref()?.field("condition")?;
+        Some(format!(
+            "Your previous answer, {}, was rejected because it does not meet this condition: {condition}",
+            self.result.as_ref().ok()?.show(crate::Form::Inspect, 4096)
+        ))
     }
 }
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use ecko::stdlib::proc::{ProcessCall, ProcessInterceptor, ProcessResult};
-use ecko::stdlib::{HttpInterceptor, HttpRequest, HttpResponse, encode_json, without_credentials};
+use ecko::stdlib::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 use ecko_events::event::{Detail, Failure, Note, Party};
 
-use super::{Double, Interceptor, evaluate, fields_of};
+use super::arguments::evaluate;
+use super::fixture::{Fixture, read_response, read_result};
+use super::kit::Double;
 use crate::case::Case;
-use crate::door::{Error, List, Map, Native, Portable, Result, Value, Vm, map, native};
+use crate::door::{List, Native, Result, Value, Vm, map, native};
 
 pub(crate) static NATIVES: &[&Native] = &[&STUB_HTTP, &STUB_PROC];
 
@@ -27,7 +29,7 @@ pub(crate) static NATIVES: &[&Native] = &[&STUB_HTTP, &STUB_PROC];
 #[native(module = "test")]
 fn stub_http(vm: &mut Vm, method: &str, url: &str, response: &Value) -> Result<()> {
     let case = Case::required(vm, "stub_http")?;
-    Arc::new(Fixture::http(vm, method, url, response)?).add_to(&case);
+    case.add_fixture(Arc::new(Fixture::http(vm, method, url, response)?));
     Ok(())
 }
 
@@ -46,51 +48,12 @@ fn stub_http(vm: &mut Vm, method: &str, url: &str, response: &Value) -> Result<(
 #[native(module = "test")]
 fn stub_proc(vm: &mut Vm, cmd: &Value, result: &Value) -> Result<()> {
     let case = Case::required(vm, "stub_proc")?;
-    Arc::new(Fixture::process(cmd, result)?).add_to(&case);
+    case.add_fixture(Arc::new(Fixture::process(cmd, result)?));
     Ok(())
 }
 
-pub(crate) enum Fixture {
-    /// `call` reads like `GET https://shop.example/`.
-    Http { call: String, response: Portable },
-    /// One word may be a program's name or a whole command line.
-    Process { words: Vec<String>, result: Portable },
-    /// Answers nothing, and lets nothing through.
-    Sealed,
-}
-
-impl Fixture {
-    pub fn http(vm: &mut Vm, method: &str, url: &str, response: &Value) -> Result<Fixture> {
-        if !matches!(response, Value::Function(_)) {
-            read_response(vm, response)?;
-        }
-        Ok(Fixture::Http {
-            call: format!("{} {url}", method.to_uppercase()),
-            response: Portable::new(response.clone()),
-        })
-    }
-
-    pub fn process(command: &Value, result: &Value) -> Result<Fixture> {
-        let words = match command {
-            Value::Str(line) => vec![line.to_string()],
-            Value::List(words) if !words.is_empty() => words.iter().map(Value::to_string).collect(),
-            _ => {
-                return Err(Error::bug(format!(
-                    "a command is a string or a list, got {}",
-                    command.brief()
-                )));
-            }
-        };
-        if !matches!(result, Value::Function(_)) {
-            read_result(result)?;
-        }
-        Ok(Fixture::Process { words, result: Portable::new(result.clone()) })
-    }
-
-    pub fn add_to(self: Arc<Fixture>, case: &Case) {
-        case.add_double(Double::Fixture(self), None);
-    }
-}
+/// What the natives for requests and processes ask before they reach the outside.
+pub(super) struct Interceptor;
 
 impl Case {
     /// The answer of the latest fixture that fits `call`. For each fixture of the kind in question,
@@ -168,55 +131,4 @@ impl ProcessInterceptor for Interceptor {
             case.narrate(|| Note::answer(Party::Process, &format!("exit {}", result.code)))
         });
     }
-}
-
-pub(super) fn read_status(status: &Value) -> Result<u16> {
-    let code = status.as_int().filter(|code| (100..1000).contains(code));
-    code.map(|code| code as u16)
-        .ok_or_else(|| Error::bug(format!("a status is a number like 200, got {}", status.brief())))
-}
-
-fn read_data(fields: &Map, name: &str) -> Result<Vec<u8>> {
-    match fields.get(name) {
-        None => Ok(Vec::new()),
-        Some(Value::Str(text)) => Ok(text.as_bytes().to_vec()),
-        Some(Value::Bytes(bytes)) => Ok(bytes.to_vec()),
-        Some(other) => {
-            Err(Error::bug(format!("`{name}` is a string or bytes, got {}", other.type_name())))
-        }
-    }
-}
-
-fn read_response(vm: &mut Vm, response: &Value) -> Result<HttpResponse> {
-    let fields = fields_of("a response", response, &["status", "headers", "body", "json"])?;
-    let mut headers = match fields.get("headers") {
-        None => Map::new(),
-        Some(Value::Map(headers)) => headers.clone(),
-        Some(other) => {
-            return Err(Error::bug(format!("`headers` are a map, got {}", other.type_name())));
-        }
-    };
-    let body = match (fields.get("json"), fields.get("body")) {
-        (None, _) => read_data(fields, "body")?,
-        (Some(_), Some(_)) => return Err(Error::bug("a response has `body` or `json`, not both")),
-        (Some(json), None) => {
-            if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
-                headers.insert("content-type", "application/json");
-            }
-            encode_json(vm, "test.stub_http", json, false)?.as_bytes().to_vec()
-        }
-    };
-    Ok(HttpResponse { status: fields.get("status").map_or(Ok(200), read_status)?, headers, body })
-}
-
-fn read_result(result: &Value) -> Result<ProcessResult> {
-    let fields =
-        fields_of("a program's result", result, &["code", "stdout", "stderr", "timed_out"])?;
-    let code = fields.get("code").map_or(Some(0), |code| code.as_int()?.try_into().ok());
-    Ok(ProcessResult {
-        code: code.ok_or_else(|| Error::bug("`code` is an exit status"))?,
-        stdout: read_data(fields, "stdout")?,
-        stderr: read_data(fields, "stderr")?,
-        timed_out: fields.get("timed_out").is_some_and(Value::is_truthy),
-    })
 }

@@ -2,31 +2,32 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use ecko::ai::{Failure as AiFailure, Keys, Listener, Provider, Reply, Request};
-use ecko::stdlib::ai::{Answerer, Doubles, Observed};
-use ecko::stdlib::decode_json;
+use ecko::ai::{Failure as AiFailure, Keys, Reply, Request};
+use ecko::stdlib::ai::{Answer, Answerer, Asked, Doubles, Observed};
 use ecko_events::event::{Failure, Note, Party};
 use ecko_events::protocol::Message;
 use ecko_events::text;
 
+use super::call::Call;
+use super::kit::Double;
 use super::recording::Replay;
-use super::stub::Stub;
-use super::{Double, Interceptor};
+use super::stub::{Act, Stub};
 use crate::case::Case;
-use crate::door::{List, Native, Result, Value, Vm, map, native};
+use crate::door::{List, Native, Result, Value, Vm, native};
 
-pub(crate) static NATIVES: &[&Native] = &[&STUB_AI, &AI_CALLS, &REPLAY];
+pub(crate) static NATIVES: &[&Native] = &[&STUB_AI, &AI_CALLS, &AI_ERROR, &AI_TOOLS, &REPLAY];
 
 /// Answers the model calls whose prompt contains `pattern`, or for which `pattern(call)` holds.
 ///
 /// `reply` is text, a value, or a function of the call, and goes through coercion and contracts
-/// like a model's. `replies` gives one for each request in turn. `error` is a provider's failure:
-/// its message, or `{ message, status, reason }`. `tools` lists the `{ name, args }` that the model
-/// asks for first. A string contract is judged by a stub whose pattern is its whole condition.
+/// like a model's. `replies` gives one for each request in turn, and may hold `test.ai_tools` and
+/// `test.ai_error`. `error` is a failure for every request, as `test.ai_error` takes it. `tools` lists
+/// the `{ name, args }` that the model asks for first. A string contract is judged by a stub whose
+/// pattern is its whole condition.
 ///
-/// The case fails if it runs out of replies, or never uses a stub that it made.
+/// The case fails if it runs out of replies, leaves some over, or never uses a stub that it made.
 ///
 /// ```ecko
 /// import std.test
@@ -47,12 +48,47 @@ fn stub_ai(
 ) -> Result<()> {
     let case = Case::required(vm, "stub_ai")?;
     let stub = Stub::new(vm, pattern, reply, replies, error, tools)?;
-    stub.add_to(&case, case.session.call_place(vm));
+    case.add_stub(stub, case.session.call_place(vm));
     Ok(())
 }
 
+/// A stub's reply in which the model asks for these tools, each a `{ name, args }`. One that the
+/// call does not offer, or arguments that do not fit, fail the case.
+///
+/// ```ecko
+/// import std.test
+/// @tool("The stock of a product")
+/// fn stock(product: String) = 7
+/// test.case("looks before it answers", fn() {
+///     test.stub_ai("tea", replies: [test.ai_tools([{ name: "stock", args: { product: "tea" } }]), "Yes"])
+///     test.eq(ai[String] "Is there tea?" using [stock], "Yes")
+///     test.eq(test.ai_calls()[0].tool_calls[0].content, "7")
+/// })
+/// ```
+#[native(module = "test")]
+fn ai_tools(vm: &mut Vm, tools: &List) -> Result<Value> {
+    Act::tools(vm, tools)
+}
+
+/// A stub's reply in which the provider fails: its message, or `{ message, status, reason, quota }`.
+/// The request is sent again if a real one would be, but without the pause. `quota: true` marks a
+/// 429 that no pause mends.
+///
+/// ```ecko
+/// import std.test
+/// test.case("gets past a rate limit", fn() {
+///     test.stub_ai("Hello", replies: [test.ai_error({ status: 429 }), "Hi"])
+///     test.eq(ai "Hello", "Hi")
+/// })
+/// ```
+#[native(module = "test")]
+fn ai_error(error: &Value) -> Result<Value> {
+    Act::failure(error)
+}
+
 /// The requests that this case has made of a model so far, retries and tool rounds included, as
-/// `{ prompt, schema, model, tools, response }`.
+/// `{ prompt, schema, model, tools, response }`. One that offers tools also has the `tool_calls` that
+/// its reply led to. One with a `history`, `files` or `options` has those keys too.
 ///
 /// ```ecko
 /// import std.test
@@ -64,7 +100,7 @@ fn stub_ai(
 #[native(module = "test")]
 fn ai_calls(vm: &mut Vm) -> Result<List> {
     let calls = Case::required(vm, "ai_calls")?.kit().calls.lock().clone();
-    calls.iter().map(|(request, response)| describe(vm, request, response.as_deref())).collect()
+    calls.iter().map(|call| call.describe(vm)).collect()
 }
 
 /// Answers this case's model calls and embeddings from a recording, whose `path` starts at the test
@@ -74,7 +110,7 @@ fn ai_calls(vm: &mut Vm) -> Result<List> {
 /// import std.test
 /// test.case("says what was recorded", fn() {
 ///     path = "{test.temp_dir()}/colour.jsonl"
-///     line = { version: 1, kind: "chat", prompt: "Name a colour", occurrence: 1, model: "m", reply: "Teal" }
+///     line = { version: 2, kind: "chat", prompt: "Name a colour", occurrence: 1, model: "m", reply: "Teal" }
 ///     write_file(path, json_encode(line))
 ///     test.replay(path)
 ///     test.eq(ai "Name a colour", "Teal")
@@ -89,31 +125,8 @@ fn replay(vm: &mut Vm, path: &str) -> Result<()> {
     Ok(())
 }
 
-/// A request as scripts see it.
-pub(super) fn describe(vm: &mut Vm, request: &Request, response: Option<&str>) -> Result<Value> {
-    let schema = request
-        .schema
-        .as_ref()
-        .map(|schema| decode_json(vm.runtime(), "test.ai_calls", &schema.to_json(), false))
-        .transpose()?;
-    let call = map! {
-        "prompt" => request.prompt.as_str(),
-        "schema" => schema,
-        "model" => request.model.as_str(),
-        "tools" => request.tools.iter().map(|tool| tool.name.as_str()).collect::<List>(),
-        "response" => response,
-    };
-    Ok(call.into())
-}
-
-/// The provider that gives one outcome, whatever it is asked.
-pub(super) struct Canned(pub Result<Reply, AiFailure>);
-
-impl Provider for Canned {
-    fn chat(&self, _: &Request, _: &Listener) -> Result<Reply, AiFailure> {
-        self.0.clone()
-    }
-}
+/// What the pipeline asks before it goes to a model.
+pub(super) struct Interceptor;
 
 impl Case {
     fn with_replay<T>(&self, work: impl FnOnce(&Replay) -> T) -> Option<T> {
@@ -129,7 +142,7 @@ impl Case {
     /// Adds a model's answer to the recording that is being made, if there is one.
     fn record(&self, vm: &Vm, answerer: Answerer, add: impl FnOnce(&Replay)) {
         self.with_replay(|replay| match answerer {
-            Answerer::Double => {}
+            Answerer::Stub | Answerer::Recording => {}
             Answerer::Model => add(replay),
             Answerer::Mock => {
                 replay.spoil();
@@ -140,23 +153,28 @@ impl Case {
 }
 
 impl Doubles for Interceptor {
-    fn for_chat(&self, vm: &mut Vm, request: &Request) -> Result<Option<Arc<dyn Provider>>> {
+    fn chat(&self, vm: &mut Vm, asked: Asked, keys: &Keys) -> Result<Option<Answer>> {
         let Some(case) = Case::current(vm) else { return Ok(None) };
         for double in case.kit().doubles() {
             if let Double::Stub(stub) = &*double
-                && stub.matches(vm, request)?
+                && stub.matches(vm, asked.request)?
             {
-                return Ok(Some(Arc::new(Canned(stub.answer(vm, &case, request)?))));
+                return Ok(Some((Answerer::Stub, stub.answer(vm, &case, asked.request)?)));
             }
         }
-        let found = case.with_replay(|replay| replay.for_chat(request));
+        let found = case.with_replay(|replay| replay.chat(&case, asked, keys));
+        let found = found.unwrap_or(Ok(None)).map_err(|miss| case.refuse(vm, *miss))?;
+        Ok(found.map(|outcome| (Answerer::Recording, outcome)))
+    }
+
+    fn embed(&self, vm: &mut Vm, texts: &[String], keys: &Keys) -> Result<Option<Vec<Vec<f64>>>> {
+        let Some(case) = Case::current(vm) else { return Ok(None) };
+        let found = case.with_replay(|replay| replay.embed(&case, texts, keys));
         found.unwrap_or(Ok(None)).map_err(|miss| case.refuse(vm, *miss))
     }
 
-    fn for_embedding(&self, vm: &mut Vm, texts: &[String]) -> Result<Option<Arc<dyn Provider>>> {
-        let Some(case) = Case::current(vm) else { return Ok(None) };
-        let found = case.with_replay(|replay| replay.for_embedding(texts));
-        found.unwrap_or(Ok(None)).map_err(|miss| case.refuse(vm, *miss))
+    fn spent(&self, vm: &Vm) -> Option<Arc<AtomicU64>> {
+        Some(Case::current(vm)?.kit().spent.clone())
     }
 
     fn observe(&self, vm: &Vm, observed: Observed, keys: &Keys) {
@@ -168,11 +186,15 @@ impl Doubles for Interceptor {
             case.narrate(|| Note::answer(party, &keys.redact(&what())))
         };
         match observed {
-            Observed::Chat(answerer, request, outcome) => {
-                let response = outcome.as_ref().ok().map(|reply| reply.text.clone());
-                case.kit().met_mock.fetch_or(answerer == Answerer::Mock, Ordering::Relaxed);
-                case.kit().calls.lock().push((request.clone(), response));
-                case.record(vm, answerer, |replay| replay.add_chat(request, outcome, keys));
+            Observed::Chat(what @ Asked { request, .. }, (answerer, outcome)) => {
+                let reply = outcome.as_ref().ok().cloned();
+                case.kit().met_mock.fetch_or(*answerer == Answerer::Mock, Ordering::Relaxed);
+                case.kit().calls.lock().push(Call {
+                    request: request.clone(),
+                    reply,
+                    round: Vec::new(),
+                });
+                case.record(vm, *answerer, |replay| replay.add_chat(what, outcome, keys));
                 asked(Party::Model, &|| question(request));
                 answered(Party::Model, &|| outcome.as_ref().map_or_else(failed, answer));
             }
@@ -187,9 +209,18 @@ impl Doubles for Interceptor {
             Observed::ToolCall(call) => {
                 asked(Party::Tool, &|| format!("{} {}", call.name, call.arguments))
             }
-            Observed::ToolResult(name, result) => {
-                answered(Party::Tool, &|| format!("{name}: {result}"))
+            Observed::Round(prompt, round) => {
+                for (call, result) in round[0].tool_calls.iter().zip(&round[1..]) {
+                    answered(Party::Tool, &|| format!("{}: {}", call.name, result.content));
+                }
+                let kit = case.kit();
+                if let Some(call) =
+                    kit.calls.lock().iter_mut().rfind(|call| call.led_to(prompt, round))
+                {
+                    call.round = round.to_vec();
+                }
             }
+            Observed::Mistake(error) => case.blame(error),
             Observed::Unchecked(site) => {
                 // Test files reach one module by different paths, but its text is the same.
                 let mut hasher = DefaultHasher::new();

@@ -17,7 +17,7 @@ use self::node::{Fault, Lines, Node};
 use self::read::{Feature, Fixtures, Scenario, Step};
 use crate::case::Case;
 use crate::door::{Error, Function, HostFunction, Map, Portable, Result, Value, Vm};
-use crate::doubles::fixtures::Fixture;
+use crate::doubles::fixture::Fixture;
 use crate::scopes::{CaseOptions, Plan};
 use crate::session::Session;
 
@@ -130,13 +130,13 @@ fn play(vm: &mut Vm, module: &Value, shared: &Fixtures, scenario: &Scenario) -> 
     let _visit = Visit::begin(&case, [shared, &scenario.fixtures]).map_err(|error| {
         Error::new("fs", format!("can't set up the scenario's directory: {error}"))
     })?;
-    Arc::new(Fixture::Sealed).add_to(&case);
+    case.add_fixture(Arc::new(Fixture::Sealed));
     // The latest double wins, and in a list that should be the first.
     for (fixtures, is_own) in [(shared, false), (&scenario.fixtures, true)] {
         for (stub, line) in fixtures.stubs.iter().rev() {
-            stub.renewed().add_to(&case, is_own.then(|| place(&case.session, *line)));
+            case.add_stub(stub.renewed(), is_own.then(|| place(&case.session, *line)));
         }
-        fixtures.side_effects.iter().rev().for_each(|fixture| fixture.clone().add_to(&case));
+        fixtures.side_effects.iter().rev().for_each(|fixture| case.add_fixture(fixture.clone()));
     }
     if let Some(given) = &scenario.given {
         case.narrate(|| Note::Remark(format!("given {given}")));

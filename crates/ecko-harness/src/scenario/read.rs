@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::node::{Fault, Node};
 use crate::door::{Error, List, Map, Portable, Value, Vm};
-use crate::doubles::fixtures::Fixture;
-use crate::doubles::stub::Stub;
+use crate::doubles::fixture::Fixture;
+use crate::doubles::stub::{Act, Stub};
 
 pub(super) struct Feature {
     pub name: Option<String>,
@@ -194,9 +194,27 @@ fn stub(vm: &mut Vm, node: &Node) -> Result<Stub, Fault> {
         node.map(|node| Ok(node.items()?.iter().map(|item| item.value.clone()).collect::<List>()))
             .transpose()
     };
-    let (pattern, replies, tools) = (node.require("match", pattern)?, list(replies)?, list(tools)?);
+    let (pattern, tools) = (node.require("match", pattern)?, list(tools)?);
+    let replies = replies.map(|all| each(Some(all), |one| reply_in_turn(vm, one)).map(List::from));
+    let replies = replies.transpose()?;
     let [reply, error] = [reply, error].map(|node| node.map(|node| node.value));
     Stub::new(vm, pattern.value, reply, replies.as_ref(), error, tools.as_ref()).map_err(at(node))
+}
+
+/// `$tools` and `$error` stand for `test.ai_tools` and `test.ai_error`. No field has such a name.
+fn reply_in_turn(vm: &mut Vm, node: &Node) -> Result<Value, Fault> {
+    let members = node.members().unwrap_or_default();
+    if !members.iter().any(|member| ["$tools", "$error"].contains(&member.name())) {
+        return Ok(node.value.clone());
+    }
+    let act = match node.fields(["$tools", "$error"])? {
+        [Some(tools), None] => {
+            Act::tools(vm, &tools.items()?.iter().map(|tool| tool.value.clone()).collect())
+        }
+        [None, Some(error)] => Act::failure(error.value),
+        _ => return Err(node.fault("a reply has `$tools` or `$error`, not both")),
+    };
+    act.map_err(at(node))
 }
 
 /// The map of those `fields` that are there.

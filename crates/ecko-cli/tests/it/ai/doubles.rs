@@ -151,6 +151,66 @@ fn a_misused_stub_fails_the_case_even_if_the_error_is_caught() {
 }
 
 #[test]
+fn a_mistake_that_a_model_would_hide_fails_the_case() {
+    let cases = r#"
+        @tool("Finds") fn find(order: String) = json_decode(order).stauts
+        @tool("Finds") async fn later(order: String) = find(order)
+        raw = { name: "raw", description: "", schema: { properties: { id: {} } }, call: fn(_) 1 }
+        fn run(name, args) {
+            test.stub_ai("a", "fine", tools: [{ name: name, args: args }])
+            test.eq(ai[String] "a" using [find, later, raw], "fine")
+        }
+        test.case("crashes", fn() run("find", { order: "\{}" }))
+        test.case("crashes later", fn() run("later", { order: "\{}" }))
+        test.case("no tool", fn() run("fnid", {}))
+        test.case("no argument", fn() run("find", { id: "A" }))
+        test.case("no property", fn() run("raw", { di: 1 }))
+        test.case("lacks one", fn() run("find", {}))
+        test.case("left over", fn() { test.stub_ai("q", replies: ["a", "b"]); ai "q" })
+        test.case("raises on purpose", fn() run("find", { order: "not JSON" }))"#;
+    let parts = [
+        "stauts",
+        "no tool called `fnid`",
+        "no parameter `id`",
+        "no parameter `di`",
+        "`order` is missing",
+        r#"never asked for reply 2 of 2, "b""#,
+        "1 passed, 7 failed",
+    ];
+    assert_has(&test_file(&World::new([]), cases).failed(), &parts);
+}
+
+#[test]
+fn each_case_has_a_budget_of_its_own() {
+    let cases = r#"
+        test.each("two", [1, 2, 3], fn(_) pmap([1, 2], fn(_) ai "a"))
+        test.case("three", fn() test.eq(test.err(fn() ai "a" votes 3).kind, "budget"))"#;
+    test_file(&World::new([]).with("ECKO_AI_MAX_CALLS", "2"), cases).ok();
+}
+
+#[test]
+fn a_scenario_scripts_rounds_and_failures() {
+    let scenario = r#"
+module: ../a.ecko
+scenarios:
+  - name: looks up after a rate limit
+    fixtures:
+      ai:
+        - match: Where
+          replies: [{ $error: { status: 429 } }, { $tools: [{ name: find, args: { id: 7 } }] }, Done]
+    when: [{ call: ask, as: found }]
+    then: { local: { found: 14 } }
+"#;
+    let module = r#"@tool("Finds") fn find(id: Int) = id * 2
+        export fn ask() = ai "Where" using [find]"#;
+    World::new([])
+        .write("a.ecko", module)
+        .write("tests/a.scenario.yaml", scenario)
+        .ecko(&["test"])
+        .ok();
+}
+
+#[test]
 fn fixtures_answer_requests_and_processes_and_invent_nothing() {
     let cases = r#"
         import std.http
@@ -206,7 +266,7 @@ fn a_recording_replays_what_the_model_said() {
     let tape = world.read("tests/tapes/a.jsonl");
     assert!(!tape.contains(KEY) && !tape.contains("127.0.0.1"), "{tape}");
     assert!(
-        tape.lines().count() == 5 && tape.lines().all(|line| line.starts_with(r#"{"version":1,"#)),
+        tape.lines().count() == 5 && tape.lines().all(|line| line.starts_with(r#"{"version":2,"#)),
         "{tape}"
     );
 
@@ -228,8 +288,8 @@ fn a_recording_replays_what_the_model_said() {
     }
     assert_eq!(world.seen().len(), 5);
 
-    world.write("tests/tapes/a.jsonl", &json!({ "version": 2 }).to_string());
-    assert_has(&world.ecko(&["test"]).failed(), &["a.jsonl:1", "version 1, not 2"]);
+    world.write("tests/tapes/a.jsonl", &json!({ "version": 3 }).to_string());
+    assert_has(&world.ecko(&["test"]).failed(), &["a.jsonl:1", "versions 1 and 2, not 3"]);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! `ai` against a provider on loopback, and the doubles that test it offline.
 
+mod agents;
 mod doubles;
 mod mock;
 mod pipeline;
 mod protocol;
+mod recordings;
 mod scenarios;
 pub mod server;
