@@ -9,8 +9,20 @@ use crate::parentheses::{self, PIPE};
 /// A part of an `if` or a `try`: the words that lead up to it, and its body.
 struct Link<'a> {
     head: Doc<'a>,
+    body: Body<'a>,
+}
+
+struct Body<'a> {
     /// Its line breaks, if it may stay on one line, are in no group yet.
-    body: Doc<'a>,
+    doc: Doc<'a>,
+    /// For a block that was written on several lines, that layout.
+    as_written: Option<Doc<'a>>,
+}
+
+impl<'a> From<Doc<'a>> for Body<'a> {
+    fn from(doc: Doc<'a>) -> Body<'a> {
+        Body { as_written: Some(doc.clone()), doc }
+    }
 }
 
 impl<'a> Formatter<'a> {
@@ -23,26 +35,32 @@ impl<'a> Formatter<'a> {
     /// A block that stands where any expression could.
     pub(crate) fn bare_block(&mut self, block: &'a Block) -> Doc<'a> {
         if !block.statements.is_empty() {
-            return self.short_block(block).group();
+            return self.short_block(block).doc.group();
         }
         // Without the separator it would be a map.
         self.docs.text("{ ; }")
     }
 
     /// A block that can stay on one line if it holds one simple statement.
-    fn short_block(&mut self, block: &'a Block) -> Doc<'a> {
+    fn short_block(&mut self, block: &'a Block) -> Body<'a> {
         let docs = self.docs;
+        let is_on_one_line = self.is_on_one_line(block.span);
         let statements = self.statements(block);
-        match (&statements.items[..], &block.statements[..]) {
+        let short = match (&statements.items[..], &block.statements[..]) {
             ([only], [statement])
-                if is_simple(statement) && !only.doc.is_tall() && !statements.has_comments() =>
+                if is_simple(statement, is_on_one_line)
+                    && !only.doc.is_tall()
+                    && !statements.has_comments() =>
             {
-                docs.text("{")
-                    + (docs.line_or(" ") + only.doc.clone()).indent()
-                    + docs.line_or(" ")
-                    + "}"
+                let inside = (docs.line_or(" ") + only.doc.clone()).indent();
+                Some(docs.text("{") + inside + docs.line_or(" ") + "}")
             }
-            _ => self.braced_lines(statements),
+            _ => None,
+        };
+        let tall = self.braced_lines(statements);
+        match short {
+            Some(doc) => Body { doc, as_written: (!is_on_one_line).then_some(tall) },
+            None => tall.into(),
         }
     }
 
@@ -55,18 +73,26 @@ impl<'a> Formatter<'a> {
         )
     }
 
-    /// Short blocks break together, unless the chain has a tall one and so breaks anyway.
+    /// Short blocks break together. Beside one that is tall, or is written the other way, each
+    /// keeps to its own lines if it was written on them.
     fn chain_of_blocks(&self, links: Vec<Link<'a>>) -> Doc<'a> {
-        if !links.iter().any(|link| link.body.is_tall()) {
-            return self.docs.concat(links.into_iter().map(|link| link.head + link.body)).group();
+        let together = links.iter().map(|link| link.head.clone() + link.body.doc.clone());
+        let together = self.docs.concat(together).group();
+        let has_tall = links.iter().any(|link| link.body.doc.is_tall());
+        let is_mixed = links.iter().any(|link| link.body.as_written.is_none())
+            && links.iter().any(|link| link.body.as_written.as_ref().is_some_and(Doc::is_tall));
+        if !is_mixed && !has_tall {
+            return together;
         }
         // A short block shares its group with the next head, so that it breaks before that does.
         let mut chain = self.docs.nil();
         let mut previous = self.docs.nil();
         for Link { head, body } in links {
+            let body = body.as_written.unwrap_or(body.doc);
             chain += (std::mem::replace(&mut previous, body) + head).group();
         }
-        chain + previous.group()
+        let apart = chain + previous.group();
+        if has_tall { apart } else { together.if_first_line_fits(apart) }
     }
 
     pub(crate) fn conditional(&mut self, mut branch: &'a If) -> Doc<'a> {
@@ -82,11 +108,9 @@ impl<'a> Formatter<'a> {
                     // An `if` at its end would take the `else`.
                     let ends_in_if = parentheses::right_edge(&branch.then)
                         .any(|last| matches!(last.kind, ExprKind::If(_)));
-                    docs.text("=> ")
-                        + self.enclosed_if(
-                            ends_in_if || parentheses::starts_with_empty_map(&branch.then),
-                            &branch.then,
-                        )
+                    let is_enclosed =
+                        ends_in_if || parentheses::starts_with_empty_map(&branch.then);
+                    (docs.text("=> ") + self.enclosed_if(is_enclosed, &branch.then)).into()
                 }
             };
             links.push(Link { head, body });
@@ -106,6 +130,7 @@ impl<'a> Formatter<'a> {
                         misreads || parentheses::starts_with_empty_map(otherwise),
                         otherwise,
                     )
+                    .into()
                 }
             };
             links.push(Link { head: docs.text(" else "), body });
@@ -140,16 +165,20 @@ impl<'a> Formatter<'a> {
                     .guard
                     .as_ref()
                     .map(|guard| docs.text(" when ") + formatter.expression(guard));
-                pattern + guard + " => " + formatter.expression(&arm.body)
+                let body = formatter.unbroken(arm.body.span, |it| it.expression(&arm.body));
+                pattern + guard + " => " + body
             },
         );
         head + self.braced_lines(arms)
     }
 }
 
-fn is_simple(statement: &Statement) -> bool {
+/// An `if` or a `try` counts only where the author has put it on the line of its block.
+fn is_simple(statement: &Statement, is_on_one_line: bool) -> bool {
     match &statement.kind {
-        StatementKind::Expr(expr) => !matches!(expr.kind, ExprKind::If(_) | ExprKind::Try(_)),
+        StatementKind::Expr(expr) => {
+            is_on_one_line || !matches!(expr.kind, ExprKind::If(_) | ExprKind::Try(_))
+        }
         StatementKind::Assign(_) | StatementKind::Let(_) => true,
         _ => false,
     }

@@ -31,7 +31,7 @@ impl Sequence<'_> {
 
 impl<'a> Formatter<'a> {
     /// The number of line ends in the white space directly before `offset`.
-    fn line_ends_before(&self, offset: u32) -> usize {
+    pub(crate) fn line_ends_before(&self, offset: u32) -> usize {
         let before = &self.source.text()[..offset as usize];
         before[before.trim_end().len()..].matches('\n').count()
     }

@@ -18,11 +18,19 @@ pub(crate) struct Doc<'a> {
 
 /// Makes the smallest documents.
 #[derive(Clone, Copy)]
-pub(crate) struct Docs<'a>(pub &'a Arena<'a>);
+pub(crate) struct Docs<'a> {
+    arena: &'a Arena<'a>,
+    /// No optional line break is taken.
+    pub is_flat: bool,
+}
 
 impl<'a> Docs<'a> {
+    pub fn new(arena: &'a Arena<'a>) -> Docs<'a> {
+        Docs { arena, is_flat: false }
+    }
+
     pub fn nil(self) -> Doc<'a> {
-        Doc { inner: self.0.nil(), width: 0, is_tall: false }
+        Doc { inner: self.arena.nil(), width: 0, is_tall: false }
     }
 
     /// Text on one line.
@@ -42,32 +50,38 @@ impl<'a> Docs<'a> {
 
     /// Text that takes no part in deciding what fits. It breaks the groups around it.
     pub fn unmeasured(self, text: &'a str) -> Doc<'a> {
-        let breaks_groups = self.0.nil().flat_alt(self.0.hardline());
+        let breaks_groups = self.arena.nil().flat_alt(self.arena.hardline());
         Doc { inner: self.measured(text.into(), 0).append(breaks_groups), width: 0, is_tall: true }
     }
 
     fn measured(self, text: std::borrow::Cow<'a, str>, width: usize) -> DocBuilder<'a, Arena<'a>> {
-        let text = self.0.alloc(match text {
+        let text = self.arena.alloc(match text {
             std::borrow::Cow::Borrowed(text) => pretty::Doc::BorrowedText(text),
             std::borrow::Cow::Owned(text) => pretty::Doc::OwnedText(text.into()),
         });
-        DocBuilder(self.0, pretty::Doc::RenderLen(width, text).into())
+        DocBuilder(self.arena, pretty::Doc::RenderLen(width, text).into())
     }
 
     pub fn hard_line(self) -> Doc<'a> {
-        Doc { inner: self.0.hardline(), width: 0, is_tall: true }
+        Doc { inner: self.arena.hardline(), width: 0, is_tall: true }
     }
 
     /// A line break if its group breaks, and otherwise `flat`.
     pub fn line_or(self, flat: &'static str) -> Doc<'a> {
-        Doc { inner: self.0.hardline().flat_alt(flat), width: flat.len(), is_tall: false }
+        if self.is_flat {
+            return self.text(flat);
+        }
+        Doc { inner: self.arena.hardline().flat_alt(flat), width: flat.len(), is_tall: false }
     }
 
     /// `text` if its group breaks. It takes no part in deciding what fits.
     pub fn if_broken(self, text: &'static str) -> Doc<'a> {
+        if self.is_flat {
+            return self.nil();
+        }
         let width = if text == "\n" { 0 } else { text.len() };
         Doc {
-            inner: self.measured(text.into(), width).flat_alt(self.0.nil()),
+            inner: self.measured(text.into(), width).flat_alt(self.arena.nil()),
             width: 0,
             is_tall: false,
         }
@@ -128,7 +142,7 @@ impl<'a> Add<&'a str> for Doc<'a> {
     type Output = Doc<'a>;
 
     fn add(self, next: &'a str) -> Doc<'a> {
-        let docs = Docs(self.inner.0);
+        let docs = Docs::new(self.inner.0);
         if next.is_empty() { self } else { self + docs.text(next) }
     }
 }

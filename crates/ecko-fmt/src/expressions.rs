@@ -29,6 +29,11 @@ impl<'a> Formatter<'a> {
         self.enclosed_if(parentheses::level(expr) < level, expr)
     }
 
+    /// What an operator, a call, a field or an index applies to.
+    fn inner(&mut self, level: u16, expr: &'a Expr) -> Doc<'a> {
+        self.unbroken_operand(parentheses::level(expr) < level, expr)
+    }
+
     pub(crate) fn expression(&mut self, expr: &'a Expr) -> Doc<'a> {
         let docs = self.docs;
         let end = expr.span.end;
@@ -59,22 +64,20 @@ impl<'a> Formatter<'a> {
             }
             ExprKind::Unary(operator, operand) => {
                 let space = if *operator == UnaryOp::Negate { "" } else { " " };
-                docs.text(operator.symbol()) + space + self.operand(operator.precedence(), operand)
+                docs.text(operator.symbol()) + space + self.inner(operator.precedence(), operand)
             }
             ExprKind::Binary(operator, ..) => self.chain(expr, *operator),
             ExprKind::Pipe(..) => self.pipeline(expr),
             ExprKind::Call(callee, arguments) => {
-                self.operand(POSTFIX, callee) + self.arguments(arguments, end)
+                self.inner(POSTFIX, callee) + self.arguments(arguments, end)
             }
-            ExprKind::Field(target, field) => {
-                self.operand(POSTFIX, target) + "." + self.name(field)
-            }
+            ExprKind::Field(target, field) => self.inner(POSTFIX, target) + "." + self.name(field),
             ExprKind::Index(target, index) => {
-                self.operand(POSTFIX, target) + "[" + self.expression(index) + "]"
+                self.inner(POSTFIX, target) + "[" + self.expression(index) + "]"
             }
             ExprKind::Slice(slice) => {
                 let tighter = BinaryOp::Range.precedence() + 1;
-                let mut doc = self.operand(POSTFIX, &slice.target) + "[";
+                let mut doc = self.inner(POSTFIX, &slice.target) + "[";
                 doc += slice.start.as_ref().map(|start| self.operand(tighter, start));
                 doc += if slice.inclusive { "..=" } else { ".." };
                 doc + slice.end.as_ref().map(|end| self.operand(tighter, end)) + "]"
@@ -125,6 +128,7 @@ impl<'a> Formatter<'a> {
         if list.has_comments()
             || tall.peek().is_none()
             || !tall.all(|(argument, _)| is_block_lambda(argument))
+            || self.line_ends_before(argument_start(&arguments[0])) > 0
         {
             return one_per_line;
         }
@@ -185,10 +189,9 @@ impl<'a> Formatter<'a> {
         }
 
         let operand = |formatter: &mut Self, expr: &'a Expr| {
-            formatter.enclosed_if(
-                parentheses::level(expr) <= level || parentheses::is_mixed(operator, expr),
-                expr,
-            )
+            let is_enclosed =
+                parentheses::level(expr) <= level || parentheses::is_mixed(operator, expr);
+            formatter.unbroken_operand(is_enclosed, expr)
         };
         let first = operand(self, operands[0]);
         let later = operators.iter().map(|operator| operator.symbol()).zip(&operands[1..]);
@@ -223,7 +226,7 @@ impl<'a> Formatter<'a> {
         let mut doc = self.operand(PIPE, expr);
         for stage in stages.iter().rev() {
             let comments = self.comments_before(stage.span.start);
-            let on_own_line = stages.len() > 1 || comments.is_tall();
+            let on_own_line = stages.len() > 1 && !docs.is_flat || comments.is_tall();
             let stage = docs.text("|> ") + self.operand(LAMBDA, stage);
             doc += if on_own_line {
                 (comments + docs.hard_line() + stage).indent()

@@ -1,4 +1,4 @@
-//! Formats Ecko source in its one canonical style.
+//! Formats Ecko source in one style.
 //!
 //! The modules here describe a layout, and the `pretty` crate chooses the line breaks. Literals and
 //! comments are copied from the source as they are.
@@ -7,6 +7,7 @@ mod blocks;
 mod comments;
 mod doc;
 mod expressions;
+mod kept;
 mod parentheses;
 mod patterns;
 mod statements;
@@ -21,7 +22,7 @@ use doc::Docs;
 /// Leaves room for the parentheses that formatting adds, and for a project that raises the limit.
 const MAX_DEPTH: usize = 4 * DEFAULT_MAX_DEPTH;
 
-/// The canonical form of `source`, with LF line ends.
+/// The formatted text of `source`, with LF line ends.
 ///
 /// # Errors
 ///
@@ -33,10 +34,15 @@ pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
         return Err(errors);
     }
     let arena = pretty::Arena::new();
-    let text =
-        Formatter { source, comments: &file.comments, is_in_heading: false, docs: Docs(&arena) }
-            .file(&file)
-            .render();
+    let text = Formatter {
+        source,
+        comments: &file.comments,
+        is_in_heading: false,
+        broken_until: 0,
+        docs: Docs::new(&arena),
+    }
+    .file(&file)
+    .render();
 
     let result = Source::new(source.name(), &text);
     let (again, errors) = parse(&result, MAX_DEPTH);
@@ -62,5 +68,7 @@ struct Formatter<'a> {
     comments: &'a [Span],
     /// Whether the layout so far is one comment, which the next cannot trail.
     is_in_heading: bool,
+    /// The end of the last piece that was written on one line and cannot stay on it.
+    broken_until: u32,
     docs: Docs<'a>,
 }

@@ -1,5 +1,6 @@
 //! Files, declarations, assignments and imports.
 
+use ecko_syntax::Span;
 use ecko_syntax::ast::*;
 
 use crate::Formatter;
@@ -50,14 +51,14 @@ impl<'a> Formatter<'a> {
                     ImportBinds::Module { aliased: false, .. } => import,
                     ImportBinds::Module { name, .. } => import + " as " + self.name(name),
                     ImportBinds::Items(items) => {
-                        import + " " + self.import_items(items, statement.span.end)
+                        import + " " + self.import_items(items, statement.span)
                     }
                 }
             }
             StatementKind::Reexport { source, items } => {
-                let items = items
-                    .as_ref()
-                    .map_or(docs.text("*"), |items| self.import_items(items, source.span.start));
+                let items = items.as_ref().map_or(docs.text("*"), |items| {
+                    self.import_items(items, Span { end: source.span.start, ..statement.span })
+                });
                 items + " from " + self.import_source(source)
             }
             StatementKind::Expr(expr) => self.expression(expr),
@@ -202,7 +203,11 @@ impl<'a> Formatter<'a> {
         }
     }
 
-    fn import_items(&mut self, items: &'a [ImportItem], end: u32) -> Doc<'a> {
+    fn import_items(&mut self, items: &'a [ImportItem], span: Span) -> Doc<'a> {
+        self.unbroken(span, |formatter| formatter.item_list(items, span.end))
+    }
+
+    fn item_list(&mut self, items: &'a [ImportItem], end: u32) -> Doc<'a> {
         let items = self.sequence(
             items,
             end,

@@ -34,6 +34,13 @@ fn style() {
 }
 
 #[test]
+fn either_of_two_published_layouts_is_kept() {
+    for program in cases::programs("kept") {
+        assert_eq!(formatted(&program), program);
+    }
+}
+
+#[test]
 fn comments_around_leading_separators_stay_apart() {
     assert_eq!(formatted(";# a\n;# b\nx"), "# a\n# b\nx\n");
 }
@@ -67,7 +74,7 @@ fn mangled_programs_keep_their_tree_and_comments() {
         include_str!("../../../ecko-syntax/tests/cases/lexical.txt"),
         include_str!("../../../ecko-syntax/tests/cases/grammar.txt"),
     ];
-    let mut programs = cases::programs("style");
+    let mut programs = ["style", "kept"].map(cases::programs).concat();
     programs.extend(others.into_iter().flat_map(cases::split).map(|(_, program)| program));
     programs.iter().for_each(|program| drop(formatted(program)));
     let mut random = fastrand::Rng::with_seed(4);
