@@ -15,7 +15,7 @@ mod mock;
 mod provider;
 mod resends;
 mod route;
-mod schema;
+pub mod schema;
 mod settings;
 mod throttle;
 mod trace;

@@ -36,8 +36,12 @@ impl Provider for Mock {
         let tool_calls = request.tools.iter().filter(named).map(call).collect::<Result<_, _>>()?;
         let text = match request.schema.as_deref() {
             None => plain,
-            // Coercion trims bare text, so that is only exact if there is nothing to trim.
-            Some(Schema { root: Shape::String, .. }) if plain.trim() == plain => plain,
+            // Bare text is trimmed, and searched for JSON and for thoughts, before it is the value.
+            Some(Schema { root: Shape::String, .. })
+                if plain.trim() == plain && !plain.contains("</think>") && !plain.contains('{') =>
+            {
+                plain
+            }
             Some(schema) => Sample::new(schema, &plain).reply()?,
         };
         Ok(Reply { tool_calls, ..Reply::text(text) })

@@ -10,6 +10,7 @@ mod long_blocks;
 mod memory;
 mod models;
 mod process;
+mod replies;
 mod sandbox;
 mod tasks;
 mod threads;
