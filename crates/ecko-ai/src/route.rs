@@ -104,7 +104,7 @@ pub fn embedding_batches(mut texts: &[String]) -> impl Iterator<Item = &[String]
 /// The message leaves the value out, since a URL may hold a password.
 pub(crate) fn check_url(text: &str) -> Result<String, String> {
     match text.starts_with("http://") || text.starts_with("https://") {
-        true => Ok(text.trim_end_matches('/').to_owned()),
+        true => Ok(text.to_owned()),
         false => Err("expected a URL that starts with http:// or https://".into()),
     }
 }
