@@ -8,7 +8,7 @@ use ecow::EcoString;
 use foldhash::HashMap;
 
 use crate::types::{Definitions, Known};
-use crate::{Member, ModuleInfo, Signature, Type, TypeDefinition, TypeId};
+use crate::{Member, Signature, Type, TypeDefinition, TypeId};
 
 /// What a module exports. It holds no syntax tree, and nothing has to run to make it.
 ///
@@ -67,6 +67,11 @@ impl Interface {
         self.exports.get(name)
     }
 
+    /// Whether it has `name`, or there is no telling.
+    pub(crate) fn may_have(&self, name: &str) -> bool {
+        self.is_open || self.exports.contains_key(name)
+    }
+
     /// In order of their names.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Export)> {
         self.exports.iter().map(|(name, export)| (name.as_str(), export))
@@ -92,7 +97,7 @@ impl Interface {
                 | Type::Task(inner) => {
                     pending.push(inner);
                 }
-                Type::Pair(pair) => pending.extend(&**pair),
+                Type::Tuple(items) => pending.extend(&**items),
                 Type::Shape { fields, .. } => pending.extend(fields.iter().map(|(_, ty)| ty)),
                 Type::Function(function) => {
                     pending.extend(function.parameters.iter().map(|it| &it.accepts));
@@ -133,17 +138,5 @@ impl<S: Into<EcoString>> FromIterator<(S, Member)> for Interface {
         let mut interface = Interface::default();
         interface.extend(members);
         interface
-    }
-}
-
-impl ModuleInfo for Interface {
-    fn member(&self, name: &str) -> Option<Member> {
-        let export =
-            self.get(name).map(|export| export.native.map_or(Member::Value, Member::Native));
-        export.or(self.is_open.then_some(Member::Value))
-    }
-
-    fn member_names(&self) -> Vec<String> {
-        self.exports.keys().map(ToString::to_string).collect()
     }
 }

@@ -30,7 +30,7 @@ pub use resolution::{
     Binding, BindingId, BindingKind, ExportedBinding, FunctionFacts, Meaning, Resolution,
 };
 use resolver::Resolver;
-pub use signature::{Environment, Member, ModuleInfo, ParameterInfo, ParameterKind, Signature};
+pub use signature::{Environment, Member, ParameterInfo, ParameterKind, Signature};
 pub use suggest::{nearest, type_meant};
 pub use types::{
     BUILT_IN_TYPES, BuiltInType, Field, FunctionType, Kinds, ParameterType, Type, TypeDefinition,

@@ -73,13 +73,6 @@ pub enum Member {
     Mutable,
 }
 
-/// An imported module, as far as the checks look into it.
-pub trait ModuleInfo {
-    /// Includes the names of exported types.
-    fn member(&self, name: &str) -> Option<Member>;
-    fn member_names(&self) -> Vec<String>;
-}
-
 /// Supplies the names that a file does not declare. Importing is the caller's job, and so are the
 /// findings about imports that fail.
 pub trait Environment {
@@ -89,13 +82,7 @@ pub trait Environment {
     fn builtin_names(&self) -> Vec<String>;
     /// `None` if the import failed or its members are not known before the run. The errors that
     /// stop a run depend only on the modules that are written in Rust.
-    fn interface(&self, _path: &ImportPath) -> Option<&Arc<Interface>> {
-        None
-    }
-    /// The names in [`Environment::interface`].
-    fn module(&self, path: &ImportPath) -> Option<&dyn ModuleInfo> {
-        Some(&**self.interface(path)?)
-    }
+    fn interface(&self, path: &ImportPath) -> Option<&Arc<Interface>>;
     /// Whether `import path` would find a native module. Called only to suggest that import.
     fn offers_module(&self, _path: &str) -> bool {
         false

@@ -16,8 +16,8 @@ pub(super) fn report_unused(resolver: &mut Resolver) {
         let (rule, message, hint) = match (binding.kind, details.origin) {
             (_, Origin::RequiredBySyntax) => continue,
             (_, Origin::Module(path))
-                if resolver.environment.module(path).is_some_and(|module| {
-                    resolver.unprefixed.iter().any(|name| module.member(name).is_some())
+                if resolver.environment.interface(path).is_some_and(|module| {
+                    resolver.unprefixed.iter().any(|name| module.may_have(name))
                 }) =>
             {
                 continue;

@@ -23,26 +23,26 @@ impl<'a> Resolver<'a> {
 
     /// The native function that a resolved expression names.
     pub(crate) fn native(&mut self, expr: &'a Expr) -> Option<Signature> {
-        let member = match &expr.kind {
+        let (owner, name) = match &expr.kind {
             ExprKind::Name(name) => match self.origin_of(expr) {
-                Some(Origin::Item { module, name }) => {
-                    self.environment.module(module)?.member(name)
-                }
-                None if self.resolution.meaning(name) == Meaning::Builtin => {
-                    self.builtin_named(&name.text)
-                }
-                _ => None,
+                Some(Origin::Item { module, name }) => (Some(module), name),
+                None if self.resolution.meaning(name) == Meaning::Builtin => (None, &*name.text),
+                _ => return None,
             },
             ExprKind::Field(target, field) => match self.origin_of(target) {
-                Some(Origin::Module(module)) => {
-                    self.environment.module(module)?.member(&field.text)
-                }
-                None if self.is_core(target) => self.builtin_named(&field.text),
-                _ => None,
+                Some(Origin::Module(module)) => (Some(module), &*field.text),
+                None if self.is_core(target) => (None, &*field.text),
+                _ => return None,
             },
-            _ => None,
+            _ => return None,
         };
-        if let Some(Member::Native(signature)) = member { Some(signature) } else { None }
+        match owner {
+            Some(module) => self.environment.interface(module)?.get(name)?.native,
+            None => match self.builtin_named(name)? {
+                Member::Native(signature) => Some(signature),
+                Member::Value | Member::Mutable => None,
+            },
+        }
     }
 
     pub(super) fn check_field(&mut self, target: &Expr, field: &'a Name) {
@@ -67,14 +67,14 @@ impl<'a> Resolver<'a> {
         let written = path.written();
         let is_standard = path.is_standard() && written != "std.defaults";
         if (is_standard || self.warnings)
-            && let Some(module) = self.environment.module(path)
+            && let Some(module) = self.environment.interface(path)
             && !member.text.is_empty()
-            && module.member(&member.text).is_none()
+            && !module.may_have(&member.text)
         {
             let report = if is_standard { Findings::error } else { Findings::warning };
-            let near = self.did_you_mean(&member.text, |_| module.member_names());
-            let hint =
-                near.or_else(|| is_standard.then(|| offer(&member.text, module.member_names()))?);
+            let names = || module.iter().map(|(name, _)| name.to_owned()).collect();
+            let near = self.did_you_mean(&member.text, |_| names());
+            let hint = near.or_else(|| is_standard.then(|| offer(&member.text, names()))?);
             let message = format!("`{written}` has no member `{}`", member.text);
             report(&mut self.findings, "unknown-member", member.span, message, hint);
         }
@@ -82,8 +82,7 @@ impl<'a> Resolver<'a> {
 }
 
 /// The member that `wanted` spells out, as `equal` does `eq`; or all, if they fit on a line.
-fn offer(wanted: &str, mut members: Vec<String>) -> Option<String> {
-    members.sort();
+fn offer(wanted: &str, members: Vec<String>) -> Option<String> {
     let is_short_for = |member: &&String| {
         member.len() > 1 && wanted.split('_').any(|word| word.starts_with(member.as_str()))
     };

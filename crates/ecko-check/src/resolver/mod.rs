@@ -63,6 +63,8 @@ pub(crate) enum Origin<'a> {
     Other,
     /// The variable of a loop or a `catch`, which is often there only because the form asks for one.
     RequiredBySyntax,
+    /// Bound by a pattern.
+    Pattern,
     Function(&'a Function),
     Variant {
         variant: &'a Variant,

@@ -277,9 +277,15 @@ impl<'a> Resolver<'a> {
     fn immutable(&mut self, name: &Name) {
         let text = &name.text;
         let binding = self.resolution.binding_of(name);
+        let is_bound = binding.is_some_and(|id| {
+            matches!(self.origin(id), Origin::RequiredBySyntax | Origin::Pattern)
+        });
         let hint = match binding.map(|id| (self.resolution.binding(id).kind, self.line_of(id))) {
+            Some((BindingKind::Variable, line)) if is_bound => {
+                format!("it is bound on line {line}; copy it first with `mut {text} = {text}`")
+            }
             Some((BindingKind::Variable, line)) => {
-                format!("it is declared on line {line}; only a name declared with `mut` can change")
+                format!("to let it change, declare it on line {line} as `mut {text}`")
             }
             Some((BindingKind::Parameter, _)) => {
                 format!("it is a parameter; copy it first with `mut {text} = {text}`")

@@ -48,7 +48,9 @@ impl<'a> Visitor<'a> for Resolver<'a> {
 
     fn pattern(&mut self, pattern: &'a Pattern) {
         match &pattern.kind {
-            PatternKind::Bind(name) => return self.declare(name, Declaration::VARIABLE),
+            PatternKind::Bind(name) => {
+                return self.declare(name, Declaration::of(BindingKind::Variable, Origin::Pattern));
+            }
             PatternKind::Variant { path, .. } | PatternKind::Fields { path, .. } => {
                 self.variant_path(path);
             }

@@ -107,6 +107,7 @@ impl Definitions {
             (Type::Shape { fields, is_closed: true }, Type::Map(value)) => {
                 fields.iter().all(|(_, field)| field.meets(value))
             }
+            (Type::Tuple(items), Type::List(item)) => items.iter().all(|it| it.meets(item)),
             (_, Type::Shape { .. }) => self.misfit_field(found, wanted).is_none(),
             _ => true,
         }

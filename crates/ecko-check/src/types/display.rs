@@ -34,7 +34,7 @@ impl Display for Type {
             Type::Of(kinds) => write_kinds(*kinds, out),
             Type::Optional(inner) => write!(out, "{inner}?"),
             Type::List(item) => write!(out, "List<{item}>"),
-            Type::Pair(pair) => write!(out, "[{}, {}]", pair[0], pair[1]),
+            Type::Tuple(_) => Type::list(self.item()).fmt(out),
             Type::Map(value) => write!(out, "Map<String, {value}>"),
             Type::Shape { fields, .. } if fields.is_empty() => out.write_str("{}"),
             Type::Shape { fields, .. } => {

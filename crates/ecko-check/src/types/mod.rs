@@ -57,8 +57,8 @@ pub enum Type {
     Optional(Arc<Type>),
     /// A list with items of this type.
     List(Arc<Type>),
-    /// A list of two, as `enumerate` makes.
-    Pair(Arc<[Type; 2]>),
+    /// A list with one item of each of these types, and no others.
+    Tuple(Arc<[Type]>),
     /// A map with values of this type.
     Map(Arc<Type>),
     /// A map or struct with these fields. A closed one is a map that has no others.
@@ -121,7 +121,7 @@ impl Type {
         match self {
             Type::Of(kinds) => *kinds,
             Type::Optional(inner) => inner.kinds() | Kinds::NULL,
-            Type::List(_) | Type::Pair(_) => Kinds::LIST,
+            Type::List(_) | Type::Tuple(_) => Kinds::LIST,
             Type::Map(_) | Type::Shape { is_closed: true, .. } => Kinds::MAP,
             Type::Shape { is_closed: false, .. } => Kinds::MAP | Kinds::STRUCT,
             Type::Declared { .. } => Kinds::STRUCT,
@@ -167,7 +167,7 @@ impl Type {
     }
 
     pub(crate) fn pair(first: &Type, second: &Type) -> Type {
-        Type::Pair(Arc::new([first.shallow(), second.shallow()]))
+        Type::Tuple(Arc::new([first.shallow(), second.shallow()]))
     }
 
     /// This type without those inside it. Inferred types are built from these, so that no chain of
@@ -190,7 +190,7 @@ impl Type {
             {
                 Type::Declared { id: id.clone(), variant: variant.filter(|_| variant == other) }
             }
-            (Type::List(a), Type::List(b)) => Type::list(Type::or((**a).clone(), (**b).clone())),
+            (a, b) if let Some((a, b)) = a.list_item().zip(b.list_item()) => Type::list(a.or(b)),
             (Type::Shape { fields, .. }, Type::Shape { fields: others, .. })
                 if Arc::ptr_eq(fields, others) =>
             {
@@ -211,14 +211,31 @@ impl Type {
         }
     }
 
+    /// The type of the items, if this is a list and something is known about them.
+    pub(crate) fn list_item(&self) -> Option<Type> {
+        match self.inner() {
+            Type::List(item) => Some((**item).clone()),
+            Type::Tuple(items) => items.iter().cloned().reduce(Type::or),
+            _ => None,
+        }
+    }
+
+    /// The item at `index`, when a list is taken apart.
+    pub(crate) fn nth(&self, index: usize) -> Type {
+        match self.inner() {
+            Type::Tuple(items) => items.get(index).cloned(),
+            other => other.list_item(),
+        }
+        .unwrap_or(Type::ANY)
+    }
+
     /// What `for` gets from a value of this type.
     pub(crate) fn item(&self) -> Type {
         match self.inner() {
-            Type::List(item) => (**item).clone(),
             Type::Map(value) => Type::pair(&Type::Of(Kinds::STRING), value),
             text if text.is_always(Kinds::STRING) => Type::Of(Kinds::STRING),
             ints if ints.is_always(Kinds::RANGE | Kinds::BYTES) => Type::Of(Kinds::INT),
-            _ => Type::ANY,
+            other => other.list_item().unwrap_or(Type::ANY),
         }
     }
 }

@@ -47,13 +47,13 @@ impl<'a> Typing<'a> {
 
         let [first, rest @ ..] = arguments else { return None };
         let (source, item) = (first.ty.inner(), || first.ty.item());
-        let is_list = matches!(source, Type::List(_));
+        let is_list = matches!(source, Type::List(_) | Type::Tuple(_));
         Some(first.gives(match (name, rest, source) {
             (
                 "filter" | "sort" | "sort_by" | "sort_with" | "unique" | "reverse" | "take"
                 | "drop" | "slice",
                 ..,
-            ) if is_list => source.clone(),
+            ) if is_list => source.part_of_sequence(),
             ("first" | "last" | "find", ..) if is_list => item().optional(),
             ("enumerate", ..) => Type::list(Type::pair(&Type::Of(Kinds::INT), &item())),
             ("zip", [other], _) => Type::list(Type::pair(&item(), &other.ty.item())),

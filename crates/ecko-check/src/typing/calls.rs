@@ -25,7 +25,12 @@ impl Definitions {
 }
 
 impl<'a> Typing<'a> {
-    pub(super) fn call(&mut self, expr: &'a Expr, call: CallParts<'a>) -> Known {
+    pub(super) fn call(
+        &mut self,
+        expr: &'a Expr,
+        call: CallParts<'a>,
+        result: Option<Want>,
+    ) -> Known {
         let value = self.value(call.callee, None);
         let Some(callee) = self.definitions.signature(&value.ty) else {
             if value.is_stated && value.ty.is_always(!(Kinds::FUNCTION | Kinds::STRUCT)) {
@@ -47,7 +52,12 @@ impl<'a> Typing<'a> {
         let mut arguments = SmallVec::<[Known; 4]>::new();
         for (index, argument) in call.values().enumerate() {
             let parameter = places.as_ref().and_then(|places| places[index]);
-            let want = parameter.and_then(|it| Want::new(it, Owner::Callee(&callee)));
+            let want = match (native, parameter) {
+                ("push", Some(_)) if index == 1 && call.is_positional() => {
+                    result.and_then(Want::item)
+                }
+                _ => parameter.and_then(|it| Want::new(it, Owner::Callee(&callee))),
+            };
             arguments.push(match (&argument.kind, &arguments[..]) {
                 (ExprKind::Lambda(function), [items])
                     if !native.is_empty() && call.is_positional() =>
@@ -65,7 +75,18 @@ impl<'a> Typing<'a> {
                 .native_result(native, expr, call, &arguments)
                 .unwrap_or(callee.result.clone());
         }
-        callee.call_result()
+        let into = call.labels().position(|label| label.is_some_and(|it| it.text == "into"));
+        let decoded = into.filter(|_| matches!(native, "json.decode" | "json.read"));
+        decoded
+            .and_then(|into| self.record_made_by(&arguments[into].ty))
+            .unwrap_or_else(|| callee.call_result())
+    }
+
+    /// The type that `constructor` is one variant of.
+    fn record_made_by(&self, constructor: &Type) -> Option<Known> {
+        let constructor = self.definitions.signature(constructor).filter(|it| it.is_constructor)?;
+        let Type::Declared { id, .. } = constructor.result() else { return None };
+        Some(Known::stated(Type::Declared { id: id.clone(), variant: None }))
     }
 }
 

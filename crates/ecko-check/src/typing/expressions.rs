@@ -12,8 +12,8 @@ use super::{Typing, Want};
 use crate::types::{Annotations, Known};
 use crate::{BindingId, FunctionType, Kinds, Meaning, Member, Type};
 
-/// A map literal with more keys is data, not a record, and its fields are not kept.
-const MOST_FIELDS: usize = 64;
+/// A longer list or map literal is data, and the type of each of its members is not kept.
+const MOST_MEMBERS: usize = 64;
 
 impl<'a> Typing<'a> {
     /// Walks `expr`, whose value has to fit `want`.
@@ -60,7 +60,7 @@ impl<'a> Typing<'a> {
 
     fn compound(&mut self, expr: &'a Expr, want: Option<Want>) -> Known {
         if let Some(call) = CallParts::of(expr) {
-            return self.call(expr, call);
+            return self.call(expr, call, want);
         }
         match &expr.kind {
             ExprKind::List(items) => self.list(items, want),
@@ -126,14 +126,18 @@ impl<'a> Typing<'a> {
     }
 
     fn list(&mut self, items: &'a [Expr], want: Option<Want>) -> Known {
-        let want = want.and_then(|want| match want.ty.inner() {
-            Type::List(item) => want.part(item),
-            _ => None,
+        let want = want.and_then(Want::item);
+        let mut is_stated = false;
+        let found = items.iter().map(|item| {
+            let found = self.value(item, want);
+            is_stated |= found.is_stated;
+            found.ty.shallow()
         });
-        let mut found = items.iter().map(|item| self.value(item, want));
-        let Some(first) = found.next() else { return Known::of(Kinds::LIST) };
-        let item = found.fold(first, Known::or);
-        item.gives(Type::list(item.ty.shallow()))
+        let ty = match items.len() {
+            1..=MOST_MEMBERS => Type::Tuple(found.collect()),
+            _ => Type::list(found.reduce(Type::or).unwrap_or(Type::ANY)),
+        };
+        Known { ty, is_stated }
     }
 
     fn map(&mut self, entries: &'a [(Name, Expr)], want: Option<Want>) -> Known {
@@ -152,11 +156,11 @@ impl<'a> Typing<'a> {
                 _ => None,
             });
             let found = self.value(value, want);
-            if is_kept && entries.len() <= MOST_FIELDS {
+            if is_kept && entries.len() <= MOST_MEMBERS {
                 fields.push((key.text.clone(), found.ty.shallow()));
             }
         }
-        if entries.len() > MOST_FIELDS {
+        if entries.len() > MOST_MEMBERS {
             return Known::of(Kinds::MAP);
         }
         Known::evident(Type::Shape { fields: fields.into(), is_closed: true })

@@ -15,7 +15,7 @@ impl Type {
     /// A slice of a value of this type, or its items in another order.
     pub(super) fn part_of_sequence(&self) -> Type {
         match self.inner() {
-            list @ Type::List(_) => list.clone(),
+            list @ (Type::List(_) | Type::Tuple(_)) => Type::list(list.item()),
             other if other.is_always(Kinds::STRING | Kinds::BYTES | Kinds::LIST) => {
                 Type::Of(other.kinds() - Kinds::NULL)
             }
@@ -45,8 +45,8 @@ impl<'a> Typing<'a> {
             (_, ExprKind::Literal(Literal::String(name))) => self.field(target, name, index.span),
             (Type::Map(value), _) => target.gives((**value).clone()),
             // An index that is a range gives a slice.
-            (Type::List(item), _) if !key.kinds().contains(Kinds::RANGE) => {
-                target.gives((**item).clone())
+            (list @ (Type::List(_) | Type::Tuple(_)), _) if !key.kinds().contains(Kinds::RANGE) => {
+                target.gives(list.item())
             }
             _ => Known::ANY,
         }

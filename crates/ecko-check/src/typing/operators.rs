@@ -70,7 +70,7 @@ impl<'a> Typing<'a> {
         let ty = match operator {
             BinaryOp::Add if !self.are_alike(operator, a, b, span) => Type::ANY,
             BinaryOp::Add if either(Kinds::STRING) => Type::Of(Kinds::STRING),
-            BinaryOp::Add if both(Kinds::LIST) => a.ty.without_null().or(b.ty.without_null()),
+            BinaryOp::Add if both(Kinds::LIST) => Type::list(a.ty.item().or(b.ty.item())),
             // `*` also repeats a string or a list.
             BinaryOp::Add | BinaryOp::Multiply if !both(Kinds::NUMBER) => Type::ANY,
             _ => Type::Of(number(operator, a.ty.kinds(), b.ty.kinds())),
@@ -111,8 +111,8 @@ impl<'a> Typing<'a> {
     }
 
     pub(super) fn look_for(&mut self, item: Operand, (container, at): Operand, span: Span) {
-        if let Type::List(items) = container.ty.inner() {
-            self.compare(item, (&container.gives((**items).clone()), at), span);
+        if let Some(items) = container.ty.list_item() {
+            self.compare(item, (&container.gives(items), at), span);
         }
     }
 }

@@ -43,12 +43,7 @@ impl<'a> Typing<'a> {
             }
             PatternKind::List(items) if self.may_be(Kinds::LIST, pattern, subject) => {
                 for (index, item) in items.iter().enumerate() {
-                    let ty = match subject.ty.inner() {
-                        Type::Pair(pair) => pair.get(index).cloned().unwrap_or(Type::ANY),
-                        Type::List(item) => (**item).clone(),
-                        _ => Type::ANY,
-                    };
-                    self.fit(item, &subject.gives(ty));
+                    self.fit(item, &subject.gives(subject.ty.nth(index)));
                 }
             }
             PatternKind::List(_) => {}

@@ -10,7 +10,7 @@ use ecko_syntax::visit::{self, Visitor};
 use super::want::Owner;
 use super::{Typing, Want};
 use crate::types::{Annotations, Known};
-use crate::{Kinds, Meaning, Type};
+use crate::{Kinds, Meaning};
 
 /// For the pieces whose values nothing depends on.
 impl<'a> Visitor<'a> for Typing<'a> {
@@ -93,12 +93,7 @@ impl<'a> Typing<'a> {
     fn bind(&mut self, names: &[Name], value: Known) {
         for (index, name) in names.iter().enumerate() {
             let Meaning::Declares(id) = self.resolution.meaning(name) else { continue };
-            let ty = match value.ty.inner() {
-                _ if names.len() == 1 => value.ty.clone(),
-                Type::Pair(pair) => pair.get(index).cloned().unwrap_or(Type::ANY),
-                Type::List(item) => (**item).clone(),
-                _ => Type::ANY,
-            };
+            let ty = if names.len() == 1 { value.ty.clone() } else { value.ty.nth(index) };
             let binding = self.resolution.binding(id);
             self.facts(id).value = match binding {
                 _ if binding.reassigned => Known::ANY,

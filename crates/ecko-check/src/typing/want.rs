@@ -30,6 +30,11 @@ impl<'w> Want<'w> {
         Want { ty: &annotated.accepts, annotated, owner }.part(&annotated.accepts)
     }
 
+    /// For an item of the value, if that has to be a list of some type.
+    pub fn item(self) -> Option<Want<'w>> {
+        if let Type::List(item) = self.ty.inner() { self.part(item) } else { None }
+    }
+
     /// For an item or a field of the value.
     pub fn part(self, ty: &'w Type) -> Option<Want<'w>> {
         (!ty.is_any()).then_some(Want { ty, ..self })

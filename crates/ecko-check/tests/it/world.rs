@@ -28,6 +28,7 @@ const BUILTINS: &[(&str, Member)] = &[
     ("filter", native!("filter"(Required items: "Seq", Required f: "Fn") -> "List")),
     ("first", native!("first"(Required items: "Any") -> "Any")),
     ("enumerate", native!("enumerate"(Required items: "Any") -> "List")),
+    ("push", native!("push"(Required list: "Any", Required item: "Any") -> "Any")),
     ("has", native!("has"(Required map: "Any", Required key: "Any") -> "Bool")),
     ("secret", native!("secret"(Required value: "Any") -> "Secret")),
     ("core", Member::Value),
@@ -35,10 +36,13 @@ const BUILTINS: &[(&str, Member)] = &[
     ("earlier", Member::Mutable),
 ];
 const OS: &[(&str, Member)] = &[("env", native!("os.env"(Required name: "String") -> "String?"))];
-const JSON: &[(&str, Member)] = &[(
-    "encode",
-    native!("json.encode"(Required value: "Any", Optional depth: "Int", Named indent: "Int") -> "String"),
-)];
+const JSON: &[(&str, Member)] = &[
+    (
+        "encode",
+        native!("json.encode"(Required value: "Any", Optional depth: "Int", Named indent: "Int") -> "String"),
+    ),
+    ("decode", native!("json.decode"(Required text: "String", Named into: "Any") -> "Any")),
+];
 const TEST: &[(&str, Member)] = &[
     ("err", native!("test.err"(Required f: "Fn") -> "Any")),
     ("eq", native!("test.eq"(Required actual: "Any", Required expected: "Any") -> "Null")),

@@ -7,6 +7,49 @@ use ecko::{Engine, Severity, Source};
 
 use crate::project::{Project, Run};
 
+const BILLING: &str = "export type Invoice { total: Decimal }
+export type Lane = Billing | Outage
+export fn read(text: String, strict = false) -> Invoice = Invoice(decimal(text))
+";
+
+fn project(main: &str) -> Project {
+    Project::new()
+        .file("billing.ecko", BILLING)
+        .file("main.ecko", &format!("import \"./billing.ecko\"\n{main}"))
+}
+
+#[test]
+fn a_mistake_across_files_fails_the_check_and_stops_no_run() {
+    for (mistake, rule) in [
+        ("billing.read()", "arity-mismatch"),
+        ("billing.read(\"1\", strikt: true)", "unknown-named-argument"),
+        ("billing.read(1)", "type-mismatch"),
+        ("billing.read(\"1\").totl", "unknown-field"),
+        ("(ai[billing.Lane] \"pick\") == \"Billing\"", "impossible-comparison"),
+    ] {
+        let project = project(&format!("fn unused() = {mistake}\nprint(\"ran\")"));
+        Run::of(&mut project.ecko(&["check"])).exits(1).complains(&format!("error[{rule}]"));
+        Run::of(&mut project.ecko(&["main.ecko"])).exits(0).has("ran");
+    }
+}
+
+#[test]
+fn a_wrong_argument_shows_the_call_and_the_parameter() {
+    for (call, declaration) in [
+        ("billing.read()", "billing.ecko:3:16"),
+        ("billing.read(1)", "billing.ecko:3:16"),
+        ("billing.Invoice(\"1\")", "billing.ecko:1:23"),
+    ] {
+        let project = project(call);
+        for command in ["check", "main.ecko"] {
+            Run::of(&mut project.ecko(&[command]))
+                .exits(1)
+                .complains("main.ecko:2:")
+                .complains(declaration);
+        }
+    }
+}
+
 #[test]
 fn strict_lets_everyday_code_pass() {
     let code = "last = try { int(\"x\") } catch (e) { 0 }\nfor i in 0..3 { print(last) }";
@@ -47,7 +90,7 @@ const SAMPLES: &[(&str, &[&str])] = &[
 /// Every part of each is evaluated, so one with a sure mistake in it has to raise.
 const FORMS: &str = "A | A | A + B | A + B | A - B | A * B | A / B | A // B | A % B | A < B | -A | \
     A ?? b | A.x | A.note | A[B] | A[0] | A[\"x\"] | A[0..1] | [A] | [A, B] | { x: A } | \
-    { x: A, note: B } | Pin(A) | Circle(A) | first(A) | last(A) | sort(A) | reverse(A) | \
+    { x: A, note: B } | Pin(A) | Circle(A) | push(A, B) | first(A) | last(A) | sort(A) | reverse(A) | \
     take(A, B) | values(A) | get(A, \"x\") | len(A) | sum(A) | abs(A) | round(A) | upper(A) | A(B) | \
     enumerate(A)[0] | zip(A, B)[0] | map([A], fn(it) it.x) | filter([A], fn(it) it)[0] | \
     (fn() A)() | await (async fn() A)() | { mut m = A; m.x = B; m } | { mut m = A; m += B; m } | \
