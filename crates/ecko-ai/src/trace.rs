@@ -3,6 +3,7 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ecko_eval::{Console, Vm};
 use serde::Serialize;
@@ -51,18 +52,24 @@ impl Trace {
         }
     }
 
-    /// Adds `line`, with its `prompt_hash` filled in. A log that cannot be written fails no call.
+    /// Adds `line`, with its `prompt_hash` filled in. A log that cannot be written fails no call,
+    /// whose reply has been paid for, but the user is told once.
     pub fn write(&self, vm: &Vm, line: TraceLine) {
         let line = TraceLine { prompt_hash: crate::sha256_hex(&line.prompt), ..line };
         let mut bytes = serde_json::to_vec(&line).expect("a trace line is always valid JSON");
         bytes.push(b'\n');
         // One write for the whole line keeps the lines of tasks and processes apart.
-        let _ = match self {
-            Trace::Stderr => vm.runtime().settings.output.write(Console::Err, &bytes),
-            Trace::File(path) => {
-                let file = OpenOptions::new().create(true).append(true).open(path);
-                file.and_then(|mut file| file.write_all(&bytes))
-            }
-        };
+        let say = |bytes: &[u8]| _ = vm.runtime().settings.output.write(Console::Err, bytes);
+        let Trace::File(path) = self else { return say(&bytes) };
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(&bytes))
+            && !vm.runtime().state::<Warned>().0.swap(true, Ordering::Relaxed)
+        {
+            say(format!("warning: can't write the trace to {}: {error}\n", path.display()).as_bytes());
+        }
     }
 }
+
+/// Whether the user has been told that the log cannot be written.
+#[derive(Default)]
+struct Warned(AtomicBool);

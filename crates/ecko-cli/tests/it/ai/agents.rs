@@ -148,3 +148,11 @@ fn a_cost_that_the_provider_reports_needs_no_price() {
     let script = r#"import std.llm; run = llm.track(fn() ai "a", max_cost: 1); print(run.cost, run.tokens_in)"#;
     assert_eq!(world.run(script), "0.25 null\n");
 }
+
+#[test]
+fn a_trace_that_cannot_be_written_is_named_once() {
+    let world = World::new([says("1"), says("2")]).with("ECKO_AI_TRACE", "nowhere/trace");
+    let run = world.ecko(&["-e", r#"print(ai "a", ai "b")"#]);
+    assert_eq!(run.stderr.matches("can't write the trace to nowhere/trace").count(), 1);
+    assert_eq!(run.ok(), "1 2\n");
+}
