@@ -8,9 +8,19 @@ use std::time::Duration;
 
 use ecko_eval::{Result, Vm};
 
-/// How long the tasks that watched code has left running get to end, in pauses of [`PAUSE`].
-const PAUSES: usize = 400;
-const PAUSE: Duration = Duration::from_millis(5);
+/// The two seconds that the tasks which some code has left running get to end. A task holds its
+/// contexts until then, so the count of a context tells whether any is left.
+#[derive(Default)]
+pub(crate) struct Grace(Duration);
+
+impl Grace {
+    /// Waits a moment, or says that the time is up.
+    pub fn pause(&mut self, vm: &mut Vm) -> Result<bool> {
+        let pause = (self.0 / 4).clamp(Duration::from_micros(100), Duration::from_millis(20));
+        self.0 += pause;
+        vm.sleep(pause).map(|()| self.0 < Duration::from_secs(2))
+    }
+}
 
 /// A context, so the tasks and workers that watched code starts are watched too.
 pub(crate) struct Watch {
@@ -33,14 +43,13 @@ impl Watch {
     /// The first effect that the work had, such as `started 'git'`. A task that it left running may
     /// yet have one, so that is waited for, and counts as one if it does not end.
     pub fn settle(self: Arc<Watch>, vm: &mut Vm) -> Result<Option<String>> {
-        for _ in 0..PAUSES {
-            // A task holds its contexts until it ends.
-            if Arc::strong_count(&self) == 1 || self.first.get().is_some() {
-                return Ok(self.first.get().cloned());
+        let mut grace = Grace::default();
+        while Arc::strong_count(&self) > 1 && self.first.get().is_none() {
+            if !grace.pause(vm)? {
+                return Ok(Some("left a task running".to_owned()));
             }
-            vm.sleep(PAUSE)?;
         }
-        Ok(Some("left a task running".to_owned()))
+        Ok(self.first.get().cloned())
     }
 }
 

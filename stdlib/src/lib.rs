@@ -28,6 +28,7 @@ mod number;
 mod observer;
 mod os;
 mod paths;
+mod prices;
 pub mod proc;
 mod process;
 mod random;

@@ -18,7 +18,7 @@ pub struct Process {
     /// Whether the real environment and standard input show through.
     pub inherits: bool,
     /// What models cost.
-    pub prices: crate::ai::Prices,
+    pub prices: crate::prices::Prices,
     /// Variables that were set, or with `None` unset. The real environment is never changed.
     pub(crate) overlay: RwLock<BTreeMap<String, Option<String>>>,
 }

@@ -65,7 +65,8 @@ impl Trace {
         if let Err(error) = file.and_then(|mut file| file.write_all(&bytes))
             && !vm.runtime().state::<Warned>().0.swap(true, Ordering::Relaxed)
         {
-            say(format!("warning: can't write the trace to {}: {error}\n", path.display()).as_bytes());
+            say(format!("warning: can't write the trace to {}: {error}\n", path.display())
+                .as_bytes());
         }
     }
 }

@@ -7,8 +7,9 @@ use ecko_ai::{Cache, Request, Target};
 use ecko_eval::{AiCall, Portable, Result, Type, Value, Vm};
 
 use super::attempts::Continuation;
-use super::exchange::{Exchange, Question};
+use super::exchange::Exchange;
 use super::gate::{Gate, Pieces};
+use super::question::Question;
 use super::session::Session;
 use super::toolbox::Toolbox;
 use super::{files, model, stream};

@@ -92,7 +92,7 @@ impl Attempts {
                 return Ok(Some(effect));
             }
             self.reject(vm, feedback)?;
-            if retries >= super::settings(vm.runtime())?.max_retries {
+            if retries >= super::setup::settings(vm.runtime())?.max_retries {
                 return Ok(None);
             }
             retries += 1;

@@ -9,8 +9,8 @@ use ecko_eval::{Error, List, Native, Result, Value, Vm, map, native};
 
 use super::gate::Gate;
 use super::model::{MODEL, amount, read_via};
-use super::prices::Price;
 use crate::Process;
+use crate::prices::Price;
 
 pub(crate) static NATIVES: &[&Native] = &[&COST, &EMBED, &EMBED_ALL, &MODEL, &SESSION, &TOKENS];
 

@@ -9,10 +9,11 @@ use ecko_ai::{
 };
 use ecko_eval::{Capability, Error, Result, Vm};
 
+use super::doubles::{Answer, Answerer, Asked, Observed, Tester};
 use super::exchange::Exchange;
-use super::usage::Tracked;
-use super::wire::Names;
-use super::{Answer, Answerer, Asked, HostProvider, Observed, Tester, wire};
+use super::setup::{HostProvider, settings};
+use super::track::Tracked;
+use super::wire::{self, Names};
 
 /// Who answers what no double does.
 pub(super) enum Source {
@@ -39,7 +40,7 @@ pub(super) type Pieces<'a> = dyn Fn(&str) + 'a;
 
 impl Gate {
     pub fn open(vm: &Vm, via: Via) -> Result<Gate> {
-        let settings = super::settings(vm.runtime())?;
+        let settings = settings(vm.runtime())?;
         let reads_env = via.base_url.is_some() && vm.grants().require(Capability::Env).is_ok();
         let route = settings.route(via.clone(), reads_env).map_err(Error::bug)?;
         let source = match vm.runtime().find_state::<HostProvider>() {

@@ -6,9 +6,10 @@ use ecko_ai::{Message, Role, Target, Via};
 use ecko_eval::{Console, Form, Judgment, Result, Type, Vm};
 use parking_lot::Mutex;
 
-use super::Observed;
-use super::exchange::{Exchange, misfit};
+use super::doubles::Observed;
+use super::exchange::Exchange;
 use super::gate::Gate;
+use super::question::misfit;
 
 /// Recordings hold it, so a change makes them stale.
 const INSTRUCTION: &str = "Decide whether the condition holds for the data that follows it. \

@@ -6,7 +6,8 @@ use ecko_eval::{Error, Function, Map, Native, NativeModule, Result, Value, Vm, n
 use super::exchange::Exchange;
 use super::gate::Gate;
 use super::model::{amount, read_via};
-use super::usage::{self, Limits};
+use super::track::{Limits, unpriced};
+use crate::Process;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.llm",
@@ -87,5 +88,12 @@ fn track(
         amount(max).ok_or_else(|| Error::bug(wrong()))
     };
     let cost = max_cost.filter(|max| !max.is_null()).map(dollars).transpose()?;
-    usage::track(vm, f, Limits { calls: max_calls, tokens: max_tokens, cost })
+    // With no price at all, the function would only be stopped halfway, at its first call.
+    if let Some(max) = cost.filter(|_| vm.runtime().state::<Process>().prices.is_empty()) {
+        let gate = Gate::open(vm, Via::default())?;
+        if !gate.knows_cost(vm) {
+            return Err(unpriced(max, &gate.route.model));
+        }
+    }
+    super::track::track(vm, f, Limits { calls: max_calls, tokens: max_tokens, cost })
 }

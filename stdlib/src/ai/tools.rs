@@ -8,11 +8,11 @@ use ecko_eval::sync::Task;
 use ecko_eval::{Error, List, Portable, Result, Value, Vm};
 
 use super::attempts::{self, Precedent, Run};
+use super::doubles::{Answerer, Observed};
 use super::exchange::Exchange;
 use super::files::image_bytes;
 use super::gate::Gate;
 use super::toolbox::{Invocation, Toolbox};
-use super::{Answerer, Observed};
 
 /// What the model is told of a call, and the tool's value if it gave one.
 type Outcome = (Message, Option<Value>);
@@ -107,8 +107,16 @@ impl Round<'_> {
         self.conclude(vm, call, result)
     }
 
-    fn conclude(&self, vm: &mut Vm, call: &ToolCall, result: Result<Value>) -> Outcome {
-        let described = result.clone().and_then(|value| describe(vm, &value));
+    fn conclude(&mut self, vm: &mut Vm, call: &ToolCall, result: Result<Value>) -> Outcome {
+        let described = result.clone().and_then(|value| {
+            // The mock reads no result, so any value will do for it.
+            let is_read = self.answerer != Answerer::Mock;
+            describe(vm, &value).inspect_err(|error| {
+                if is_read || error.stop().is_some() {
+                    self.heed(vm, error);
+                }
+            })
+        });
         let mut told = described.unwrap_or_else(|error| failure(&error.message()).0);
         cut(&mut told.content, self.gate.settings.tool_max_result);
         let value = result.ok();

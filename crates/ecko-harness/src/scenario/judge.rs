@@ -1,12 +1,12 @@
 //! The `then` of a scenario. Every expectation is looked at, whatever came of the ones before it.
 
-use ecko_events::event::{Failure, Note};
+use ecko_events::event::{Failure, Note, Place};
 
-use super::place;
 use super::read::{Expectation, Scenario, Test};
 use crate::case::Case;
 use crate::compare;
 use crate::door::{Error, List, Map, Result, Value, Vm};
+use crate::session::Session;
 
 pub(super) fn judge(
     vm: &Vm,
@@ -109,4 +109,8 @@ fn plain(value: &Value) -> Value {
         Value::Decimal(number) => number.to_string().parse::<f64>().ok().into(),
         other => other.clone(),
     })
+}
+
+pub(super) fn place(session: &Session, line: usize) -> Place {
+    Place { file: session.file.clone(), line, column: 1 }
 }

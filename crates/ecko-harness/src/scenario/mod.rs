@@ -11,8 +11,9 @@ use std::{env, fs};
 use ecko::ai::Target;
 use ecko::stdlib::{decode_yaml, encode_json};
 use ecko::{Engine, Script, Source};
-use ecko_events::event::{Failure, Note, Place};
+use ecko_events::event::{Failure, Note};
 
+use self::judge::place;
 use self::node::{Fault, Lines, Node};
 use self::read::{Feature, Fixtures, Scenario, Step};
 use crate::case::Case;
@@ -85,10 +86,6 @@ fn declare(
         let body = &function(move |vm| play(vm, &module, &shared, &own));
         session.case(vm, Plan { name: scenario.name.clone(), body, row: None, options })
     })
-}
-
-fn place(session: &Session, line: usize) -> Place {
-    Place { file: session.file.clone(), line, column: 1 }
 }
 
 fn load(vm: &mut Vm, path: &Path) -> Result<Feature, Fault> {

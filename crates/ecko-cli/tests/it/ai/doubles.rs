@@ -155,7 +155,7 @@ fn a_mistake_that_a_model_would_hide_fails_the_case() {
     let cases = r#"
         @tool("Finds") fn find(order: String) = json_decode(order).stauts
         @tool("Finds") async fn later(order: String) = find(order)
-        raw = { name: "raw", description: "", schema: { properties: { id: {} } }, call: fn(_) 1 }
+        raw = { name: "raw", description: "", schema: { properties: { id: {} } }, call: fn(_) len }
         fn run(name, args) {
             test.stub_ai("a", "fine", tools: [{ name: name, args: args }])
             test.eq(ai[String] "a" using [find, later, raw], "fine")
@@ -165,6 +165,7 @@ fn a_mistake_that_a_model_would_hide_fails_the_case() {
         test.case("no tool", fn() run("fnid", {}))
         test.case("no argument", fn() run("find", { id: "A" }))
         test.case("no property", fn() run("raw", { di: 1 }))
+        test.case("gives no JSON", fn() run("raw", { id: 1 }))
         test.case("lacks one", fn() run("find", {}))
         test.case("left over", fn() { test.stub_ai("q", replies: ["a", "b"]); ai "q" })
         test.case("raises on purpose", fn() run("find", { order: "not JSON" }))"#;
@@ -175,7 +176,7 @@ fn a_mistake_that_a_model_would_hide_fails_the_case() {
         "no parameter `di`",
         "`order` is missing",
         r#"never asked for reply 2 of 2, "b""#,
-        "1 passed, 7 failed",
+        "1 passed, 8 failed",
     ];
     assert_has(&test_file(&World::new([]), cases).failed(), &parts);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 /// Dollars for a million tokens.
 #[derive(Clone, Copy)]
-pub(super) struct Price {
+pub(crate) struct Price {
     pub input: f64,
     pub output: f64,
 }
@@ -36,11 +36,11 @@ impl Prices {
         Prices(models.filter_map(|(model, pair)| Some((model.clone(), price(pair)?))).collect())
     }
 
-    pub(super) fn get(&self, model: &str) -> Option<Price> {
+    pub(crate) fn get(&self, model: &str) -> Option<Price> {
         self.0.get(model).copied()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 }

@@ -1,0 +1,189 @@
+//! `llm.track`: the counts, limits and transcript of the calls that a function makes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ecko_ai::Usage;
+use ecko_eval::sync::Waiters;
+use ecko_eval::{Error, Function, List, Map, Portable, Result, Value, Vm, map};
+use parking_lot::Mutex;
+
+use super::exchange::{Exchange, Tally};
+use super::transcript::{self, Files};
+use crate::effects::Grace;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub calls: Option<usize>,
+    pub tokens: Option<usize>,
+    pub cost: Option<f64>,
+}
+
+/// One `llm.track`. It is a context, so the tasks that its function starts count too.
+struct Tracker {
+    outer: Option<Arc<Tracker>>,
+    limits: Limits,
+    totals: Mutex<Totals>,
+    /// The calls that have begun and not ended, and who waits for that.
+    open: AtomicUsize,
+    waiters: Waiters,
+}
+
+#[derive(Default)]
+struct Totals {
+    calls: usize,
+    tally: Tally,
+    /// Tokens in and out, with an estimate for those that were not reported.
+    tokens: u64,
+    turns: Vec<Portable<List>>,
+}
+
+impl Totals {
+    fn to_map(&self) -> Map {
+        let Usage { tokens_in, tokens_out, cost } = self.tally.sum();
+        let count = |tokens: Option<u64>| tokens.map(|it| i64::try_from(it).unwrap_or(i64::MAX));
+        map! {
+            "calls" => self.calls,
+            "tokens_in" => count(tokens_in),
+            "tokens_out" => count(tokens_out),
+            "cost" => cost,
+        }
+    }
+
+    fn exhausted(&self, limit: &str, max: impl Into<Value>, what: &str) -> Error {
+        let error =
+            Error::new("budget", format!("AI budget exhausted: {what} ({limit} of llm.track)"));
+        let error = error.with("limit", limit).with("max", max);
+        self.to_map().iter().fold(error, |error, (name, value)| error.with(name, value.clone()))
+    }
+
+    /// Raises if a limit has been passed, or if one is reached and there `is_more` to come.
+    fn check(&self, limits: Limits, is_more: bool) -> Result<()> {
+        let is_out = |used: f64, max: f64| used > max || is_more && used == max;
+        let (calls, tokens) = (self.calls, self.tokens);
+        if let Some(max) = limits.calls.filter(|&max| is_out(calls as f64, max as f64)) {
+            return Err(self.exhausted("max_calls", max, &format!("{calls} of {max} calls made")));
+        }
+        if let Some(max) = limits.tokens.filter(|&max| is_out(tokens as f64, max as f64)) {
+            return Err(self.exhausted(
+                "max_tokens",
+                max,
+                &format!("{tokens} of {max} tokens used"),
+            ));
+        }
+        match (limits.cost, self.tally.sum().cost) {
+            (Some(max), None) => {
+                Err(self.exhausted("max_cost", max, "the provider did not say what a request used"))
+            }
+            (Some(max), Some(cost)) if is_out(cost, max) => {
+                Err(self.exhausted("max_cost", max, &format!("${cost:.6} of ${max} spent")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn unpriced(&self, max: f64, model: &str) -> Error {
+        let message = format!(
+            "`max_cost` cannot be kept, since '{model}' has no price: \
+             add \"prices\": {{ \"{model}\": [input, output] }} to ecko.json"
+        );
+        self.exhausted("max_cost", max, "").with("message", message).with("cost", Value::Null)
+    }
+}
+
+/// The error for a `max_cost` on a model whose cost cannot be known.
+pub(super) fn unpriced(max: f64, model: &str) -> Error {
+    Totals::default().unpriced(max, model)
+}
+
+/// Calls `function` under a new tracker, and gives its report.
+pub(super) fn track(vm: &mut Vm, function: &Function, limits: Limits) -> Result<Map> {
+    let (totals, open, waiters) = Default::default();
+    let tracker = Arc::new(Tracker { outer: vm.context(), limits, totals, open, waiters });
+    let outer = vm.set_context(Some(tracker.clone()));
+    let value = vm.call(function, []);
+    vm.set_context(outer);
+    let value = if function.is_async() { vm.wait_for(value?)? } else { value? };
+    // A stream or a task may still be under way. One that is slow to ask may never end, as a server
+    // does not, so only calls that have begun are waited for without a limit.
+    let mut grace = Grace::default();
+    loop {
+        vm.wait(&[&tracker.waiters], || (tracker.open.load(Ordering::SeqCst) == 0).then_some(()))?;
+        if Arc::strong_count(&tracker) == 1 || !grace.pause(vm)? {
+            break;
+        }
+    }
+
+    let totals = tracker.totals.lock();
+    let mut run = totals.to_map();
+    run.insert("value", value);
+    run.insert(
+        "turns",
+        totals.turns.iter().flat_map(|turns| turns.iter().cloned()).collect::<List>(),
+    );
+    Ok(run)
+}
+
+/// The trackers that a call counts for, innermost first. They wait for it to be dropped.
+pub(super) struct Tracked(Vec<Arc<Tracker>>);
+
+impl Tracked {
+    pub fn begin(vm: &Vm) -> Tracked {
+        let all = std::iter::successors(vm.context::<Tracker>(), |tracker| tracker.outer.clone());
+        Tracked(all.inspect(|tracker| _ = tracker.open.fetch_add(1, Ordering::SeqCst)).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Counts a request, if no limit is in its way and `also` allows it. `unpriced` is its model,
+    /// if its cost cannot be known.
+    pub fn count(&self, unpriced: Option<&str>, also: impl FnOnce() -> Result<()>) -> Result<()> {
+        // All stay locked, so that a request is counted by every tracker or by none.
+        let mut totals: Vec<_> = self.0.iter().map(|it| it.totals.lock()).collect();
+        for (tracker, totals) in self.0.iter().zip(&totals) {
+            if let Some((max, model)) = tracker.limits.cost.zip(unpriced) {
+                return Err(totals.unpriced(max, model));
+            }
+            totals.check(tracker.limits, true)?;
+        }
+        also()?;
+        totals.iter_mut().for_each(|totals| totals.calls += 1);
+        Ok(())
+    }
+
+    /// Adds what a request used, and raises if that passed a limit. `tokens` counts for the limit.
+    pub fn add(&self, usage: Usage, tokens: u64) -> Result<()> {
+        let mut verdict = Ok(());
+        for tracker in &self.0 {
+            let mut totals = tracker.totals.lock();
+            totals.tally.add(usage);
+            totals.tokens = totals.tokens.saturating_add(tokens);
+            verdict = verdict.and(totals.check(tracker.limits, false));
+        }
+        verdict
+    }
+
+    /// Adds what was said in a call to their transcripts.
+    pub fn transcribe(&self, vm: &Vm, exchange: &Exchange) {
+        if self.0.is_empty() {
+            return;
+        }
+        let opening = (exchange.carried == 0).then(|| exchange.opening());
+        let follow_ups = &exchange.request.follow_ups[exchange.carried..];
+        let turns = opening.iter().chain(follow_ups).chain(&exchange.reply);
+        let turns = transcript::entries(vm, turns, Files::Hashed);
+        self.0.iter().for_each(|it| it.totals.lock().turns.push(Portable::new(turns.clone())));
+    }
+}
+
+impl Drop for Tracked {
+    fn drop(&mut self) {
+        for tracker in &self.0 {
+            if tracker.open.fetch_sub(1, Ordering::SeqCst) == 1 {
+                tracker.waiters.wake_all();
+            }
+        }
+    }
+}
