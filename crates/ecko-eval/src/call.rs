@@ -7,6 +7,7 @@ use ecko_syntax::{Location, Span};
 use smallvec::SmallVec;
 
 use crate::module::Code;
+use crate::tree::annotation::Checking;
 use crate::tree::{self, Filling, Flow, Space};
 use crate::value::Callee;
 use crate::{
@@ -97,7 +98,7 @@ impl Vm {
     ) -> Flow<Value> {
         match function.code() {
             Some(code) if code.arity == filling.len() && code.engine == self.engine => {
-                filling.call(self, code, Some(function), site)
+                filling.call(self, code, Some(function), &Checking, site)
             }
             _ => self.call_function(function, filling.values(), Vec::new(), *site),
         }

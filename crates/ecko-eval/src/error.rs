@@ -2,13 +2,16 @@
 
 use std::fmt;
 
-use ecko_syntax::{Call, Diagnostic, Label, Location, Span};
+use ecko_syntax::{Call, Diagnostic, Label, Location};
 
 use crate::heap::Metered;
-use crate::{Form, Value, map};
+use crate::{Form, Str, Type, Value, map};
 
 /// The most bytes of a message that is made from something other than a string.
 const LONGEST_SHOWN: usize = 64 << 10;
+
+/// The most names that a hint is chosen from.
+const NAMES_COMPARED: usize = 64;
 
 /// The result of anything that can raise.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -36,36 +39,51 @@ struct Raised {
     value: Value,
     stop: Option<Stop>,
     yields: bool,
-    hint: Option<String>,
+    hint: Option<Hint>,
     location: Option<Location>,
     label: Option<Box<Label>>,
-    /// See [`Error::within`].
-    inner_span: Option<Span>,
     calls: Vec<Call>,
     calls_size: Metered,
 }
 
+#[derive(Clone)]
+enum Hint {
+    Text(String),
+    /// The name in `container` that is most like `name`. Most such errors are caught, so the search
+    /// waits until it is known that this one is not.
+    Nearest {
+        name: Str,
+        container: Value,
+    },
+}
+
+impl Hint {
+    fn text(&self) -> Option<String> {
+        let (name, container) = match self {
+            Hint::Text(text) => return Some(text.clone()),
+            Hint::Nearest { name, container } => (name, container),
+        };
+        let names: Box<dyn Iterator<Item = &str>> = match container {
+            Value::Map(map) => Box::new(map.iter().map(|(key, _)| key.as_str())),
+            Value::Struct(record) => Box::new(record.variant().fields.iter().map(Str::as_str)),
+            Value::Module(module) => Box::new(module.names()),
+            _ => return None,
+        };
+        let near = ecko_check::nearest(name, names.take(NAMES_COMPARED))?;
+        Some(format!("did you mean '{near}'?"))
+    }
+}
+
 #[allow(unsafe_code)]
-// SAFETY: apart from its value, an error is plain data.
+// SAFETY: apart from its values, an error is plain data.
 unsafe impl crate::Crosses for Error {}
 
 impl Error {
     /// Throws `value` exactly as given.
     #[cold]
     pub fn throw(value: Value) -> Error {
-        let (stop, yields, hint, location, label, inner_span, calls, calls_size) =
-            Default::default();
-        Error(Box::new(Raised {
-            value,
-            stop,
-            yields,
-            hint,
-            location,
-            label,
-            inner_span,
-            calls,
-            calls_size,
-        }))
+        let (stop, yields, hint, location, label, calls, calls_size) = Default::default();
+        Error(Box::new(Raised { value, stop, yields, hint, location, label, calls, calls_size }))
     }
 
     /// Throws the map `{ kind, message }`.
@@ -96,7 +114,41 @@ impl Error {
 
     /// Adds advice that is shown if nothing catches the error.
     pub fn hint(mut self, hint: impl Into<String>) -> Error {
-        self.0.hint = Some(hint.into());
+        self.0.hint = Some(Hint::Text(hint.into()));
+        self
+    }
+
+    /// Adds a hint if `got`, which should have been an int, is a float.
+    pub fn in_place_of_int(self, got: &Value) -> Error {
+        let hint = "`/` always gives a float; write `//` to divide ints, or convert with `int(x)`";
+        if let Value::Float(_) = got { self.hint(hint) } else { self }
+    }
+
+    /// [`Error::in_place_of_int`], if `kind` asks for an int.
+    pub(crate) fn in_place_of(self, kind: &Type, got: &Value) -> Error {
+        match kind {
+            Type::Int => self.in_place_of_int(got),
+            Type::Optional(inner) => self.in_place_of(inner, got),
+            _ => self,
+        }
+    }
+
+    /// Adds a hint that names the key, field or member of `container` that is most like `name`.
+    pub(crate) fn suggesting(mut self, name: &Str, container: &Value) -> Error {
+        self.0.hint = Some(Hint::Nearest { name: name.clone(), container: container.clone() });
+        self
+    }
+
+    /// Works the hint out, so that the error keeps no value alive but the one that was thrown.
+    pub(crate) fn settle_hint(&mut self) {
+        if let Some(hint @ Hint::Nearest { .. }) = &self.0.hint {
+            self.0.hint = hint.text().map(Hint::Text);
+        }
+    }
+
+    /// Drops the hint of an error that has been caught.
+    pub(crate) fn caught(mut self) -> Error {
+        self.0.hint = None;
         self
     }
 
@@ -154,17 +206,6 @@ impl Error {
         message.show(Form::Display, message.as_str().map_or(LONGEST_SHOWN, str::len))
     }
 
-    /// Blames `span`, a part of the expression that is about to raise this.
-    #[cold]
-    pub(crate) fn within(mut self, span: Span) -> Error {
-        self.0.inner_span.get_or_insert(span);
-        self
-    }
-
-    pub(crate) fn inner_span(&self) -> Option<Span> {
-        self.0.inner_span
-    }
-
     /// Where it was raised.
     pub fn location(&self) -> Option<&Location> {
         self.0.location.as_ref()
@@ -180,7 +221,7 @@ impl Error {
         Diagnostic {
             location: self.0.location.clone(),
             labels: self.0.label.as_deref().into_iter().cloned().collect(),
-            hint: self.0.hint.clone(),
+            hint: self.0.hint.as_ref().and_then(Hint::text),
             calls: self.0.calls.clone(),
             ..Diagnostic::error(self.message())
         }

@@ -60,6 +60,7 @@ impl Linker {
             imports,
             persistent,
             permanent: vm.runtime.settings.permanent,
+            specialise: vm.runtime.settings.specialise,
             has_run: AtomicBool::new(false),
             tables: Default::default(),
         };

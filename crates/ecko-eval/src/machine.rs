@@ -69,7 +69,6 @@ impl Machine {
     fn begin_run(&mut self) {
         let vm = &mut self.vm;
         vm.stack.begin();
-        vm.loan = None;
         vm.watch.begin_run();
         if let Some(steps) = vm.runtime.limits().steps {
             vm.fuel = 0;

@@ -43,6 +43,8 @@ pub(crate) struct Module {
     pub(crate) persistent: bool,
     /// See [`Settings::permanent`](crate::Settings::permanent).
     pub(crate) permanent: bool,
+    /// See [`Settings::specialise`](crate::Settings::specialise).
+    pub(crate) specialise: bool,
     pub(crate) has_run: AtomicBool,
     pub(crate) tables: Mutex<Tables>,
 }
@@ -53,7 +55,10 @@ pub(crate) struct Tables {
     /// Each stays in place. The file's own code is under `None`.
     codes: HashMap<Option<NodeId>, Arc<Code>>,
     texts: HashSet<Str>,
+    /// What each annotated `mut` has to fit.
     pub(crate) annotations: HashMap<BindingId, Type>,
+    /// What each variable is known to fit, for those whose type lowering has proved.
+    pub(crate) proven: HashMap<BindingId, Type>,
 }
 
 impl Module {

@@ -204,6 +204,7 @@ impl Native {
     fn mismatch(&self, position: usize, got: &Value) -> Error {
         let Signature { name, parameters, .. } = self.signature;
         let ParameterInfo { name: parameter, accepts, .. } = parameters[position];
+        let not_an_int = Some(got).filter(|_| matches!(accepts, "Int" | "Count" | "Millis"));
         let (accepts, got) = match (accepts, got) {
             ("Count" | "Millis", Value::Int(number)) => ("an Int of 0 or more", number.to_string()),
             ("Count", _) => ("Int", got.type_name().into()),
@@ -213,9 +214,10 @@ impl Native {
             _ => (accepts, got.type_name().into()),
         };
         let advice = crate::ops::secret_advice(&[&got]);
-        Error::bug(format!(
+        let error = Error::bug(format!(
             "parameter `{parameter}` of `{name}` expects {accepts}, got {got}{advice}"
-        ))
+        ));
+        not_an_int.into_iter().fold(error, Error::in_place_of_int)
     }
 }
 

@@ -10,7 +10,7 @@ use ecko_syntax::{Call, Location, Span};
 use crate::heap::Array;
 use crate::stop::{Alarm, NATIVE_FUEL, Reasons, Watch};
 use crate::sync::{Places, Task};
-use crate::tree::{Jump, Loan, Stack};
+use crate::tree::{Jump, Stack};
 use crate::value::Printer;
 use crate::variable::Variables;
 use crate::{
@@ -68,7 +68,6 @@ pub struct Vm {
     pub(crate) watch: Rc<Watch>,
     /// The cell updates that cannot finish before this work does.
     pub(crate) updates: Vec<u64>,
-    pub(crate) loan: Option<Loan>,
     /// The constructors of each declared type, by [`Declared::key`].
     pub(crate) types: Option<Map>,
     /// Set while a native that was named inside a package runs.
@@ -132,7 +131,6 @@ impl Vm {
             alarm,
             runtime,
             updates: Vec::new(),
-            loan: None,
             types: None,
             origin: None,
             start: None,
@@ -245,12 +243,12 @@ impl Vm {
     pub fn display(&mut self, value: &Value, out: &mut String) -> Result<()> {
         match value {
             Value::Str(text) => {
-                self.runtime.reserve_growth(out.len() + text.len(), text.len())?;
+                crate::ops::reserve_growth(&self.runtime, out.len() + text.len(), text.len())?;
                 text.append_to(out);
                 Ok(())
             }
             Value::Int(number) => {
-                self.runtime.reserve_growth(out.len(), 0)?;
+                crate::ops::reserve_growth(&self.runtime, out.len(), 0)?;
                 out.push_str(itoa::Buffer::new().format(*number));
                 Ok(())
             }

@@ -76,7 +76,7 @@ fn count(vm: &mut Vm, items: &Value, what: Option<&Value>) -> Result<usize> {
         _ => return Err(wrong_type("count", "a list, a range or two strings", items)),
     };
     match (&seq, what) {
-        (_, None) => Ok(seq.len()),
+        (_, None) => ops::length(items),
         (_, Some(Value::Function(f))) => {
             f.require_sync("count")?;
             seq.iter()

@@ -178,7 +178,8 @@ fn index_of(items: Indexed, item: &Value) -> Result<i64> {
             ));
         }
     };
-    Ok(position.map_or(-1, |position| position as i64))
+    let overflow = |_| Error::bug(format!("integer overflow: the position of {item} in the range"));
+    position.map_or(Ok(-1), |position| i64::try_from(position).map_err(overflow))
 }
 
 /// What `part` picks from each entry of a map or field of a struct, in key order.
@@ -207,13 +208,7 @@ fn keys(map: &Value) -> Result<List> {
 /// ```
 #[native]
 fn last(vm: &mut Vm, items: Indexed) -> Option<Value> {
-    match &items.0 {
-        // The length of a range can be more than an int holds.
-        Value::Range(range) if !range.is_empty() => {
-            Some(Value::Int(range.end - i64::from(!range.inclusive)))
-        }
-        other => ops::get(other, &Value::Int(-1), vm),
-    }
+    ops::get(&items.0, &Value::Int(-1), vm)
 }
 
 /// The ints of a range or of bytes, the characters of a string, or the `[key, value]` pairs of a

@@ -1,6 +1,7 @@
 //! One module per suite.
 
 mod ai;
+mod annotations;
 mod costs;
 mod coverage;
 mod editor;
@@ -22,6 +23,8 @@ use crate::race::Bench;
 pub enum Suite {
     /// Whole programs, beside Lua, Luau, CPython and Rhai
     Programs,
+    /// The programs without annotations, and with every one that they can have
+    Annotations,
     /// Starting and printing one line, beside Lua
     Startup,
     /// How time grows from 100,000 to 1,000,000 items, and `pmap` beside `map`
@@ -48,6 +51,7 @@ impl Suite {
     pub fn run(self, bench: &Bench) -> Result<()> {
         match self {
             Suite::Programs => programs::run(bench),
+            Suite::Annotations => annotations::run(bench),
             Suite::Startup => startup::run(bench),
             Suite::Costs => costs::run(bench),
             Suite::Frontend => frontend::run(bench),

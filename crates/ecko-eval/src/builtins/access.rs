@@ -46,10 +46,7 @@ pub(crate) fn has(map: &Value, key: &Value) -> Result<bool> {
 /// ```
 #[native]
 pub(crate) fn len(container: &Value) -> Result<usize> {
-    ops::len(container).ok_or_else(|| {
-        let advice = ops::secret_advice(&[container.type_name()]);
-        Error::bug(format!("Can't take the length of {}{advice}", container.type_name()))
-    })
+    ops::length(container)
 }
 
 /// The ints from `start` up to but not including `end`, as a list. `range(n)` counts from 0, and

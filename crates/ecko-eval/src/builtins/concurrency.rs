@@ -77,7 +77,7 @@ fn cell_set(vm: &mut Vm, cell: &Cell, value: Value) -> Result<()> {
 fn cell_update(vm: &mut Vm, cell: &Cell, f: &Function) -> Result<Value> {
     f.require_sync("cell_update")?;
     cell.update(vm, |vm, value| {
-        *value = vm.call_to_replace(f, value)?;
+        *value = vm.call(f, [value.clone()])?;
         Ok(value.clone())
     })
 }

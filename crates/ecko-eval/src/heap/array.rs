@@ -6,7 +6,7 @@ use std::mem::{ManuallyDrop, needs_drop};
 use std::ops::{Deref, Range};
 use std::ptr::{self, NonNull};
 
-use super::{Count, meter};
+use super::{Count, meter, tally};
 
 #[repr(C)]
 struct Block<H, T> {
@@ -131,6 +131,11 @@ impl<H, T: Item> Array<H, T> {
     }
 
     #[inline(always)]
+    pub(crate) fn capacity(&self) -> usize {
+        self.block().capacity()
+    }
+
+    #[inline(always)]
     pub(crate) fn address(&self) -> usize {
         self.0.as_ptr().addr()
     }
@@ -236,9 +241,14 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         unsafe { self.0.0.as_mut() }
     }
 
-    /// `len` is within the capacity.
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.0.items().len()
+    }
+
     #[inline(always)]
     fn set_len(&mut self, len: usize) {
+        debug_assert!(len <= self.0.capacity());
         self.block().len = len as u32;
     }
 
@@ -264,6 +274,12 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
     pub(crate) fn into_items(self) -> &'a mut [T] {
         // SAFETY: as in `parts`; the borrow of the array passes to the slice.
         unsafe { std::slice::from_raw_parts_mut(self.0.start(), self.0.block().len()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_head(self) -> &'a mut H {
+        // SAFETY: as in `block`; the borrow of the array passes to the head.
+        unsafe { &mut (*self.0.0.as_ptr()).head }
     }
 
     #[inline(always)]
@@ -309,6 +325,7 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
     where
         T: Clone,
     {
+        tally(items.len());
         self.reserve(items.len());
         let (start, len) = (self.0.start(), self.block().len());
         for (offset, item) in items.iter().enumerate() {
@@ -323,6 +340,7 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
     where
         T: Copy,
     {
+        tally(items.len());
         self.reserve(items.len());
         let len = self.block().len();
         // SAFETY: there is room, and `items` cannot lie in a block that is borrowed mutably.
@@ -338,10 +356,61 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         Some(unsafe { self.0.start().add(len).read() })
     }
 
+    /// Puts `item` before `position`.
+    pub(crate) fn insert(&mut self, position: usize, item: T) {
+        let len = self.len();
+        assert!(position <= len);
+        tally(len - position);
+        self.reserve(1);
+        // SAFETY: there is room to move the tail up by one, and the gap is filled at once.
+        unsafe {
+            let gap = self.0.start().add(position);
+            ptr::copy(gap, gap.add(1), len - position);
+            gap.write(item);
+        }
+        self.set_len(len + 1);
+    }
+
+    /// Takes out the item at `position` and closes the gap.
+    pub(crate) fn take(&mut self, position: usize) -> T {
+        let len = self.len();
+        assert!(position < len);
+        tally(len - position);
+        self.set_len(len - 1);
+        // SAFETY: the item is initialised, and the tail takes its place once it has been read.
+        unsafe {
+            let gap = self.0.start().add(position);
+            let item = gap.read();
+            ptr::copy(gap.add(1), gap, len - 1 - position);
+            item
+        }
+    }
+
+    /// Moves the items from `position` on to a new block, which has as much room as this one needed.
+    pub(crate) fn split_off(&mut self, position: usize) -> Array<H, T>
+    where
+        H: Default,
+        T: Clone,
+    {
+        let len = self.len();
+        let tail = Array::build(H::default(), len, |tail| tail.extend(&self.0.items()[position..]));
+        self.remove(position..len);
+        tail
+    }
+
+    /// Drops the items outside `range`.
+    pub(crate) fn keep(&mut self, range: Range<usize>) {
+        self.remove(range.end..self.len());
+        if range.start > 0 {
+            self.remove(0..range.start);
+        }
+    }
+
     /// Drops the items in `range` and closes the gap.
-    pub(crate) fn remove(&mut self, range: Range<usize>) {
+    fn remove(&mut self, range: Range<usize>) {
         let len = self.block().len();
         assert!(range.start <= range.end && range.end <= len);
+        tally(len - range.start);
         self.set_len(range.start);
         // SAFETY: the range is in bounds, and the length hides it and the tail while they change.
         unsafe {

@@ -8,13 +8,20 @@
 #![allow(unsafe_code)]
 
 mod array;
+mod lazy;
+mod tally;
+mod window;
 
 use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering, fence};
 
 pub use array::Shared;
-pub(crate) use array::{Array, Item};
+pub(crate) use array::{Array, Item, Unique};
+pub(crate) use lazy::Lazy;
+pub use tally::members_handled;
+pub(crate) use tally::tally;
+pub(crate) use window::Window;
 
 /// The stamp of a thread that is outside every engine. Blocks get the stamp with its low bit
 /// cleared and real stamps are even, so nothing made or seen out there is private.

@@ -6,9 +6,11 @@ use ecko_check::{BindingKind, BuiltInType};
 use ecko_syntax::Location;
 use ecko_syntax::ast::{self, TypeKind};
 
+use crate::check::Check;
 use crate::heap::Shared;
 use crate::module::{Module, Origin};
 use crate::namespace::Member;
+use crate::tree::annotation::{Annotation, Subject};
 use crate::{Declared, Type, Value, Variant};
 
 impl Module {
@@ -72,6 +74,14 @@ impl Module {
         None
     }
 
+    pub(crate) fn check(&self, kind: &Type) -> Check {
+        Check::new(kind, self.specialise)
+    }
+
+    pub(crate) fn annotation(&self, kind: Type, subject: Subject) -> Annotation {
+        Annotation { check: self.check(&kind), kind, subject }
+    }
+
     /// Keeps the annotation of a `mut`, for the assignments that any function makes to it.
     pub(crate) fn note_annotation(&self, declaration: &ast::Let) {
         let (Some(kind), [name], true) =
@@ -102,6 +112,7 @@ impl Module {
                 .iter()
                 .map(|field| Location { source: self.source.clone(), span: field.name.span })
                 .collect(),
+            checks: fields.iter().map(|field| self.check(&annotation(field))).collect(),
             description: describe(name).filter(|_| name.span != declaration.name.span),
             type_description: describe(&declaration.name),
         };

@@ -1,42 +1,26 @@
-//! Assignments, and the expressions that are edits of another value.
+//! Assignments.
+//!
+//! `v[k] = x` evaluates its keys, then the right side, and then stores. `v[k] += x` evaluates its
+//! keys once, and reads the old value before it evaluates the right side.
 
 use ecko_check::Meaning;
 use ecko_syntax::Span;
-use ecko_syntax::ast::{self, BinaryOp, Expr, ExprKind, Name, TextPart};
+use ecko_syntax::ast::{self, BinaryOp, Expr, ExprKind, Name};
 
-use super::expressions::has_repeated_key;
+use super::edits::Form;
 use super::plan::{Leaf, PartKey, Plan, Sink};
 use super::shapes::{self, Lowered, Pair};
+use super::shortcuts::{Action, share};
 use super::steps::Step;
-use super::syntax::{self, CallParts, address};
+use super::syntax;
 use super::{Lowerer, failing};
-use crate::builtins::{access, edit as builtin};
-use crate::heap::Shared;
-use crate::ops::{self, quick};
+use crate::Value;
 use crate::tree::access::Key;
-use crate::tree::edit::{
-    AddAll, AddTo, Change, Edit, Erased, MergeEntries, Missing, Pop, Push, Replace, Simple,
-    SubtractFrom, operate,
-};
-use crate::tree::loan::LendingCall;
-use crate::tree::place::{Annotation, EditLocal, EditVariable, Edited, Root};
+use crate::tree::annotation::{Annotated, Annotation, Subject};
+use crate::tree::edit::{Edit, Missing, Replace, Sum};
+use crate::tree::place::{EditLocal, EditVariable, Root};
 use crate::tree::variables::{Local, Move};
-use crate::tree::{Boxed, Node, Operand, Space, node};
-use crate::{Type, Value};
-
-/// What an expression does to its first operand.
-enum Form<'a> {
-    Push(&'a Expr),
-    Pop,
-    Subtract(&'a Expr),
-    Simple(Change, &'a Expr, bool),
-    Part(Missing, &'a Expr, &'a Expr),
-    MergeEntries(&'a [(Name, Expr)]),
-    /// `+`, with each operand after the first.
-    Add(Vec<&'a Expr>),
-    /// A string that starts with a hole, with what follows that.
-    Append(&'a [TextPart], Span),
-}
+use crate::tree::{Boxed, Node, Operand, Slot, node};
 
 /// A variable and a path into it.
 #[derive(Clone, Copy)]
@@ -45,220 +29,29 @@ struct Place<'a> {
     steps: &'a [ast::Step],
 }
 
+/// A local whose annotation, if it has one, needs no check.
+struct InLocal(Slot, Span);
+
+impl Sink for InLocal {
+    fn take(self, edit: impl Edit) -> Boxed {
+        Boxed::new(EditLocal { slot: self.0, edit, span: self.1 })
+    }
+}
+
 struct InVariable(Root, Option<Annotation>, Span);
 
 impl Sink for InVariable {
     fn take(self, edit: impl Edit) -> Boxed {
-        match self {
-            InVariable(Root::Slot(slot), None, span) => Boxed::new(EditLocal { slot, edit, span }),
-            InVariable(root, annotation, span) => {
-                Boxed::new(EditVariable { root, annotation, edit, span })
-            }
-        }
+        let InVariable(root, annotation, span) = self;
+        Boxed::new(EditVariable { root, annotation, edit, span })
     }
 }
 
-struct InTemporary(Operand, Option<Operand>, bool, Span);
-
-impl Sink for InTemporary {
-    fn take(self, edit: impl Edit) -> Boxed {
-        let InTemporary(target, release, is_result, span) = self;
-        Boxed::new(Edited { target, edit, release, is_result, span })
-    }
-}
-
-/// What `op=` does with `value`.
-fn compound_form(op: BinaryOp, value: &Expr) -> Form<'_> {
-    let change: Change = match op {
-        BinaryOp::Subtract => return Form::Subtract(value),
-        BinaryOp::Multiply => operate::<quick::Multiply>,
-        BinaryOp::Divide => operate::<quick::Divide>,
-        BinaryOp::FloorDivide => operate::<quick::FloorDivide>,
-        BinaryOp::Remainder => operate::<quick::Remainder>,
-        _ => return Form::Add(vec![value]),
-    };
-    Form::Simple(change, value, false)
+fn index_of(step: &ast::Step) -> Option<&Expr> {
+    if let ast::Step::Index(index) = step { Some(index) } else { None }
 }
 
 impl<'a> Lowerer<'a> {
-    /// A call of one of the builtins that return a changed collection.
-    fn call_form(&self, expr: &'a Expr) -> Option<(&'a Expr, Form<'a>)> {
-        let call = CallParts::of(expr)?;
-        let native = self.plain_native(&call)?;
-        let is = |other| std::ptr::eq(native, other);
-        let mut arguments = call.values();
-        let form = match (arguments.next()?, arguments.next(), arguments.next()) {
-            (list, Some(item), _) if is(&builtin::PUSH) => (list, Form::Push(item)),
-            (list, ..) if is(&builtin::POP) => (list, Form::Pop),
-            (target, Some(key), _) if is(&builtin::REMOVE) => {
-                (target, Form::Simple(|it, key, _| ops::remove(it, key), key, true))
-            }
-            (target, Some(count), _) if is(&builtin::TAKE) => {
-                (target, Form::Simple(ops::take, count, true))
-            }
-            (target, Some(count), _) if is(&builtin::DROP) => {
-                (target, Form::Simple(ops::drop_first, count, true))
-            }
-            (target, Some(key), Some(value)) if is(&builtin::SET) => {
-                (target, Form::Part(Missing::Set, key, value))
-            }
-            (target, Some(key), Some(value)) if is(&builtin::INSERT) => {
-                (target, Form::Part(Missing::Insert, key, value))
-            }
-            (target, Some(other), None) if is(&builtin::MERGE) => match &other.kind {
-                ExprKind::Map(entries) if !has_repeated_key(entries) => {
-                    (target, Form::MergeEntries(entries))
-                }
-                _ => (target, Form::Simple(ops::merge, other, false)),
-            },
-            _ => return None,
-        };
-        Some(form)
-    }
-
-    /// [`Lowerer::call_form`], and the ways of adding to the end of something.
-    fn form(&self, expr: &'a Expr) -> Option<(&'a Expr, Form<'a>)> {
-        let (mut first, mut others) = (expr, Vec::new());
-        while let ExprKind::Binary(BinaryOp::Add, left, right) = &first.kind {
-            others.push(&**right);
-            first = left;
-        }
-        others.reverse();
-        match &expr.kind {
-            _ if !others.is_empty() => Some((first, Form::Add(others))),
-            ExprKind::Text(parts) => match &parts[..] {
-                [TextPart::Hole(first), rest @ ..] => Some((first, Form::Append(rest, expr.span))),
-                _ => None,
-            },
-            _ => self.call_form(expr),
-        }
-    }
-
-    fn plan(&mut self, form: Form<'a>) -> Plan {
-        Plan::from(match form {
-            Form::Push(item) => Leaf::Push(Push(self.operand(item))),
-            Form::Subtract(less) => Leaf::SubtractFrom(SubtractFrom(self.operand(less))),
-            Form::Pop => Leaf::Pop(Pop),
-            Form::Simple(change, operand, removes) => {
-                Leaf::Simple(Simple(self.operand(operand), change, removes))
-            }
-            Form::Part(missing, key, value) => {
-                let key = PartKey::new(self.operand(key), missing);
-                return self.plan_replacement(value).within(key);
-            }
-            Form::MergeEntries(entries) => {
-                let (before, rest) = entries.split_at(
-                    entries.iter().take_while(|(_, value)| self.reusing(value).is_none()).count(),
-                );
-                let before = self.entries(before);
-                let edited = rest.first().map(|(key, value)| {
-                    let key = Lowered::Constant(self.module.text(&key.text).into()).operand();
-                    PartKey::new(key, Missing::Set).around(self.plan_replacement(value).erase())
-                });
-                Leaf::Merge(MergeEntries {
-                    before,
-                    edited,
-                    after: self.entries(rest.get(1..).unwrap_or_default()),
-                })
-            }
-            Form::Add(operands) => match operands[..] {
-                [more] => Leaf::AddTo(AddTo(self.operand(more))),
-                _ => Leaf::Erased(Erased::new(AddAll(
-                    operands.into_iter().map(|it| self.operand(it)).collect(),
-                ))),
-            },
-            Form::Append(parts, span) => Leaf::AddTo(AddTo(self.text(parts, span).operand())),
-        })
-    }
-
-    /// The form of a new value for some part, if that may well be an edit of the old one.
-    fn reusing(&self, value: &'a Expr) -> Option<(&'a Expr, Form<'a>)> {
-        self.form(value).filter(|(first, form)| match (form, &first.kind) {
-            (Form::Add(_), ExprKind::Binary(BinaryOp::Coalesce, _, default)) => {
-                !syntax::is_numeric(default)
-            }
-            (Form::Add(operands), _) => {
-                operands.iter().any(|operand| syntax::is_sequence(operand))
-                    && !syntax::is_sequence(first)
-            }
-            (Form::Append(..), kind) => {
-                matches!(kind, ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Binary(..))
-            }
-            _ => true,
-        })
-    }
-
-    fn plan_replacement(&mut self, value: &'a Expr) -> Plan {
-        match self.reusing(value) {
-            Some((first, form)) => self.plan_reuse(first, form, syntax::error_span(value)),
-            None => Leaf::Replace(Replace(self.operand(value))).into(),
-        }
-    }
-
-    fn plan_reuse(&mut self, first: &'a Expr, form: Form<'a>, span: Span) -> Plan {
-        let mut source = self.kept(first);
-        if let Form::Append(..) = form {
-            let hole = source;
-            source = Operand::Node(node(move |vm, frame| {
-                let value = hole.eval(vm, frame)?;
-                let text = vm.to_text(&value);
-                vm.at(span, text).map(Value::from)
-            }));
-        }
-        self.plan(form).reusing(source, span)
-    }
-
-    /// Lowers an operand whose contents live on in the result.
-    fn kept(&mut self, expr: &'a Expr) -> Operand {
-        let mut lowered = self.expr(expr);
-        if let Lowered::Local(Local { moves: moves @ Move::Last, .. }) = &mut lowered {
-            *moves = Move::Always;
-        }
-        lowered.operand()
-    }
-
-    /// Lowers `expr` if it is an edit of its first operand.
-    pub(super) fn edited(&mut self, expr: &'a Expr, is_result: bool) -> Option<Lowered> {
-        // A sum or a string needs this only to take up a loan.
-        let is_result = is_result && !self.checks_result;
-        let grows = |(first, form): &(&Expr, Form)| {
-            matches!(first.kind, ExprKind::Name(_))
-                && matches!(form, Form::Add(more) if more.iter().any(|it| syntax::is_sequence(it)))
-        };
-        let (first, form) =
-            self.call_form(expr).or_else(|| is_result.then(|| self.form(expr).filter(grows))?)?;
-        let target = self.kept(first);
-        let release = self.release_target(expr, first).map(Lowered::operand);
-        Some(Lowered::Impure(self.plan(form).finish_shallow(InTemporary(
-            target,
-            release,
-            is_result,
-            syntax::error_span(expr),
-        ))))
-    }
-
-    /// A read that takes `target` out of its variable, if only the edit's operands still need it.
-    fn release_target(&self, edit: &Expr, target: &Expr) -> Option<Lowered> {
-        let (whole, field) = match &target.kind {
-            ExprKind::Field(whole, field) => (&**whole, Some(field)),
-            _ => (target, None),
-        };
-        let ExprKind::Name(name) = &whole.kind else { return None };
-        let binding = self.binding(name)?;
-        let slot = self.release(binding)?.slot;
-        let Some(field) = field else {
-            let dies = self.liveness.dead_after_operands.get(&address(edit))?.contains(&binding);
-            return dies.then_some(Lowered::Local(Local { slot, moves: Move::Always }));
-        };
-        // A field that has been taken already is not taken again.
-        let is_wanted = self.liveness.first_field_dies.contains(&address(edit))
-            && !self.liveness.last_parts.contains(&address(name));
-        let whole = Lowered::Local(Local { slot, moves: Move::Never });
-        is_wanted.then(|| {
-            shapes::field(whole, Key::new(self.module.text(&field.text)), Move::Always, target.span)
-        })
-    }
-
     pub(super) fn assign(&mut self, assign: &'a ast::Assign, span: Span, out: &mut Vec<Step>) {
         let place = match &assign.target {
             ast::Target::Several(names) => {
@@ -274,78 +67,90 @@ impl<'a> Lowerer<'a> {
                 failing("this assignment reaches too deep into its variable".into(), span).into(),
             );
         }
-        if let Some(value) = self.by_moving(place, assign, span) {
-            return self.replace(place.root, value, span, out);
+        let annotation =
+            self.annotation(place.root).filter(|it| !self.keeps_type(&it.kind, assign));
+        if let (Some(Root::Slot(slot)), [], None) =
+            (self.root(place.root), place.steps, &annotation)
+            && let Some(step) = self.assign_local(slot, place, assign, span)
+        {
+            return out.push(step);
         }
-        let plan = self.pinning(self.binding(place.root), |this| {
-            let keys: Vec<_> = place
-                .steps
-                .iter()
-                .map(|step| this.pinning_all(|this| this.key(step)).operand())
-                .collect();
-            let plan = match assign.operator {
-                Some(op) => this.plan_compound(place, op, &assign.value, span),
-                None => this.plan_assignment(place, &assign.value),
-            };
-            let last = if assign.operator.is_none() { Missing::Set } else { Missing::Raise };
-            let missing = [last].into_iter().chain(std::iter::repeat(Missing::Raise));
-            keys.into_iter()
-                .rev()
-                .zip(missing)
-                .fold(plan, |plan, (key, missing)| plan.within(PartKey::new(key, missing)))
+        let plan = self.pinning(self.binding(place.root), |this| match assign.operator {
+            Some(op) => this.scoped(|this| this.plan_compound(place, op, &assign.value, span)),
+            None => this.plan_assignment(place, &assign.value),
         });
-        self.apply(place.root, plan, span, out);
+        self.apply(place.root, annotation, plan, span, out);
     }
 
-    /// The new value of a local that can just be stored, since the old one is moved if it is read.
-    fn by_moving(
+    /// An assignment to a whole local that has nothing to check, unless it needs the general plan.
+    fn assign_local(
         &mut self,
+        slot: Slot,
         place: Place<'a>,
         assign: &'a ast::Assign,
         span: Span,
-    ) -> Option<Lowered> {
-        let binding = self.binding(place.root).filter(|_| place.steps.is_empty())?;
-        self.slot_of(binding).filter(|_| self.annotation(place.root).is_none())?;
+    ) -> Option<Step> {
         let value = &assign.value;
-        if let Some(op) = assign.operator {
-            if op == BinaryOp::Add
-                && !syntax::is_numeric(value)
-                && (syntax::is_sequence(value) || !self.is_last_use(place.root))
+        let (form, old, span) = match (assign.operator, self.form(value)) {
+            (Some(BinaryOp::Add), _) => (Some(Form::Add(vec![(value, span)])), place.root, span),
+            (None, Some((first @ Expr { kind: ExprKind::Name(name), .. }, form)))
+                if self.is_at(first, place) =>
             {
-                return None;
+                (Some(form), name, syntax::error_span(value))
             }
-            let pair = Pair { left: self.name(place.root), right: self.expr(value), span };
-            return Some(self.binary(op, pair));
-        }
-        let is_unmoved = |expr: &Expr| matches!(&expr.kind, ExprKind::Name(name) if self.is_at(expr, place) && !self.is_last_use(name));
-        let needs_place = match self.form(value) {
-            Some((first, Form::Add(more))) => {
-                let is_numeric = more.iter().any(|it| syntax::is_numeric(it));
-                !is_numeric
-                    && (is_unmoved(first)
-                        || self.is_at(first, place)
-                            && matches!(more[..], [it] if syntax::is_sequence(it)))
+            _ => (None, place.root, span),
+        };
+        // If the old value is moved where it is read, it is unshared without any help.
+        let is_moved = self.is_last_use(old);
+        let form = form.filter(|form| match form {
+            _ if !self.specialise => false,
+            Form::Add(more) if more.iter().any(|(it, _)| syntax::is_numeric(it)) => false,
+            Form::Add(more) => {
+                !is_moved || matches!(more[..], [(it, _)] if syntax::is_sequence(it))
             }
-            Some((first, Form::Append(..))) => is_unmoved(first),
-            Some((first, _)) => self.is_at(first, place),
-            None => {
-                self.liveness.guarded.contains(&address(assign))
-                    && self.lends(place, value).is_some()
+            Form::Append(_) => !is_moved,
+            Form::Change(_) => true,
+        });
+        // Editing the variable itself reads it after the operands, so they must not assign to it.
+        let is_steady = || !syntax::contains(value, &mut |expr| syntax::has_assignments(expr));
+        let binding = self.binding(place.root);
+        let plan = match (form, assign.operator) {
+            (Some(Form::Change(change)), _) if is_steady() => {
+                self.pinning(binding, |this| this.plan_change(change))
+            }
+            (Some(Form::Add(more)), _) if more.len() == 1 && is_steady() => {
+                self.pinning(binding, |this| this.plan_addition(more[0].0))
+            }
+            (Some(_), _) => return None,
+            (None, None) => return Some(Step::Do { node: self.expr(value).boxed(), into: slot }),
+            (None, Some(op)) => {
+                let pair = Pair { left: self.name(place.root), right: self.expr(value), span };
+                return Some(Step::Do { node: self.binary(op, pair).boxed(), into: slot });
             }
         };
-        (!needs_place).then(|| {
-            let before = self.replaced.replace(binding);
-            let value = self.expr(value);
-            self.replaced = before;
-            value
-        })
+        Some(self.finish_edit(Root::Slot(slot), None, plan, span).into())
     }
 
-    fn key(&mut self, step: &'a ast::Step) -> Lowered {
+    fn key(&mut self, step: &'a ast::Step) -> Operand {
         match step {
             ast::Step::Field(name) => Lowered::Constant(self.module.text(&name.text).into()),
-            ast::Step::Index(index) => self.expr(index),
+            ast::Step::Index(index) => self.pinning_all(|this| this.expr(index)),
         }
+        .operand()
+    }
+
+    fn plan_assignment(&mut self, place: Place<'a>, value: &'a Expr) -> Plan {
+        let keys: Vec<_> = place.steps.iter().map(|step| self.key(step)).collect();
+        let plan = match self.form(value).filter(|(first, _)| self.is_at(first, place)) {
+            Some((_, Form::Add(more))) if more.iter().any(|(it, _)| syntax::is_numeric(it)) => {
+                Leaf::Replace(Replace(self.operand(value))).into()
+            }
+            Some((first, form)) => self.plan_reuse(first, form, syntax::error_span(value), true),
+            None => self.plan_replacement(value),
+        };
+        let missing = [Missing::Set].into_iter().chain(std::iter::repeat(Missing::Raise));
+        let steps = keys.into_iter().rev().zip(missing);
+        steps.fold(plan, |plan, (key, missing)| plan.within(PartKey(key, missing)))
     }
 
     fn plan_compound(
@@ -355,62 +160,49 @@ impl<'a> Lowerer<'a> {
         value: &'a Expr,
         span: Span,
     ) -> Plan {
-        let form = compound_form(op, value);
-        if !self.may_write(value, place) {
-            return self.plan(form);
-        }
-        let old = self.pinning_all(|this| {
-            place.steps.iter().fold(this.name(place.root), |left, step| match step {
-                ast::Step::Field(name) => {
-                    shapes::field(left, Key::new(this.module.text(&name.text)), Move::Never, span)
+        // Names and literals can be read twice. Otherwise each key is saved in a slot of its own.
+        let is_simple = |key: &Expr| matches!(key.kind, ExprKind::Name(_) | ExprKind::Literal(_));
+        let is_saved = !place.steps.iter().filter_map(index_of).all(is_simple);
+        let slots: Vec<_> = place
+            .steps
+            .iter()
+            .map(|it| index_of(it).filter(|_| is_saved).map(|_| self.new_slot()))
+            .collect();
+        let mut old = self.pinning_all(|this| this.name(place.root));
+        let mut keys = Vec::new();
+        for (step, slot) in place.steps.iter().zip(slots) {
+            let key = self.key(step);
+            let (left, shared) = (self.looked_into(old), share(&key));
+            old = match (step, slot) {
+                (ast::Step::Field(name), _) => {
+                    shapes::field(left, Key::new(self.module.text(&name.text)), Move::Never, span)
                 }
-                ast::Step::Index(index) => Pair { left, right: this.expr(index), span }.index(),
-            })
-        });
-        self.plan(form).reusing(old.operand(), span)
-    }
-
-    fn plan_assignment(&mut self, place: Place<'a>, value: &'a Expr) -> Plan {
-        if let Some((first, form)) = self.form(value).filter(|(first, _)| self.is_at(first, place))
-        {
-            // With a path, the old value is read first, so that a missing one is reported as such.
-            let is_direct = place.steps.is_empty()
-                && !matches!(form, Form::Append(..))
-                && !self.may_write(value, place);
-            return match form {
-                _ if is_direct => self.plan(form),
-                Form::Add(more) if more.iter().any(|it| syntax::is_numeric(it)) => {
-                    Leaf::Replace(Replace(self.operand(value))).into()
+                (_, None) => Pair { left, right: key.clone().into(), span }.index(),
+                (_, Some(slot)) => {
+                    let right = Lowered::Local(Local { slot, moves: Move::Never });
+                    Pair { left, right, span }.index()
                 }
-                _ => self.plan_reuse(first, form, syntax::error_span(value)),
             };
+            keys.push((slot.into_iter().fold(key, saving), shared));
         }
-        let Some((call, root)) = self.lends(place, value).zip(self.root(place.root)) else {
-            return self.plan_replacement(value);
-        };
-        let lending = LendingCall {
-            keys: place
-                .steps
-                .iter()
-                .map(|step| self.pinning_all(|this| this.key(step)).operand())
-                .collect(),
-            callee: self.operand(call.callee),
-            arguments: self.arguments(value, call).into_iter().map(Lowered::operand).collect(),
-            root: Shared::new(root),
-            span: syntax::error_span(value),
-        };
-        Leaf::Replace(Replace(Lowered::new(lending, false).operand())).into()
-    }
 
-    /// The call that `value` is, if the place is one of its arguments and can be lent to it.
-    fn lends(&self, place: Place<'a>, value: &'a Expr) -> Option<CallParts<'a>> {
-        CallParts::of(value).filter(|call| {
-            call.is_positional()
-                && call.count() <= Space::ARGUMENTS
-                && !syntax::pipes_first(call)
-                && call.values().any(|argument| self.is_at(argument, place))
-                && self.native(call.callee).is_none()
-                && self.annotation(place.root).is_none_or(|kind| kind.ignores_members())
+        let (source, more) = (old.operand(), self.operand(value));
+        let action = match op {
+            BinaryOp::Add => share(&more).map(Action::Add),
+            BinaryOp::Subtract => share(&more).map(Action::Subtract),
+            _ => None,
+        };
+        let plan = Plan::from(if op == BinaryOp::Add && self.specialise {
+            Leaf::Sum(Sum { source, more: Box::new([(more, span)]) })
+        } else {
+            let pair = Pair { left: source.into(), right: more.into(), span };
+            Leaf::Replace(Replace(self.binary(op, pair).operand()))
+        });
+        // A shortcut saves no keys, so it cannot store a value that reads them.
+        let plan = if action.is_some() || is_saved { plan.with_action(action) } else { plan };
+        let steps = keys.into_iter().rev();
+        steps.fold(plan, |plan, (key, shared)| {
+            plan.within_saved(PartKey(key, Missing::Raise), shared)
         })
     }
 
@@ -431,50 +223,77 @@ impl<'a> Lowerer<'a> {
         matches!(&expr.kind, ExprKind::Name(name) if same_name(name, place.root))
     }
 
-    /// Whether evaluating `value` could assign the place's variable.
-    fn may_write(&self, value: &'a Expr, place: Place) -> bool {
-        let is_local = matches!(self.root(place.root), Some(Root::Slot(_)));
-        let is_inert = |native: &crate::Native| {
-            access::NATIVES.iter().chain(builtin::NATIVES).any(|known| std::ptr::eq(*known, native))
-        };
-        syntax::contains(value, &mut |expr| {
-            let runs_code = || {
-                matches!(expr.kind, ExprKind::Ai(_))
-                    || CallParts::of(expr)
-                        .is_some_and(|call| !self.native(call.callee).is_some_and(is_inert))
-            };
-            syntax::has_assignments(expr) || !is_local && runs_code()
-        })
+    fn annotation(&self, name: &Name) -> Option<Annotation> {
+        let kind = self.module.tables.lock().annotations.get(&self.binding(name)?).cloned()?;
+        Some(self.module.annotation(kind, Subject::Variable(name.text.clone())))
     }
 
-    fn annotation(&self, name: &Name) -> Option<Type> {
-        self.module.tables.lock().annotations.get(&self.binding(name)?).cloned()
+    /// Raises whatever assigning the value in `slot` to `name` would, and changes nothing.
+    pub(super) fn rehearse(&self, name: &Name, slot: Slot, span: Span, out: &mut Vec<Step>) {
+        if let Some(root @ Root::Global(_)) = self.root(name) {
+            let exists = node(move |vm, frame| {
+                let found = root.change(vm, frame, |_, _| Ok(()));
+                vm.at(span, found).map(|()| Value::Null)
+            });
+            out.push(exists.into());
+        }
+        if let Some(annotation) = self.annotation(name) {
+            let value = Operand::Local(Local { slot, moves: Move::Never });
+            out.push(Boxed::new(Annotated { value, annotation, span }).into());
+        }
     }
 
     /// Assigns `value` to a variable that exists.
     pub(super) fn replace(&mut self, name: &Name, value: Lowered, span: Span, out: &mut Vec<Step>) {
-        match self.root(name) {
-            Some(Root::Slot(into)) if self.annotation(name).is_none() => {
-                out.push(Step::Do { node: value.boxed(), into })
+        match (self.root(name), self.annotation(name)) {
+            (Some(Root::Slot(into)), None) => out.push(Step::Do { node: value.boxed(), into }),
+            (_, annotation) => {
+                let plan = Leaf::Replace(Replace(value.operand())).into();
+                self.apply(name, annotation, plan, span, out)
             }
-            _ => self.apply(name, Leaf::Replace(Replace(value.operand())).into(), span, out),
         }
     }
 
-    fn apply(&mut self, name: &Name, plan: Plan, span: Span, out: &mut Vec<Step>) {
-        let annotation = self.annotation(name).map(|kind| Annotation(kind, name.text.clone()));
+    fn apply(
+        &mut self,
+        name: &Name,
+        annotation: Option<Annotation>,
+        plan: Plan,
+        span: Span,
+        out: &mut Vec<Step>,
+    ) {
         let node = match self.root(name) {
-            Some(root) => {
-                let (parts, is_typed) =
-                    (plan.shortcut().filter(|_| self.specialise), annotation.is_some());
-                let general = plan.finish(InVariable(root.clone(), annotation, span));
-                match parts {
-                    Some(parts) => parts.finish(root, is_typed, general),
-                    None => general,
-                }
-            }
+            Some(root) => self.finish_edit(root, annotation, plan, span),
             None => failing(format!("`{}` can't be assigned here", name.text), span),
         };
         out.push(node.into());
     }
+
+    fn finish_edit(
+        &self,
+        root: Root,
+        annotation: Option<Annotation>,
+        mut plan: Plan,
+        span: Span,
+    ) -> Boxed {
+        let (shortcut, is_typed) = (plan.shortcut.take(), annotation.is_some());
+        let general = match (&root, annotation) {
+            (&Root::Slot(slot), None) if plan.is_change() => {
+                plan.finish_change(InLocal(slot, span))
+            }
+            (&Root::Slot(slot), None) => plan.finish(InLocal(slot, span)),
+            (_, annotation) => plan.finish(InVariable(root.clone(), annotation, span)),
+        };
+        match shortcut.filter(|_| self.specialise) {
+            Some(parts) => parts.finish(root, is_typed, general),
+            None => general,
+        }
+    }
+}
+
+/// Evaluates `key`, and keeps a copy in `slot`.
+fn saving(key: Operand, slot: Slot) -> Operand {
+    Operand::Node(node(move |vm, frame| {
+        key.eval(vm, frame).inspect(|key| vm.store(frame, slot, key.clone()))
+    }))
 }

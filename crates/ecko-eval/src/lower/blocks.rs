@@ -52,10 +52,8 @@ impl<'a> Lowerer<'a> {
                 _ => self.statement(statement, rest, false, &mut steps),
             }
         }
-        if steps.is_empty() {
-            return result.unwrap_or(Lowered::NULL);
-        }
-        sequence(steps, result.unwrap_or(Lowered::NULL))
+        let result = result.unwrap_or_else(|| self.no_value(is_result));
+        if steps.is_empty() { result } else { sequence(steps, result) }
     }
 
     /// Statements whose value is not used. `ends_loop` tells that the loop goes on after them.

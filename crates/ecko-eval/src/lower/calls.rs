@@ -10,11 +10,12 @@ use super::syntax::{self, CallParts, address};
 
 use crate::module::{Code, CodeRef, Origin};
 use crate::namespace::Member;
+use crate::tree::annotation::{Checking, Proven, Unproven};
 use crate::tree::calls::{AnyCall, Call, Explainer, Known, Target};
 use crate::tree::construct::MakeStruct;
 use crate::tree::looks::{Contains, End, Get, Has, Len, Length, Look, Looking, TypeOf};
 use crate::tree::variables::{Local, Release, ThenRelease};
-use crate::tree::{Operand, Space};
+use crate::tree::{Operand, Slot, Space};
 use crate::value::Callee;
 use crate::{Native, Value};
 
@@ -66,22 +67,37 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The script function that `callee` names, if that is settled before the run.
-    fn known(&self, callee: &Expr) -> Option<Known> {
+    pub(super) fn known(&self, callee: &Expr) -> Option<Known> {
         if let ExprKind::Name(name) = &callee.kind {
             if let Some(&Access::Sibling(code)) =
                 self.binding(name).and_then(|binding| self.access.get(&binding))
             {
-                return Some(Known { code, _owner: Value::Null, is_sibling: true });
+                return Some(Known {
+                    code,
+                    _owner: Value::Null,
+                    is_sibling: true,
+                    entry: Checking,
+                });
             }
             if let Some(code) = self.top_level_code(name).filter(|code| code.unit().is_none()) {
-                return Some(Known { code, _owner: Value::Null, is_sibling: false });
+                return Some(Known {
+                    code,
+                    _owner: Value::Null,
+                    is_sibling: false,
+                    entry: Checking,
+                });
             }
         }
         let Member::Value(Value::Function(function)) = self.linked(callee)? else { return None };
         let code = function
             .code()
             .filter(|code| code.captures.is_none() && code.engine == self.vm.engine)?;
-        Some(Known { code: CodeRef::to(code), _owner: function.into(), is_sibling: false })
+        Some(Known {
+            code: CodeRef::to(code),
+            _owner: function.into(),
+            is_sibling: false,
+            entry: Checking,
+        })
     }
 
     /// Has `last`, the last operand of `whole`, release the variables that only it still needed.
@@ -110,7 +126,7 @@ impl<'a> Lowerer<'a> {
             let explainer = call.values().next().map(|condition| self.explainer(condition));
             return self.pinning_all(|this| this.any_call(whole, call, explainer, span));
         }
-        if !self.specialise || call.count() > Space::ARGUMENTS || syntax::pipes_first(&call) {
+        if !self.specialise || call.count() > Space::ARGUMENTS {
             return self.any_call(whole, call, None, span);
         }
         if let Some(native) = self.plain_native(&call) {
@@ -129,7 +145,7 @@ impl<'a> Lowerer<'a> {
             let Origin::Variant { variant, .. } = &known.code.origin else {
                 let is_pure =
                     arguments.iter().all(Lowered::is_pure) && self.is_small_and_pure(&known.code);
-                return Lowered::of(with_arguments(known, arguments, span).boxed(), is_pure);
+                return Lowered::of(self.known_call(known, call, arguments, span).boxed(), is_pure);
             };
             let fields = arguments.into_iter().map(Lowered::operand).collect();
             return Lowered::new(
@@ -137,7 +153,7 @@ impl<'a> Lowerer<'a> {
                 false,
             );
         }
-        if !call.is_positional() {
+        if !call.is_positional() || syntax::pipes_first(&call, &self.module.resolution) {
             return self.any_call(whole, call, None, span);
         }
         // A piped value is lowered after the callee, as liveness has it.
@@ -150,6 +166,32 @@ impl<'a> Lowerer<'a> {
         match callee {
             Lowered::Captured(callee) => with_arguments(callee, arguments, span),
             callee => with_arguments(callee.operand(), arguments, span),
+        }
+    }
+
+    /// Has the call skip the checks of those arguments that surely fit.
+    fn known_call(
+        &self,
+        known: Known,
+        call: CallParts,
+        arguments: Vec<Lowered>,
+        span: Span,
+    ) -> Lowered {
+        let module = known.code.module();
+        let annotations = known.code.syntax().iter().map(|it| it.annotation.as_ref());
+        if annotations.clone().all(|kind| kind.is_none()) {
+            return with_arguments(known, arguments, span);
+        }
+        let unproven =
+            annotations.zip(call.values()).enumerate().filter_map(|(at, (kind, value))| {
+                let kind = module.lower_type(kind?);
+                (!self.surely_fits(value, &kind)).then(|| (Slot::new(at), module.check(&kind)))
+            });
+        let unproven: Box<[_]> = unproven.collect();
+        if unproven.is_empty() {
+            with_arguments(known.entering(Proven), arguments, span)
+        } else {
+            with_arguments(known.entering(Unproven(unproven)), arguments, span)
         }
     }
 
@@ -190,7 +232,13 @@ impl<'a> Lowerer<'a> {
             .zip(values)
             .collect();
         Lowered::new(
-            AnyCall { callee, arguments, piped: syntax::pipes_first(&call), explainer, span },
+            AnyCall {
+                callee,
+                arguments,
+                piped: syntax::pipes_first(&call, &self.module.resolution),
+                explainer,
+                span,
+            },
             false,
         )
     }

@@ -145,12 +145,12 @@ impl<'a> Lowerer<'a> {
         };
         match &expr.kind {
             ExprKind::Block(block) => self.block(block, is_result),
-            ExprKind::If(branch) => self.choose(branch, is_result, |this| {
-                branch
-                    .otherwise
-                    .as_ref()
-                    .map_or(Lowered::NULL, |otherwise| this.value(otherwise, is_result))
-            }),
+            ExprKind::If(branch) => {
+                self.choose(branch, is_result, |this| match &branch.otherwise {
+                    Some(otherwise) => this.value(otherwise, is_result),
+                    None => this.no_value(is_result),
+                })
+            }
             ExprKind::Match(subject, arms) => Lowered::Impure(self.matching(
                 subject,
                 arms,
@@ -159,10 +159,13 @@ impl<'a> Lowerer<'a> {
             )),
             ExprKind::Try(attempt) => self.attempt(attempt),
             ExprKind::Loop(body) => Lowered::new(Loop(self.loop_body(body, expr.span)), false),
-            ExprKind::Return(value) if is_result => {
-                value.as_ref().map_or(Lowered::NULL, |value| self.value(value, true))
+            ExprKind::Return(Some(value)) if is_result => self.value(value, true),
+            ExprKind::Return(None) if is_result => self.no_value(true),
+            ExprKind::Return(value) => {
+                let lowered = leave(Jump::Return, value, self);
+                self.has_unchecked_return |= self.result_check(value.as_deref()).is_some();
+                lowered
             }
-            ExprKind::Return(value) => leave(Jump::Return, value, self),
             ExprKind::Break(value) => leave(Jump::Break, value, self),
             ExprKind::Continue => Lowered::new(Leave { jump: Jump::Continue, value: None }, false),
             _ => {
@@ -246,12 +249,13 @@ impl<'a> Lowerer<'a> {
     fn each(&mut self, each: &'a ast::For, whole: Span) -> Boxed {
         type General = fn(&mut Vm, &mut [Value]) -> Result<Value>;
         let span = each.source.span;
+        self.note_loop_types(&each.binder, &each.source);
         let counted: Option<(Vec<&Expr>, bool, General)> =
             match (&each.source.kind, CallParts::of(&each.source)) {
                 (
                     ExprKind::Binary(op @ (BinaryOp::Range | BinaryOp::RangeInclusive), start, end),
                     _,
-                ) => {
+                ) if self.specialise => {
                     let general: General = |vm, bounds| {
                         ops::binary(BinaryOp::Range, bounds[0].clone(), &bounds[1], &vm.runtime)
                     };

@@ -14,8 +14,8 @@ use super::syntax::{self, CallParts};
 use super::{Lowerer, failing};
 use crate::module::{Captures, Code, Origin};
 use crate::namespace::Member;
+use crate::tree::annotation::{Annotated, Subject};
 use crate::tree::construct::{MakeClosure, MakeList, StartList};
-use crate::tree::place::Annotation;
 use crate::tree::statement::{Binder, Destructure};
 use crate::tree::variables::{Held, Local, Move};
 use crate::tree::{self, Boxed, Node, Slot, node};
@@ -40,32 +40,39 @@ impl<'a> Lowerer<'a> {
         };
         self.module.note_annotation(declaration);
         let Some(value) = &declaration.value else { return self.declare(name, Lowered::NULL, out) };
-        if declaration.mutable
-            && declaration.annotation.is_none()
-            && matches!(&value.kind, ExprKind::List(items) if items.is_empty())
-        {
-            return self.declare(name, Lowered::new(StartList, false), out);
+        let kind = declaration.annotation.as_ref().map(|kind| self.module.lower_type(kind));
+        if kind.is_none() && !declaration.mutable {
+            return self.declare_as(name, value, out);
         }
-        let Some(kind) = &declaration.annotation else { return self.declare_as(name, value, out) };
-        let (annotation, value) =
-            (Annotation(self.module.lower_type(kind), name.text.clone()), self.operand(value));
-        let checked = node(move |vm, frame| {
-            let value = value.eval(vm, frame)?;
-            if annotation.0.accepts(&value) {
-                Ok(value)
-            } else {
-                Err(vm.raise(annotation.misfit(&value), span))
+        let mut lowered = match &value.kind {
+            ExprKind::List(items) if items.is_empty() && declaration.mutable && self.specialise => {
+                Lowered::new(StartList, false)
             }
-        });
-        self.declare(name, Lowered::Impure(checked), out);
+            _ => self.initial_value(name, value),
+        };
+        if let Some(kind) = kind {
+            self.note_type(name, kind.clone());
+            if !self.surely_fits(value, &kind) {
+                let annotation = self.module.annotation(kind, Subject::Variable(name.text.clone()));
+                let checked = Annotated { value: lowered.operand(), annotation, span };
+                lowered = Lowered::new(checked, false);
+            }
+        }
+        self.declare(name, lowered, out);
     }
 
+    /// Declares an immutable variable that has no annotation.
     pub(super) fn declare_as(&mut self, name: &Name, value: &'a Expr, out: &mut Vec<Step>) {
+        let lowered = self.initial_value(name, value);
+        self.evident_type(value).into_iter().for_each(|kind| self.note_type(name, kind));
+        self.declare(name, lowered, out);
+    }
+
+    fn initial_value(&mut self, name: &Name, value: &'a Expr) -> Lowered {
         if self.may_alias(value) {
             self.aliases.extend(self.binding(name));
         }
-        let value = self.expr(value);
-        self.declare(name, value, out);
+        self.expr(value)
     }
 
     /// Whether `value` may share a collection with a variable that is edited.
@@ -148,6 +155,12 @@ impl<'a> Lowerer<'a> {
                     binder: Binder::Several(slots.clone(), span),
                 };
                 out.push(Boxed::new(destructure).into());
+            }
+        }
+        // Nothing is assigned unless all can be.
+        for (name, &slot) in names.iter().zip(&slots) {
+            if let Meaning::Uses(_) | Meaning::Builtin = self.module.resolution.meaning(name) {
+                self.rehearse(name, slot, span, out);
             }
         }
         for (name, &slot) in names.iter().zip(&slots) {

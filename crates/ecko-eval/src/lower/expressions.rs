@@ -35,12 +35,17 @@ impl<'a> Lowerer<'a> {
         if let Lowered::Constant(value) = &lowered {
             self.module.note_constant(value);
         }
-        lowered
+        // These hand `is_result` on to the expressions in them.
+        let is_outer = matches!(
+            expr.kind,
+            ExprKind::Block(_) | ExprKind::If(_) | ExprKind::Match(..) | ExprKind::Return(_)
+        );
+        if is_result && !is_outer { self.checked_result(Some(expr), lowered) } else { lowered }
     }
 
     fn compound(&mut self, expr: &'a Expr, is_result: bool) -> Lowered {
         let span = expr.span;
-        if let Some(edited) = self.edited(expr, is_result) {
+        if let Some(edited) = self.edited(expr) {
             return edited;
         }
         if let Some(call) = CallParts::of(expr) {
@@ -226,6 +231,11 @@ impl<'a> Lowerer<'a> {
     /// Lowers what is about to be looked into.
     fn target(&mut self, target: &'a Expr) -> Lowered {
         let target = self.expr(target);
+        self.looked_into(target)
+    }
+
+    /// Keeps the reference mode from fusing `target` with what looks into it.
+    pub(super) fn looked_into(&self, target: Lowered) -> Lowered {
         if self.specialise { target } else { Lowered::Impure(target.boxed()) }
     }
 

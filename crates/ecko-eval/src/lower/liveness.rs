@@ -34,8 +34,6 @@ pub(super) struct Liveness {
     pub(super) dead_after_statement: HashMap<usize, Bindings>,
     /// Variables that are indexed or passed on, and so may well be collections.
     pub(super) collections: HashSet<BindingId>,
-    /// The assignments whose variable a `catch` or `finally` may read if the right side raises.
-    pub(super) guarded: HashSet<usize>,
     /// The variables that are assigned in a way that gains from their value being unshared.
     pub(super) edited: HashSet<BindingId>,
 }
@@ -257,9 +255,11 @@ impl<'a> Walk<'a> {
                 names.iter().for_each(|name| self.overwrite(name));
                 self.expr(value);
             }
-            StatementKind::Assign(
-                assign @ Assign { target: Target::Place { root, steps }, operator, value },
-            ) => {
+            StatementKind::Assign(Assign {
+                target: Target::Place { root, steps },
+                operator,
+                value,
+            }) => {
                 let reassigns = matches!(self.resolution.meaning(root), Meaning::Uses(_));
                 if !steps.is_empty() || reassigns && CallParts::of(value).is_some() {
                     self.found.edited.extend(self.resolution.binding_of(root));
@@ -268,9 +268,6 @@ impl<'a> Walk<'a> {
                     self.overwrite(root)
                 } else {
                     self.read(root)
-                }
-                if self.local(root).is_some_and(|binding| !self.is_dead(binding)) {
-                    self.found.guarded.insert(address(assign));
                 }
                 self.expr(value);
                 for step in steps.iter().rev() {
@@ -363,7 +360,8 @@ impl<'a> Walk<'a> {
     fn compound(&mut self, expr: &'a Expr) {
         if let Some(call) = CallParts::of(expr) {
             let arguments: SmallVec<[&Expr; 4]> = call.values().collect();
-            let (early, late) = arguments.split_at(super::syntax::pipes_first(&call).into());
+            let (early, late) =
+                arguments.split_at(super::syntax::pipes_first(&call, self.resolution).into());
             if self.marking && arguments.first().is_some_and(|first| self.is_dead_field(first)) {
                 self.found.first_field_dies.insert(address(expr));
             }

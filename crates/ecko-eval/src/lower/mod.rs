@@ -6,11 +6,14 @@ mod blocks;
 mod calls;
 mod control;
 mod declarations;
+mod edits;
 mod expressions;
+mod function;
 mod liveness;
 mod names;
 mod plan;
 mod probes;
+mod proof;
 mod shapes;
 mod shortcuts;
 mod steps;
@@ -18,18 +21,18 @@ mod syntax;
 
 use ecko_check::BindingId;
 use ecko_syntax::Span;
-use ecko_syntax::ast::{self, AttributeKind, ExprKind, Literal};
+use ecko_syntax::ast::{self, AttributeKind};
 use foldhash::{HashMap, HashSet};
 
 use self::liveness::{Liveness, Walk};
 use self::names::Access;
 use self::shapes::Lowered;
 use crate::module::{Code, Module, Origin};
+use crate::tree::annotation::Annotation;
 use crate::tree::construct::MakeStruct;
-use crate::tree::contract::{Checked, Condition};
 use crate::tree::variables::{Local, Move};
 use crate::tree::{Body, Boxed, Guard, Operand, PEEK_SPACE, Slot, node};
-use crate::{Error, Type, Value, Vm};
+use crate::{Error, Value, Vm};
 
 /// How many levels of nodes may lie between two looks at the native stack. Each can be a whole chain.
 const UNGUARDED_LEVELS: usize = 24;
@@ -57,10 +60,10 @@ struct Lowerer<'a> {
     pinned: Vec<BindingId>,
     /// Set while lowering something out of its order of evaluation, where nothing may be moved.
     all_pinned: bool,
-    /// The variable that the expression being lowered is about to overwrite.
-    replaced: Option<BindingId>,
-    /// Whether the result is checked after the body has run.
-    checks_result: bool,
+    /// The annotation of the result, which each expression that gives the result is checked against.
+    result: Option<(Annotation, Span)>,
+    /// Whether some `return` leaves by unwinding, with a value that may not fit that annotation.
+    has_unchecked_return: bool,
     depth: usize,
     probing: Option<probes::Probing>,
 }
@@ -80,8 +83,8 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
         liveness: Liveness::default(),
         pinned: Vec::new(),
         all_pinned: false,
-        replaced: None,
-        checks_result: false,
+        result: None,
+        has_unchecked_return: false,
         depth: 0,
         probing: probes::Probing::of(code, vm),
     };
@@ -90,7 +93,7 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
         code.syntax().iter().map(|parameter| lowerer.declare_slot(&parameter.name)).collect();
     let defaults =
         (0..parameters.len()).map(|position| lowerer.default(&parameters[..position])).collect();
-    let (root, tool) = match &code.origin {
+    let (after_checks, tool) = match &code.origin {
         Origin::File => (lowerer.file(), None),
         Origin::Function(function) => {
             let tool =
@@ -109,7 +112,8 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
     let may_peek = lowerer.may_miscount() && lowerer.slots <= PEEK_SPACE;
     let is_pure = matches!(&code.origin, Origin::Function(function) if may_peek && lowerer.looks_pure(function));
     Body {
-        root,
+        root: lowerer.checking(&parameters, after_checks.clone()),
+        after_checks,
         slots: lowerer.slots,
         defaults,
         tool,
@@ -128,84 +132,6 @@ impl<'a> Lowerer<'a> {
             }
         }
         self.finish_block(steps, &body.statements, true).boxed()
-    }
-
-    /// The first parameters, one for each of `slots`, with their annotations.
-    fn typed(&self, slots: &[Slot]) -> Box<[(ast::Name, Slot, Type)]> {
-        let annotation = |parameter: &ast::Parameter| {
-            parameter.annotation.as_ref().map_or(Type::Any, |kind| self.module.lower_type(kind))
-        };
-        self.code
-            .syntax()
-            .iter()
-            .zip(slots)
-            .map(|(parameter, &slot)| (parameter.name.clone(), slot, annotation(parameter)))
-            .collect()
-    }
-
-    /// The default of the parameter that follows those in `earlier`, which it may rely on.
-    fn default(&mut self, earlier: &[Slot]) -> Option<Boxed> {
-        let value = self.expr(self.code.syntax()[earlier.len()].default.as_ref()?);
-        if matches!(value, Lowered::Constant(_)) || !matches!(self.code.origin, Origin::Function(_))
-        {
-            return Some(value.boxed());
-        }
-        Some(Boxed::new(Checked::new(self.code.title(), self.typed(earlier), value.boxed())))
-    }
-
-    fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
-        let facts = &self.module.resolution.functions[&function.id];
-        let parameters = self.typed(slots);
-        let returns =
-            function.returns.as_ref().map(|kind| (self.module.lower_type(kind), kind.span));
-
-        let result = facts.result.map_or(Slot::NONE, |binding| self.declare_binding(binding));
-        let (requires, ensures) = (
-            self.conditions(function, AttributeKind::Requires),
-            self.conditions(function, AttributeKind::Ensures),
-        );
-        if !ensures.is_empty() {
-            self.pinned.extend(
-                function
-                    .parameters
-                    .iter()
-                    .filter_map(|it| self.module.resolution.binding_of(&it.name)),
-            );
-        }
-        self.checks_result =
-            returns.as_ref().is_some_and(|(kind, _)| *kind != Type::Any) || !ensures.is_empty();
-        self.liveness =
-            Walk::run(&self.module.resolution, Some(function.id), |walk| walk.expr(&function.body));
-        let body = self.value(&function.body, true).boxed();
-        if !self.checks_result
-            && requires.is_empty()
-            && parameters.iter().all(|(.., kind)| *kind == Type::Any)
-        {
-            return body;
-        }
-        let checked = Checked::new(self.code.title(), parameters, body);
-        Boxed::new(Checked {
-            requires,
-            returns,
-            ensures,
-            result,
-            retries: facts.asks_model,
-            ..checked
-        })
-    }
-
-    fn conditions(&mut self, function: &'a ast::Function, kind: AttributeKind) -> Box<[Condition]> {
-        let conditions = function.attributes.iter().filter(|attribute| attribute.kind == kind);
-        let lower = |attribute: &'a ast::Attribute| match &attribute.value.kind {
-            ExprKind::Literal(Literal::String(text)) => {
-                Condition::Judged(text.clone(), attribute.value.span)
-            }
-            _ => Condition::Tested(
-                self.expr(&attribute.value).boxed(),
-                self.explainer(&attribute.value),
-            ),
-        };
-        conditions.map(lower).collect()
     }
 
     /// Whether a faster node may be used that counts steps in its own way, as a peek counts none.

@@ -76,7 +76,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn may_move(&self, binding: BindingId) -> bool {
-        !self.all_pinned && !self.pinned.contains(&binding)
+        self.specialise && !self.all_pinned && !self.pinned.contains(&binding)
     }
 
     /// A read that takes the value of a dead local.
@@ -99,10 +99,9 @@ impl Lowerer<'_> {
         }
         match binding.and_then(|binding| self.access.get(&binding)) {
             Some(&Access::Direct(Held::Slot(slot))) => {
-                let last = if binding == self.replaced { Move::Always } else { Move::Last };
                 return Lowered::Local(Local {
                     slot,
-                    moves: if self.is_last_use(name) { last } else { Move::Never },
+                    moves: if self.is_last_use(name) { Move::Last } else { Move::Never },
                 });
             }
             Some(&Access::Direct(Held::Capture(index))) => {

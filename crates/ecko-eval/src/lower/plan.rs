@@ -5,8 +5,7 @@ use ecko_syntax::Span;
 use super::shortcuts::{Action, Parts, share};
 use crate::Value;
 use crate::tree::edit::{
-    AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple,
-    SubtractFrom,
+    AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple, Sum,
 };
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
@@ -16,40 +15,53 @@ pub(super) trait Sink {
     fn take(self, edit: impl Edit) -> Boxed;
 }
 
-/// What is done at the end of the path.
+/// What is done at the end of the path. The first four replace what is there.
 pub(super) enum Leaf {
     Replace(Replace),
+    ReusePush(Reuse<Push>),
+    Sum(Sum),
+    Erased(Erased),
     AddTo(AddTo),
-    SubtractFrom(SubtractFrom),
     Push(Push),
     Pop(Pop),
     Simple(Simple),
-    ReusePush(Reuse<Push>),
-    ReuseAdd(Reuse<AddTo>),
     Merge(MergeEntries),
-    Erased(Erased),
 }
 
-/// Evaluates `$body` with `$edit` as the leaf's own type.
+/// Evaluates `$body` with `$edit` as the leaf's own type, if that is one of the listed, and erased
+/// otherwise. Each type is one more copy of the code that uses it.
 macro_rules! with_leaf {
-    ($leaf:expr, |$edit:ident| $body:expr) => {
-        with_leaf!($leaf, $edit, $body, Replace AddTo SubtractFrom Push Pop Simple ReusePush ReuseAdd Merge Erased)
-    };
-    ($leaf:expr, $edit:ident, $body:expr, $($variant:ident)*) => {
+    ($leaf:expr, [$($variant:ident),*], |$edit:ident| $body:expr) => {
         match $leaf {
             $(Leaf::$variant($edit) => $body,)*
+            other => {
+                let $edit = other.erase();
+                $body
+            }
         }
     };
 }
 
+impl Leaf {
+    fn erase(self) -> Erased {
+        match self {
+            Leaf::Erased(erased) => erased,
+            Leaf::Replace(edit) => Erased::new(edit),
+            Leaf::ReusePush(edit) => Erased::new(edit),
+            Leaf::Sum(edit) => Erased::new(edit),
+            Leaf::AddTo(edit) => Erased::new(edit),
+            Leaf::Push(edit) => Erased::new(edit),
+            Leaf::Pop(edit) => Erased::new(edit),
+            Leaf::Simple(edit) => Erased::new(edit),
+            Leaf::Merge(edit) => Erased::new(edit),
+        }
+    }
+}
+
 /// One step of a path.
-pub(super) struct PartKey(Operand, Missing);
+pub(super) struct PartKey(pub(super) Operand, pub(super) Missing);
 
 impl PartKey {
-    pub(super) fn new(key: Operand, missing: Missing) -> PartKey {
-        PartKey(key, missing)
-    }
-
     pub(super) fn around<E>(self, inner: E) -> Part<E> {
         let PartKey(key, missing) = self;
         Part {
@@ -65,59 +77,70 @@ pub(super) struct Plan {
     /// Innermost first.
     keys: Vec<PartKey>,
     leaf: Leaf,
+    /// What a shortcut for this edit is made of, if it can have one.
+    pub(super) shortcut: Option<Parts>,
 }
 
 impl From<Leaf> for Plan {
     fn from(leaf: Leaf) -> Plan {
-        Plan { keys: Vec::new(), leaf }
+        let action = match &leaf {
+            Leaf::Replace(Replace(value)) => share(value).map(Action::Store),
+            Leaf::AddTo(AddTo(more)) => share(more).map(Action::Add),
+            Leaf::Push(Push(item)) => share(item).map(Action::Append),
+            Leaf::Pop(_) => Some(Action::DropLast),
+            _ => None,
+        };
+        Plan { keys: Vec::new(), leaf, shortcut: None }.with_action(action)
     }
 }
 
 impl Plan {
+    /// This edit, which has no path yet, with another shortcut.
+    pub(super) fn with_action(self, action: Option<Action>) -> Plan {
+        Plan { shortcut: action.map(|action| Parts { keys: Vec::new(), action }), ..self }
+    }
+
     /// The same edit, made to a part of the target.
-    pub(super) fn within(mut self, key: PartKey) -> Plan {
+    pub(super) fn within(self, key: PartKey) -> Plan {
+        let shared = share(&key.0);
+        self.within_saved(key, shared)
+    }
+
+    /// [`Plan::within`] where a shortcut is to evaluate `shared` in place of the key.
+    pub(super) fn within_saved(mut self, key: PartKey, shared: Option<Operand>) -> Plan {
+        // In a list, `insert` makes room.
+        let is_name = matches!(key.0, Operand::Constant(Constant(Value::Str(_))));
+        let shared = shared.filter(|_| is_name || key.1 != Missing::Insert);
+        self.shortcut = self.shortcut.zip(shared).map(|(mut parts, key)| {
+            parts.keys.insert(0, key);
+            parts
+        });
         self.keys.push(key);
         self
     }
 
-    /// The same edit, made to `source`, with the result replacing the target.
-    pub(super) fn reusing(self, source: Operand, span: Span) -> Plan {
-        Plan::from(match (self.keys.is_empty(), self.leaf) {
-            (true, Leaf::Push(push)) => Leaf::ReusePush(Reuse(source, push, span)),
-            (true, Leaf::AddTo(add)) => Leaf::ReuseAdd(Reuse(source, add, span)),
-            (_, leaf) => Leaf::Erased(Erased::new(Reuse(
-                source,
-                Plan { keys: self.keys, leaf }.erase(),
-                span,
-            ))),
-        })
-    }
-
-    /// What a shortcut for this edit is made of, if it can have one.
-    pub(super) fn shortcut(&self) -> Option<Parts> {
-        let action = match &self.leaf {
-            Leaf::Replace(Replace(value)) => Action::Store(share(value)?),
-            Leaf::AddTo(AddTo(more)) => Action::Add(share(more)?),
-            Leaf::SubtractFrom(SubtractFrom(less)) => Action::Subtract(share(less)?),
-            Leaf::Push(Push(item)) => Action::Append(share(item)?),
-            Leaf::Pop(_) => Action::DropLast,
-            Leaf::ReuseAdd(Reuse(source, AddTo(more), span)) => Action::sum(source, more, *span)?,
-            _ => return None,
+    /// The same edit, made to `source`, with the result replacing the target. `is_target` tells
+    /// that `source` reads the target.
+    pub(super) fn reusing(mut self, source: Operand, span: Span, is_target: bool) -> Plan {
+        let shortcut = self.shortcut.take().filter(|_| is_target);
+        let leaf = match (self.keys.len(), self.leaf) {
+            (0, Leaf::Push(edit)) => Leaf::ReusePush(Reuse { source, edit, span }),
+            (0, leaf) => Leaf::Erased(with_leaf!(leaf, [Pop, Simple, Merge], |edit| {
+                Erased::new(Reuse { source, edit, span })
+            })),
+            (_, leaf) => {
+                let mut plan = Plan { leaf, ..self }.cut(1);
+                let key = plan.keys.remove(0);
+                Leaf::Erased(with_leaf!(plan.leaf, [Replace], |edit| {
+                    Erased::new(Reuse { source, edit: key.around(edit), span })
+                }))
+            }
         };
-        let keys = self.keys.iter().rev().map(|PartKey(key, missing)| {
-            // In a list, `insert` makes room.
-            let is_name = matches!(key, Operand::Constant(Constant(Value::Str(_))));
-            share(key).filter(|_| is_name || *missing != Missing::Insert)
-        });
-        Some(Parts { keys: keys.collect::<Option<_>>()?, action })
+        Plan { keys: Vec::new(), leaf, shortcut }
     }
 
     pub(super) fn erase(self) -> Erased {
-        let leaf = match self.leaf {
-            Leaf::Erased(erased) => erased,
-            other => with_leaf!(other, |edit| Erased::new(edit)),
-        };
-        self.keys.into_iter().fold(leaf, |inner, key| Erased::new(key.around(inner)))
+        self.keys.into_iter().fold(self.leaf.erase(), |inner, key| Erased::new(key.around(inner)))
     }
 
     /// Erases all but the outermost `depth` steps.
@@ -126,24 +149,33 @@ impl Plan {
             return self;
         }
         let keys = self.keys.split_off(self.keys.len() - depth);
-        Plan { keys, leaf: Leaf::Erased(self.erase()) }
+        Plan { keys, leaf: Leaf::Erased(self.erase()), shortcut: None }
     }
 
-    pub(super) fn finish_shallow(self, sink: impl Sink) -> Boxed {
-        let Plan { mut keys, leaf } = self.cut(1);
+    /// Builds an edit that changes its target, and has at most one step of its own type.
+    pub(super) fn finish_change(self, sink: impl Sink) -> Boxed {
+        let Plan { mut keys, leaf, .. } = self.cut(1);
         match keys.pop() {
-            None => with_leaf!(leaf, |edit| sink.take(edit)),
-            Some(key) => with_leaf!(leaf, |edit| sink.take(key.around(edit))),
+            None => with_leaf!(leaf, [AddTo, Push, Pop, Simple, Merge], |edit| sink.take(edit)),
+            Some(key) => {
+                with_leaf!(leaf, [Replace, ReusePush, Sum], |edit| sink.take(key.around(edit)))
+            }
         }
     }
 
+    /// Whether this changes its target, as opposed to replacing it or a part of it.
+    pub(super) fn is_change(&self) -> bool {
+        !matches!(self.leaf, Leaf::Replace(_) | Leaf::ReusePush(_) | Leaf::Sum(_) | Leaf::Erased(_))
+    }
+
+    /// Builds an edit that replaces its target, or a part of it.
     pub(super) fn finish(self, sink: impl Sink) -> Boxed {
-        let Plan { keys, leaf } = self.cut(2);
-        match <[PartKey; 2]>::try_from(keys) {
-            Ok([inner, outer]) => {
-                with_leaf!(leaf, |edit| sink.take(outer.around(inner.around(edit))))
-            }
-            Err(keys) => Plan { keys, leaf }.finish_shallow(sink),
-        }
+        let Plan { keys, leaf, .. } = self.cut(2);
+        let mut keys = keys.into_iter();
+        with_leaf!(leaf, [Replace, ReusePush, Sum], |edit| match (keys.next(), keys.next()) {
+            (None, _) => sink.take(edit),
+            (Some(key), None) => sink.take(key.around(edit)),
+            (Some(inner), Some(outer)) => sink.take(outer.around(inner.around(edit))),
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::tree::access::Key;
 
 use crate::tree::place::Root;
 use crate::tree::shortcut::{
-    AnyVariable, Append, At, Change, DropLast, Operate, Path, Shortcut, Store, Variable,
+    AnyVariable, Append, At, Change, DropLast, Keys, Operate, Path, Shortcut, Store, Variable,
 };
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
@@ -23,6 +23,7 @@ pub(super) struct Parts {
     pub(super) action: Action,
 }
 
+#[derive(Clone)]
 pub(super) enum Action {
     Store(Operand),
     Add(Operand),
@@ -79,7 +80,19 @@ impl Parts {
         }
     }
 
-    fn in_variable(self, variable: impl Variable, general: Boxed) -> Boxed {
+    fn in_variable(self, variable: impl Variable + Clone, general: Boxed) -> Boxed {
+        // The general edit looks these paths up twice, to read and then to write.
+        let is_name = |key: &Operand| matches!(key, Operand::Constant(Constant(Value::Str(_))));
+        let is_worth_a_second_try = !matches!(self.action, Action::Store(_))
+            && self.keys.len() <= Keys::MOST
+            && (self.keys.len() > 2 || !self.keys.iter().all(is_name));
+        let general = match is_worth_a_second_try {
+            true => {
+                let path = Keys(self.keys.clone().into());
+                self.action.clone().at_depth(variable.clone(), path, general)
+            }
+            false => general,
+        };
         let (mut keys, action) = (self.keys.into_iter(), self.action);
         match (keys.next(), keys.next(), keys.next()) {
             (None, ..) => action.at(variable, (), general),

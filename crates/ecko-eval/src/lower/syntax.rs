@@ -1,5 +1,6 @@
 //! Questions about the syntax tree that lowering asks.
 
+use ecko_check::{BindingKind, Resolution};
 pub(super) use ecko_syntax::CallParts;
 use ecko_syntax::ast::*;
 use ecko_syntax::{Span, with_stack};
@@ -10,8 +11,15 @@ pub(super) fn address<T>(piece: &T) -> usize {
 }
 
 /// Whether it can matter that the piped value is evaluated before the callee.
-pub(super) fn pipes_first(call: &CallParts) -> bool {
-    call.piped.is_some() && contains(call.callee, &mut |expr| CallParts::of(expr).is_some())
+pub(super) fn pipes_first(call: &CallParts, resolution: &Resolution) -> bool {
+    let is_fixed = |name| {
+        resolution.binding_of(name).map(|it| resolution.binding(it)).is_none_or(|binding| {
+            // A top-level variable may still be unset, which is an error.
+            let may_be_unset = binding.top_level && binding.kind == BindingKind::Variable;
+            !binding.mutable && !may_be_unset
+        })
+    };
+    call.piped.is_some() && !matches!(&call.callee.kind, ExprKind::Name(name) if is_fixed(name))
 }
 
 /// Where an error of `expr` itself is reported. In a pipeline, that is the stage.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::secret_advice;
-use crate::{Bytes, Error, Result, Str, Value, Vm};
+use crate::{Error, List, Result, Str, Value, Vm};
 
 /// The position that `index` means among `len` items; a negative one counts from the end.
 #[inline(always)]
@@ -17,7 +17,14 @@ pub fn position(index: i64, len: usize) -> Option<usize> {
 
 /// The item that `index` means.
 #[inline(always)]
-pub(crate) fn item<T>(items: &[T], index: i64) -> Option<&T> {
+pub(crate) fn item(list: &List, index: i64) -> Option<&Value> {
+    flat_item(list, index).or_else(|| list.get(position(index, list.len())?))
+}
+
+/// [`item`], unless the list is paged.
+#[inline(always)]
+pub(crate) fn flat_item(list: &List, index: i64) -> Option<&Value> {
+    let items = list.0.run();
     if let Some(item) = items.get(index as usize) {
         return Some(item);
     }
@@ -28,11 +35,13 @@ pub(crate) fn item<T>(items: &[T], index: i64) -> Option<&T> {
 /// The positions that slice bounds mean among `len` items: from the end if negative, then clamped.
 #[inline]
 pub fn clamp(start: i64, end: Option<i64>, len: usize) -> Range<usize> {
-    let bound = |at: i64| (if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize;
+    let bound = |at: i64| {
+        if at < 0 { len.saturating_sub(at.unsigned_abs() as usize) } else { len.min(at as usize) }
+    };
     bound(start)..end.map_or(len, bound).max(bound(start))
 }
 
-/// The size of a list, range, string, bytes, map or struct.
+/// The size of a list, range, string, bytes, map or struct, unless that is more than an int holds.
 #[inline(always)]
 pub fn len(value: &Value) -> Option<usize> {
     if let Value::List(list) = value {
@@ -43,8 +52,19 @@ pub fn len(value: &Value) -> Option<usize> {
         Value::Map(map) => map.len(),
         Value::Bytes(bytes) => bytes.len(),
         Value::Struct(record) => record.values().len(),
-        Value::Range(range) => range.len(),
+        Value::Range(range) if range.len() <= i64::MAX as usize => range.len(),
         _ => return None,
+    })
+}
+
+/// [`len`], or the reason why there is none.
+pub fn length(value: &Value) -> Result<usize> {
+    len(value).ok_or_else(|| match value {
+        Value::Range(_) => Error::bug(format!("integer overflow: the length of {value}")),
+        _ => {
+            let advice = secret_advice(&[value.type_name()]);
+            Error::bug(format!("Can't take the length of {}{advice}", value.type_name()))
+        }
     })
 }
 
@@ -63,13 +83,13 @@ pub fn get(container: &Value, key: &Value, vm: &Vm) -> Option<Value> {
     match (container, key) {
         (Value::Module(module), Value::Str(name)) => module.value_of(name, vm),
         (_, Value::Str(key)) => member(container, key).cloned(),
+        (Value::Range(range), Value::Int(index)) => range.at(*index).map(Value::Int),
         (_, Value::Int(index)) => {
             let position = position(*index, len(container)?)?;
             match container {
                 Value::List(list) => Some(list[position].clone()),
                 Value::Str(text) => text.char_at(position).map(Value::Str),
                 Value::Bytes(bytes) => Some(Value::Int(bytes[position].into())),
-                Value::Range(range) => range.get(position).map(Value::Int),
                 _ => None,
             }
         }
@@ -92,27 +112,14 @@ pub fn index(container: &Value, key: &Value, vm: &Vm) -> Result<Value> {
 }
 
 #[cold]
-fn missing_field(container: &Value, name: &str) -> Error {
-    let suggest = |error: Error, names: &mut dyn Iterator<Item = &str>| match ecko_check::nearest(
-        name,
-        names.take(64),
-    ) {
-        Some(near) => error.hint(format!("did you mean '{near}'?")),
-        None => error,
-    };
+fn missing_field(container: &Value, name: &Str) -> Error {
+    let lacking = |message| Error::bug(message).suggesting(name, container);
     match container {
-        Value::Map(map) => suggest(
-            Error::bug(format!("map has no key '{name}'")),
-            &mut map.unordered().map(|(key, _)| &**key),
-        ),
-        Value::Struct(record) => {
-            let fields = &mut record.variant().fields.iter().map(|field| &**field);
-            suggest(Error::bug(format!("struct has no field '{name}'")), fields)
+        Value::Map(_) => lacking(format!("map has no key '{name}'")),
+        Value::Struct(_) => lacking(format!("struct has no field '{name}'")),
+        Value::Module(module) => {
+            lacking(format!("module '{}' has no member '{name}'", module.name()))
         }
-        Value::Module(module) => suggest(
-            Error::bug(format!("module '{}' has no member '{name}'", module.name())),
-            &mut module.names(),
-        ),
         Value::Secret(_) => Error::bug(format!(
             "Can't access field '{name}' of secret{}",
             secret_advice(&["secret"])
@@ -153,11 +160,16 @@ pub(super) fn missing(container: &Value, key: &Value) -> Error {
         }
         _ => {
             let advice = secret_advice(&[container.type_name(), key.type_name()]);
-            Error::bug(format!(
+            let error = Error::bug(format!(
                 "Can't index {} with {}{advice}",
                 container.type_name(),
                 key.type_name()
-            ))
+            ));
+            if let Value::Map(_) | Value::Struct(_) = container {
+                error
+            } else {
+                error.in_place_of_int(key)
+            }
         }
     }
 }
@@ -168,8 +180,8 @@ pub fn slice(container: Value, start: i64, end: Option<i64>, inclusive: bool) ->
     let end =
         if inclusive { end.filter(|&end| end != -1).map(|end| end.saturating_add(1)) } else { end };
     match container {
-        Value::Str(text) => Ok(text.substring(clamp(start, end, text.char_count())).into()),
-        Value::Bytes(bytes) => Ok(Bytes::from(&bytes[clamp(start, end, bytes.len())]).into()),
+        Value::Str(text) => Ok(text.slice(clamp(start, end, text.char_count())).into()),
+        Value::Bytes(bytes) => Ok(bytes.slice(clamp(start, end, bytes.len())).into()),
         Value::List(mut list) => {
             list.keep(clamp(start, end, list.len()));
             Ok(list.into())

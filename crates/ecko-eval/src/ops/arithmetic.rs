@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use ecko_syntax::ast::BinaryOp;
-use rust_decimal::Decimal;
 
+use super::decimal::{self, Unfit};
 use super::quick::{self, Operator};
 use super::secret_advice;
 use crate::{Bytes, Error, List, Range, Result, Runtime, Str, Value};
@@ -52,21 +52,32 @@ pub fn binary(op: BinaryOp, mut left: Value, right: &Value, runtime: &Runtime) -
 pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Result<()> {
     match (&mut *left, right) {
         (Value::Str(text), Value::Str(more)) => {
-            runtime.reserve_growth(text.len() + more.len(), more.len())?;
+            super::reserve_growth(runtime, text.len() + more.len(), more.len())?;
             text.push_str(more);
         }
         (Value::List(list), Value::List(more)) => {
             let size = size_of::<Value>();
-            runtime.reserve_growth((list.len() + more.len()) * size, more.len() * size)?;
-            list.extend_from_slice(more);
+            super::reserve_growth(runtime, (list.len() + more.len()) * size, more.len() * size)?;
+            list.append(more);
         }
         (Value::Bytes(bytes), Value::Bytes(more)) => {
-            runtime.reserve_growth(bytes.len() + more.len(), more.len())?;
+            super::reserve_growth(runtime, bytes.len() + more.len(), more.len())?;
             bytes.extend_from_slice(more);
         }
         _ => *left = numeric::<quick::Add>(left, right)?,
     }
     Ok(())
+}
+
+/// The bytes that a string, a list or bytes counts for against the allocation limit.
+#[inline]
+pub(crate) fn size_of_sequence(value: &Value) -> Option<usize> {
+    match value {
+        Value::Str(text) => Some(text.len()),
+        Value::List(list) => Some(list.len() * size_of::<Value>()),
+        Value::Bytes(bytes) => Some(bytes.len()),
+        _ => None,
+    }
 }
 
 fn multiply(left: &Value, right: &Value, runtime: &Runtime) -> Result<Value> {
@@ -106,31 +117,14 @@ fn numeric<O: Operator>(left: &Value, right: &Value) -> Result<Value> {
         return Err(Error::bug("division by zero"));
     }
     match decimals.filter(|_| left.as_int().and(right.as_int()).is_none()) {
-        Some((a, b)) => decimal(O::OP, a, b)
-            .map(Value::from)
-            .ok_or_else(|| overflow("decimal", O::OP, left, right)),
+        Some((a, b)) => decimal::operate(O::OP, a, b).map(Value::from).map_err(|why| match why {
+            Unfit::Overflow => overflow("decimal", O::OP, left, right),
+            Unfit::LostDigits => {
+                Error::bug(format!("decimal result would lose digits: {left} {} {right}", O::OP))
+                    .hint("a decimal has 28 digits and 28 places; round() an operand first")
+            }
+        }),
         None => Err(overflow("integer", O::OP, left, right)),
-    }
-}
-
-fn decimal(op: BinaryOp, a: Decimal, b: Decimal) -> Option<Decimal> {
-    let rest = || {
-        let rest = a.checked_rem(b)?;
-        let wrong_sign = !rest.is_zero() && rest.is_sign_negative() != b.is_sign_negative();
-        if wrong_sign { rest.checked_add(b) } else { Some(rest) }
-    };
-    // The library skips the scale when an operand is zero.
-    let scaled = |mut result: Decimal, scale: u32| {
-        result.rescale(scale.min(Decimal::MAX_SCALE).max(result.scale()));
-        if result.is_zero() { result.abs() } else { result }
-    };
-    match op {
-        BinaryOp::Add => Some(scaled(a.checked_add(b)?, a.scale().max(b.scale()))),
-        BinaryOp::Subtract => Some(scaled(a.checked_sub(b)?, a.scale().max(b.scale()))),
-        BinaryOp::Multiply => Some(scaled(a.checked_mul(b)?, a.scale() + b.scale())),
-        BinaryOp::Divide => Some(a.checked_div(b)?.normalize()),
-        BinaryOp::FloorDivide => Some(a.checked_sub(rest()?)?.checked_div(b)?.round().normalize()),
-        _ => Some(rest()?.normalize()),
     }
 }
 
@@ -220,7 +214,17 @@ fn mismatch(op: BinaryOp, left: &Value, right: &Value) -> Error {
         BinaryOp::Range | BinaryOp::RangeInclusive => "make a range of".to_owned(),
         _ => format!("apply {op} to"),
     };
-    Error::bug(format!("Can't {verb} {} and {}{}", types[0], types[1], advice(types)))
+    let error = Error::bug(format!("Can't {verb} {} and {}{}", types[0], types[1], advice(types)));
+    let needs_int = match op {
+        BinaryOp::Multiply => {
+            [left, right].iter().any(|it| matches!(it, Value::Str(_) | Value::List(_)))
+        }
+        BinaryOp::Range | BinaryOp::RangeInclusive | BinaryOp::ShiftLeft | BinaryOp::ShiftRight => {
+            true
+        }
+        _ => matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor),
+    };
+    if needs_int { error.in_place_of_int(left).in_place_of_int(right) } else { error }
 }
 
 fn advice(types: [&str; 2]) -> &'static str {

@@ -18,34 +18,42 @@ pub(crate) fn field_mismatch(variant: &Variant, position: usize, value: &Value) 
         kind.describe_misfit(value)
     ))
     .label(variant.places.get(position).cloned(), format!("declared as {kind}"))
+    .in_place_of(kind, value)
 }
 
-/// The existing item, entry or field `container[key]`, for writing.
+/// Lets `change` work on the item, entry or field `container[key]`, or gives it back if there is
+/// none. The caller sees to it that a field still fits its type.
 #[inline]
-pub(crate) fn part_mut<'a>(container: &'a mut Value, key: &Value) -> Result<&'a mut Value> {
-    let found = match (&*container, key) {
-        (Value::List(list), Value::Int(index)) => position(*index, list.len()),
-        (Value::Map(map), Value::Str(key)) => map.position(key),
-        (Value::Struct(record), Value::Str(key)) => record.position(key),
-        _ => None,
-    };
-    match (container, found) {
-        (Value::List(list), Some(position)) => Ok(&mut list.items_mut()[position]),
-        (Value::Map(map), Some(position)) => Ok(map.value_at_mut(position)),
-        (Value::Struct(record), Some(position)) => {
-            Ok(&mut record.0.make_unique(0).into_items()[position])
+pub(crate) fn update<R, F: FnOnce(&mut Value) -> R>(
+    container: &mut Value,
+    key: &Value,
+    change: F,
+) -> Result<R, F> {
+    match (container, key) {
+        (Value::List(list), Value::Int(index)) if let Some(at) = position(*index, list.len()) => {
+            Ok(list.update(at, change))
         }
-        (container @ (Value::List(_) | Value::Map(_) | Value::Struct(_)), None) => {
-            Err(missing(container, key))
+        (Value::Map(map), Value::Str(key)) => map.update(key, change),
+        (Value::Struct(record), Value::Str(key)) if let Some(at) = record.position(key) => {
+            Ok(change(&mut record.0.make_unique(0).into_items()[at]))
         }
-        (container, _) => Err(Error::bug(format!("Can't assign into {}", container.type_name()))),
+        _ => Err(change),
+    }
+}
+
+/// Why [`update`] found nothing.
+#[cold]
+pub(crate) fn not_assignable(container: &Value, key: &Value) -> Error {
+    match container {
+        Value::List(_) | Value::Map(_) | Value::Struct(_) => missing(container, key),
+        _ => Error::bug(format!("Can't assign into {}", container.type_name())),
     }
 }
 
 #[inline(always)]
 pub(crate) fn push(target: &mut Value, item: Value, runtime: &Runtime) -> Result<()> {
     let Value::List(list) = target else { return push_to_range(target, item, runtime) };
-    if let Err(error) = runtime.reserve_growth((list.len() + 1) * size_of::<Value>(), 0) {
+    if let Err(error) = super::reserve_growth(runtime, (list.len() + 1) * size_of::<Value>(), 0) {
         item.discard();
         return Err(error);
     }
@@ -74,8 +82,8 @@ pub(crate) fn pop(target: &mut Value) -> Result<()> {
 pub(crate) fn set(target: &mut Value, key: &Value, value: Value, runtime: &Runtime) -> Result<()> {
     match (&mut *target, key) {
         (Value::Map(map), Value::Str(key)) => {
-            runtime.reserve_growth(map.len() * Map::ENTRY_SIZE, 0)?;
-            map.entry(key).assign(value);
+            super::reserve_growth(runtime, map.len() * Map::ENTRY_SIZE, 0)?;
+            map.insert(key.clone(), value);
             return Ok(());
         }
         (Value::Map(_), _) => {
@@ -84,14 +92,14 @@ pub(crate) fn set(target: &mut Value, key: &Value, value: Value, runtime: &Runti
         }
         (Value::Struct(record), Value::Str(key)) => {
             let variant = record.variant();
-            if let Some(at) = record.position(key).filter(|&at| !variant.types[at].accepts(&value))
+            if let Some(at) = record.position(key).filter(|&at| !variant.checks[at].accepts(&value))
             {
                 return Err(field_mismatch(variant, at, &value));
             }
         }
         _ => {}
     }
-    part_mut(target, key).map(|part| part.assign(value))
+    update(target, key, |part| part.assign(value)).map_err(|_| not_assignable(target, key))
 }
 
 #[inline]
@@ -108,7 +116,7 @@ pub(crate) fn insert(
             let Some(position) = at_end.or(position(*index, list.len())) else {
                 return Err(missing(target, key));
             };
-            runtime.reserve_growth((list.len() + 1) * size_of::<Value>(), 0)?;
+            super::reserve_growth(runtime, (list.len() + 1) * size_of::<Value>(), 0)?;
             list.insert(position, value);
             Ok(())
         }
@@ -123,7 +131,7 @@ pub(crate) fn remove(target: &mut Value, key: &Value) -> Result<()> {
         (Value::Map(_), _) => {}
         (Value::List(list), _) => {
             match key.as_int().and_then(|index| position(index, list.len())) {
-                Some(position) => list.remove(position),
+                Some(position) => list.remove(position).discard(),
                 None => return Err(missing(target, key)),
             }
         }
@@ -135,8 +143,12 @@ pub(crate) fn remove(target: &mut Value, key: &Value) -> Result<()> {
 pub(crate) fn merge(target: &mut Value, other: &Value, runtime: &Runtime) -> Result<()> {
     match (&mut *target, other) {
         (Value::Map(map), Value::Map(other)) => {
-            runtime.reserve_growth(map.len() * Map::ENTRY_SIZE, other.len() * Map::ENTRY_SIZE)?;
-            other.unordered().for_each(|(key, value)| map.entry(key).assign(value.clone()));
+            super::reserve_growth(
+                runtime,
+                map.len() * Map::ENTRY_SIZE,
+                other.len() * Map::ENTRY_SIZE,
+            )?;
+            map.merge(other);
             Ok(())
         }
         (Value::Map(_), _) => Err(wrong_target("merge", "maps", other)),
@@ -159,7 +171,9 @@ fn keep(
     runtime: &Runtime,
     bounds: fn(i64) -> (i64, Option<i64>),
 ) -> Result<()> {
-    let Value::Int(count) = count else { return Err(wrong_target(name, "an Int count", count)) };
+    let Value::Int(count) = count else {
+        return Err(wrong_target(name, "an Int count", count).in_place_of_int(count));
+    };
     let (start, end) = bounds((*count).max(0));
     *target = match target {
         Value::List(_) | Value::Str(_) | Value::Bytes(_) => {

@@ -2,16 +2,32 @@
 
 mod access;
 mod arithmetic;
+mod decimal;
 mod edit;
 pub(crate) mod quick;
 
-pub(crate) use self::access::item;
-pub use self::access::{clamp, contains, field, get, index, len, member, position, slice};
-pub(crate) use self::arithmetic::{add_to, bit_not};
+pub use self::access::{clamp, contains, field, get, index, len, length, member, position, slice};
+pub(crate) use self::access::{flat_item, item};
+pub(crate) use self::arithmetic::{add_to, bit_not, size_of_sequence};
 pub use self::arithmetic::{binary, negate, order_error};
 pub(crate) use self::edit::{
-    drop_first, field_mismatch, insert, merge, part_mut, pop, push, remove, set, take,
+    drop_first, field_mismatch, insert, merge, not_assignable, pop, push, remove, set, take, update,
 };
+
+/// [`Runtime::reserve_growth`](crate::Runtime::reserve_growth) for the hottest paths. Adding a few
+/// bytes is too quick to need a checkpoint, or a look at the memory limit.
+#[inline(always)]
+pub(crate) fn reserve_growth(
+    runtime: &crate::Runtime,
+    total: usize,
+    more: usize,
+) -> crate::Result<()> {
+    if more <= 256 && total <= runtime.limits().allocation {
+        return Ok(());
+    }
+    std::hint::cold_path();
+    runtime.reserve_growth(total, more)
+}
 
 /// What to add to a message that refuses values of these types, if one of them is a secret.
 pub fn secret_advice(type_names: &[&str]) -> &'static str {

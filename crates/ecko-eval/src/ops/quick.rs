@@ -52,7 +52,7 @@ operators! {
     Add: |a, b| a.checked_add(b), Some(a + b);
     Subtract: |a, b| a.checked_sub(b), Some(a - b);
     Multiply: |a, b| a.checked_mul(b), Some(a * b);
-    Divide: |a, b| (b != 0).then(|| a as f64 / b as f64), (b != 0.0).then(|| a / b);
+    Divide: |a, b| divide(a, b), (b != 0.0).then(|| a / b);
     FloorDivide: |a, b| floor_divide(a, b), (b != 0.0).then(|| floor_divide_floats(a, b));
     Remainder: |a, b| remainder(a, b), (b != 0.0).then(|| float_remainder(a, b));
     BitAnd: |a, b| Some(a & b);
@@ -60,6 +60,29 @@ operators! {
     BitXor: |a, b| Some(a ^ b);
     ShiftLeft: |a, b| (0..64).contains(&b).then(|| a << b);
     ShiftRight: |a, b| (0..64).contains(&b).then(|| a >> b);
+}
+
+/// The float nearest to the exact quotient.
+#[inline(always)]
+fn divide(a: i64, b: i64) -> Option<f64> {
+    // Up to here every int is a float, so only the division rounds.
+    const EXACT: i64 = 1 << f64::MANTISSA_DIGITS;
+    let shifted = |n: i64| n.wrapping_add(EXACT) as u64;
+    if (shifted(a) | shifted(b)) < 2 * EXACT as u64 {
+        return (b != 0).then(|| a as f64 / b as f64);
+    }
+    std::hint::cold_path();
+    (b != 0).then(|| divide_large(a, b))
+}
+
+#[inline(never)]
+fn divide_large(a: i64, b: i64) -> f64 {
+    // The scaled quotient has over 60 bits, and its last one records whether anything was left over.
+    let shift = (64 + a.unsigned_abs().leading_zeros()).min(127);
+    let (dividend, divisor) = (u128::from(a.unsigned_abs()) << shift, u128::from(b.unsigned_abs()));
+    let quotient = (dividend / divisor) | u128::from(dividend % divisor != 0);
+    let magnitude = quotient as f64 / (1u128 << shift) as f64;
+    if (a < 0) == (b < 0) { magnitude } else { -magnitude }
 }
 
 #[inline(always)]

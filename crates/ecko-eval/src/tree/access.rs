@@ -41,13 +41,20 @@ impl Key {
         found.map(Value::borrowed)
     }
 
-    /// The entry or field for writing, unless the container is shared.
+    /// The entry or field for a fast path to write, unless the container is shared. This sets
+    /// `is_typed` if the new value must have the type of the old.
     #[inline(always)]
-    pub(crate) fn find_unshared<'a>(&self, container: &'a mut Value) -> Option<&'a mut Value> {
+    pub(crate) fn find_unshared<'a>(
+        &self,
+        container: &'a mut Value,
+        is_typed: &mut bool,
+    ) -> Option<&'a mut Value> {
         if let Value::Map(map) = container {
+            map.0.allows_plain_write(is_typed).then_some(())?;
             return map.probe_unshared(&self.position, &self.name);
         }
         let Value::Struct(record) = container else { return None };
+        *is_typed = true;
         let mut at = self.position.get();
         if record.probe(at, &self.name).is_none() {
             std::hint::cold_path();
@@ -60,14 +67,15 @@ impl Key {
     #[cold]
     fn search<'a>(&self, container: Ref<'a>) -> Option<Ref<'a>> {
         container.part(|container| {
-            let (position, value) = match container {
-                Value::Map(map) => map.position(&self.name).map(|at| (at, map.value_at(at)))?,
+            let value = match container {
+                Value::Map(map) => map.find_cached(&self.name, &self.position)?,
                 Value::Struct(record) => {
-                    record.position(&self.name).map(|at| (at, &record.values()[at]))?
+                    let position = record.position(&self.name)?;
+                    self.position.set(position);
+                    &record.values()[position]
                 }
                 _ => return None,
             };
-            self.position.set(position);
             Some(value.borrowed())
         })
     }
@@ -76,7 +84,7 @@ impl Key {
 /// `container[key]`, where it takes no allocation.
 #[inline(always)]
 fn item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
-    if let Value::List(_) = *container {
+    if matches!(&*container, Value::List(list) if !list.0.run().is_empty()) {
         list_item(container, key)
     } else {
         other_item(container, key)
@@ -88,7 +96,9 @@ fn list_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
     container.part(
         #[inline(always)]
         |container| match (container, &*key) {
-            (Value::List(list), &Value::Int(index)) => ops::item(list, index).map(Value::borrowed),
+            (Value::List(list), &Value::Int(index)) => {
+                ops::flat_item(list, index).map(Value::borrowed)
+            }
             _ => None,
         },
     )
@@ -143,6 +153,7 @@ fn other_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
         (Value::Str(text), &Value::Int(index)) => {
             text.char_at(ops::position(index, text.char_count())?).map(Ref::plain)
         }
+        (Value::List(list), &Value::Int(index)) => ops::item(list, index).map(Value::borrowed),
         (Value::Bytes(bytes), &Value::Int(index)) => {
             Some(Ref::plain(i64::from(bytes[ops::position(index, bytes.len())?])))
         }
@@ -282,9 +293,8 @@ impl<N: Node> TakePart<N> {
     fn take(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let part = self.read.eval(vm, frame)?;
         if self.may_take(&part, vm, frame) && self.moves.takes(&part) {
-            ops::part_mut(vm.slot_mut(frame, self.whole.slot), &self.key)
-                .into_iter()
-                .for_each(|place| place.assign(Value::Null));
+            let whole = vm.slot_mut(frame, self.whole.slot);
+            _ = ops::update(whole, &self.key, |place| place.assign(Value::Null));
         }
         Ok(part)
     }
@@ -326,7 +336,10 @@ impl Slice {
     fn bound(&self, bound: &Option<Operand>, vm: &mut Vm, frame: Frame) -> Flow<Option<i64>> {
         let Some(bound) = bound else { return Ok(None) };
         let bound = bound.eval(vm, frame)?.held();
-        let wrong = || Error::bug(format!("slice bounds must be ints, got {}", bound.type_name()));
+        let wrong = || {
+            Error::bug(format!("slice bounds must be ints, got {}", bound.type_name()))
+                .in_place_of_int(&bound)
+        };
         vm.at(self.span, bound.as_int().map(Some).ok_or_else(wrong))
     }
 }

@@ -138,7 +138,7 @@ impl Try {
         };
         let Some(error) = vm.error.take_if(|error| error.stop().is_none()) else { return result };
         vm.store(frame, *slot, error.value().clone());
-        let outer = vm.handling.replace(error);
+        let outer = vm.handling.replace(error.caught());
         let result = handler.eval(vm, frame);
         vm.handling = outer;
         result
@@ -154,6 +154,7 @@ impl Node for Try {
         if let Some(Stop::Exit(_) | Stop::Halted) = stop {
             return result;
         }
+        vm.error.iter_mut().for_each(crate::Error::settle_hint);
         let pending = (vm.jump, std::mem::take(&mut vm.carried), vm.error.take());
         let clean_up = |vm: &mut Vm| finally.eval(vm, frame).map(Value::discard);
         match stop {

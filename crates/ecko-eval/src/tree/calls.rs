@@ -2,6 +2,7 @@
 
 use ecko_syntax::Span;
 
+use super::annotation::{Checking, Entry};
 use super::variables::Captured;
 use super::{Boxed, Filling, Flow, Frame, Node, Operand, Space};
 use crate::module::CodeRef;
@@ -61,15 +62,22 @@ impl<T: Target, A: Operands> Node for Call<T, A> {
 }
 
 /// A script function that is known while lowering, and that has a parameter for each argument.
-pub(crate) struct Known {
+pub(crate) struct Known<E = Checking> {
     pub(crate) code: CodeRef,
     /// Keeps a function of another module alive.
     pub(crate) _owner: Value,
     /// Whether it is the running nested function or a sibling, and so has the same captures.
     pub(crate) is_sibling: bool,
+    pub(crate) entry: E,
 }
 
-impl Target for Known {
+impl Known {
+    pub(crate) fn entering<E>(self, entry: E) -> Known<E> {
+        Known { code: self.code, _owner: self._owner, is_sibling: self.is_sibling, entry }
+    }
+}
+
+impl<E: Entry> Target for Known<E> {
     #[inline(always)]
     fn call(
         &self,
@@ -80,7 +88,7 @@ impl Target for Known {
     ) -> Flow<Value> {
         let mut space = Space::new();
         let filling = arguments.fill(&mut space, vm, frame)?;
-        filling.call(vm, &self.code, self.is_sibling.then(|| frame.function()), site)
+        filling.call(vm, &self.code, self.is_sibling.then(|| frame.function()), &self.entry, site)
     }
 
     #[inline(always)]
@@ -90,7 +98,13 @@ impl Target for Known {
         vm: &'a Vm,
         frame: Frame,
     ) -> Option<Ref<'a>> {
-        vm.peek_call(&self.code, self.is_sibling.then(|| frame.function()), arguments, frame)
+        vm.peek_call(
+            &self.code,
+            self.is_sibling.then(|| frame.function()),
+            &self.entry,
+            arguments,
+            frame,
+        )
     }
 }
 
@@ -177,7 +191,7 @@ fn peek_value<'a>(
     let Value::Function(function) = callee else { return None };
     let code =
         function.code().filter(|code| code.arity == arguments.len() && code.engine == vm.engine)?;
-    vm.peek_call(code, Some(function), arguments, frame)
+    vm.peek_call(code, Some(function), &Checking, arguments, frame)
 }
 
 /// Whatever an expression gives.

@@ -13,7 +13,7 @@ pub(crate) struct MakeList(pub(crate) Box<[Operand]>);
 impl Node for MakeList {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        Ok(List(Array::try_build((), &self.0, |item| item.eval(vm, frame))?).into())
+        Ok(List::try_build(&self.0, |item| item.eval(vm, frame))?.into())
     }
 }
 
@@ -51,8 +51,8 @@ impl Node for MakeStruct {
         let record = Struct(Array::try_build(self.variant.clone(), &self.fields, |field| {
             field.eval(vm, frame)
         })?);
-        let mut fields = self.variant.types.iter().zip(record.values());
-        let Some(misfit) = fields.position(|(kind, value)| !kind.accepts(value)) else {
+        let mut fields = self.variant.checks.iter().zip(record.values());
+        let Some(misfit) = fields.position(|(check, value)| !check.accepts(value)) else {
             return Ok(record.into());
         };
         let error = ops::field_mismatch(&self.variant, misfit, &record.values()[misfit]);

@@ -1,13 +1,11 @@
-//! Annotations and contracts around the body of a function.
+//! The contracts around the body of a function.
 
 use ecko_syntax::Span;
-use ecko_syntax::ast::Name;
 use ecow::EcoString;
 
 use super::calls::Explainer;
 use super::{Boxed, Flow, Frame, Node, Slot};
-use crate::value::Ref;
-use crate::{Attempt, Error, Judgment, Map, Type, Value, Vm};
+use crate::{Attempt, Error, Judgment, Map, Value, Vm};
 
 pub(crate) enum Condition {
     Tested(Boxed, Explainer),
@@ -15,12 +13,11 @@ pub(crate) enum Condition {
     Judged(EcoString, Span),
 }
 
-pub(crate) struct Checked {
+pub(crate) struct Contracts {
     pub(crate) name: EcoString,
-    pub(crate) parameters: Box<[(Name, Slot, Type)]>,
+    pub(crate) parameters: Box<[(EcoString, Slot)]>,
     pub(crate) requires: Box<[Condition]>,
     pub(crate) body: Boxed,
-    pub(crate) returns: Option<(Type, Span)>,
     pub(crate) ensures: Box<[Condition]>,
     /// Where `@ensures` reads `result`.
     pub(crate) result: Slot,
@@ -28,22 +25,7 @@ pub(crate) struct Checked {
     pub(crate) retries: bool,
 }
 
-impl Checked {
-    /// Checks the parameters only.
-    pub(crate) fn new(name: &str, parameters: Box<[(Name, Slot, Type)]>, body: Boxed) -> Checked {
-        let (requires, ensures) = Default::default();
-        Checked {
-            name: name.into(),
-            parameters,
-            requires,
-            body,
-            returns: None,
-            ensures,
-            result: Slot::NONE,
-            retries: false,
-        }
-    }
-
+impl Contracts {
     /// The error for the first of `conditions` that does not hold.
     fn broken(
         &self,
@@ -65,7 +47,7 @@ impl Checked {
                     let arguments = self
                         .parameters
                         .iter()
-                        .map(|(name, slot, _)| (name.text.as_str(), vm.slot(frame, *slot).clone()));
+                        .map(|(name, slot)| (name.as_str(), vm.slot(frame, *slot).clone()));
                     let (subject, values) = if contract == "requires" {
                         let arguments: Map = arguments.collect();
                         (arguments.clone().into(), arguments)
@@ -93,24 +75,8 @@ impl Checked {
         Ok(None)
     }
 
-    #[inline(always)]
-    fn run_body(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let Some((kind, span)) = &self.returns else { return self.body.eval(vm, frame) };
-        let result = self.body.eval(vm, frame);
-        let value = vm.returned(result)?;
-        if kind.accepts(&value) {
-            return Ok(value);
-        }
-        let message = format!(
-            "`{}` is declared to return {kind}, but returned {}",
-            self.name,
-            kind.describe_misfit(&value)
-        );
-        Err(vm.raise(Error::bug(message), *span))
-    }
-
     fn run_until_ensured(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let mut call = Ensured { checked: self, frame, result: Ok(Value::Null), broken: None };
+        let mut call = Ensured { contracts: self, frame, result: Ok(Value::Null), broken: None };
         let effect = if self.retries {
             (vm.runtime.settings.ai.ensure)(vm, &mut call)
                 .map_err(|error| vm.raise_at_call(error))?
@@ -132,23 +98,11 @@ impl Checked {
         }
         Err(vm.raise_at_call(error))
     }
-
-    #[inline(never)]
-    fn run_with_contracts(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        if let Some(error) = self.broken("requires", &self.requires, vm, frame)? {
-            return Err(vm.raise_at_call(error));
-        }
-        if self.ensures.is_empty() {
-            self.run_body(vm, frame)
-        } else {
-            self.run_until_ensured(vm, frame)
-        }
-    }
 }
 
 /// A call of a function with `@ensures`, and how its latest attempt went.
 struct Ensured<'a> {
-    checked: &'a Checked,
+    contracts: &'a Contracts,
     frame: Frame,
     result: Flow<Value>,
     /// The error for the condition that the result does not meet.
@@ -158,8 +112,8 @@ struct Ensured<'a> {
 impl Ensured<'_> {
     fn check(&mut self, vm: &mut Vm) {
         let Ok(value) = &self.result else { return };
-        vm.store(self.frame, self.checked.result, value.clone());
-        match self.checked.broken("ensures", &self.checked.ensures, vm, self.frame) {
+        vm.store(self.frame, self.contracts.result, value.clone());
+        match self.contracts.broken("ensures", &self.contracts.ensures, vm, self.frame) {
             Ok(broken) => self.broken = broken,
             Err(raised) => self.result = Err(raised),
         }
@@ -168,7 +122,7 @@ impl Ensured<'_> {
 
 impl Attempt for Ensured<'_> {
     fn run_body(&mut self, vm: &mut Vm) {
-        let result = self.checked.run_body(vm, self.frame);
+        let result = self.contracts.body.eval(vm, self.frame);
         (self.result, self.broken) = (vm.returned(result), None);
     }
 
@@ -182,34 +136,16 @@ impl Attempt for Ensured<'_> {
     }
 }
 
-impl Node for Checked {
+impl Node for Contracts {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        if let Some((name, slot, kind)) =
-            self.parameters.iter().find(|(_, slot, kind)| !kind.accepts(vm.slot(frame, *slot)))
-        {
-            let got = kind.describe_misfit(vm.slot(frame, *slot));
-            let message =
-                format!("parameter `{}` of `{}` expects {kind}, got {got}", name.text, self.name);
-            let error =
-                Error::bug(message).label(vm.locate(name.span), format!("declared as {kind}"));
+        if let Some(error) = self.broken("requires", &self.requires, vm, frame)? {
             return Err(vm.raise_at_call(error));
         }
-        if self.requires.is_empty() && self.ensures.is_empty() {
-            self.run_body(vm, frame)
+        if self.ensures.is_empty() {
+            self.body.eval(vm, frame)
         } else {
-            self.run_with_contracts(vm, frame)
+            self.run_until_ensured(vm, frame)
         }
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        let fits =
-            self.parameters.iter().all(|(_, slot, kind)| kind.accepts(vm.slot(frame, *slot)));
-        if !fits || !self.requires.is_empty() || !self.ensures.is_empty() {
-            return None;
-        }
-        self.body
-            .peek(vm, frame)
-            .filter(|result| self.returns.as_ref().is_none_or(|(kind, _)| kind.accepts(result)))
     }
 }

@@ -1,16 +1,21 @@
 //! Edits: changes that are made to a value where it lies.
 //!
-//! An edit first evaluates its operands, and then changes its target without running any script
-//! code. If that fails the target is as it was. So `v = push(v, x)` can work on the variable itself,
-//! and paths are edits within edits: `grid[i][j] += 1` is a [`Part`] of a [`Part`] of an [`AddTo`].
+//! An edit has two halves. The first evaluates its operands, and the second changes its target
+//! without running any script code. If that fails the target is as it was. Paths are edits within
+//! edits: `grid[i][j] = 0` is a [`Part`] of a [`Part`] of a [`Replace`].
+//!
+//! In `s.items = push(s.items, x)` the push can only be made in place in the second half, when the
+//! list is found where the result goes. [`Reuse`] puts it off until then only if it cannot fail, so
+//! no program can tell that it ran late.
 
 use ecko_syntax::Span;
 use smallvec::SmallVec;
 
 use super::{Flow, Frame, Node, Operand};
+use crate::check::Check;
 use crate::ops::quick::{self, Operator};
 use crate::value::{Owned, Position};
-use crate::{Error, Map, Result, Runtime, Str, Type, Value, Vm, ops};
+use crate::{Error, Map, Result, Runtime, Str, Value, Vm, ops};
 
 pub(crate) trait Edit: 'static {
     /// The evaluated operands.
@@ -25,30 +30,49 @@ pub(crate) trait Edit: 'static {
         runtime: &Runtime,
     ) -> Result<()>;
 
-    /// Whether `target`, which fits `kind`, surely fits afterwards.
-    fn keeps(&self, _kind: &Type, _target: &Value, _operands: &Self::Operands<'_>) -> bool {
+    /// Whether applying it to `target` surely succeeds, and leaves a value of the same type.
+    fn is_sure(&self, _target: &Value, _operands: &Self::Operands<'_>, _: &Runtime) -> bool {
         false
     }
+
+    /// Whether `target`, which fits `check`, surely fits afterwards.
+    fn keeps(&self, check: &Check, target: &Value, operands: &Self::Operands<'_>) -> bool;
 
     /// Applies the edit to a target that has an annotation. `misfit` makes the error.
     fn apply_checked(
         &self,
-        kind: &Type,
+        check: &Check,
         target: &mut Value,
         operands: Self::Operands<'_>,
         runtime: &Runtime,
         misfit: &dyn Fn(&Value) -> Error,
     ) -> Result<()> {
-        if matches!(kind, Type::Any) || self.keeps(kind, target, &operands) {
+        if check.is_specialised() && self.keeps(check, target, &operands) {
             return self.apply(target, operands, runtime);
         }
         let mut changed = target.clone();
         self.apply(&mut changed, operands, runtime)?;
-        if !kind.accepts(&changed) {
+        if !check.accepts(&changed) {
             return Err(misfit(&changed));
         }
         target.assign(changed);
         Ok(())
+    }
+}
+
+/// Whether one value may take so many bytes.
+#[inline(always)]
+fn has_room(bytes: usize, runtime: &Runtime) -> bool {
+    bytes <= runtime.limits().allocation
+}
+
+/// Whether one more member can be added to a list or map.
+#[inline(always)]
+fn can_grow(target: &Value, runtime: &Runtime) -> bool {
+    match target {
+        Value::List(list) => has_room((list.len() + 1) * size_of::<Value>(), runtime),
+        Value::Map(map) => has_room(map.len() * Map::ENTRY_SIZE, runtime),
+        _ => false,
     }
 }
 
@@ -75,31 +99,36 @@ impl Edit for Replace {
         Ok(())
     }
 
-    fn keeps(&self, kind: &Type, _: &Value, value: &Owned) -> bool {
-        kind.accepts(value)
+    fn keeps(&self, check: &Check, _: &Value, value: &Owned) -> bool {
+        check.accepts(value)
     }
 }
 
 pub(crate) struct AddTo(pub(crate) Operand);
+
+#[inline(always)]
+fn add(target: &mut Value, more: Owned, runtime: &Runtime) -> Result<()> {
+    #[inline(never)]
+    fn add_generally(target: &mut Value, more: Owned, runtime: &Runtime) -> Result<()> {
+        ops::add_to(target, &more, runtime)
+    }
+    match quick::Add::numbers(target, &more) {
+        Some(sum) => target.assign(sum.to_value()),
+        None => add_generally(target, more, runtime)?,
+    }
+    Ok(())
+}
 
 impl Edit for AddTo {
     one_operand!();
 
     #[inline(always)]
     fn apply(&self, target: &mut Value, more: Owned, runtime: &Runtime) -> Result<()> {
-        #[inline(never)]
-        fn add(target: &mut Value, more: Owned, runtime: &Runtime) -> Result<()> {
-            ops::add_to(target, &more, runtime)
-        }
-        match quick::Add::numbers(target, &more) {
-            Some(sum) => target.assign(sum.to_value()),
-            None => add(target, more, runtime)?,
-        }
-        Ok(())
+        add(target, more, runtime)
     }
 
-    fn keeps(&self, kind: &Type, _: &Value, more: &Owned) -> bool {
-        kind.accepts(more)
+    fn keeps(&self, check: &Check, _: &Value, more: &Owned) -> bool {
+        check.accepts(more)
     }
 }
 
@@ -113,19 +142,13 @@ impl Edit for Push {
         ops::push(target, item.into_inner(), runtime)
     }
 
-    fn keeps(&self, kind: &Type, _: &Value, item: &Owned) -> bool {
-        kind.member().is_some_and(|member| member.accepts(item))
-    }
-}
-
-pub(crate) struct SubtractFrom(pub(crate) Operand);
-
-impl Edit for SubtractFrom {
-    one_operand!();
-
     #[inline(always)]
-    fn apply(&self, target: &mut Value, less: Owned, runtime: &Runtime) -> Result<()> {
-        operate::<quick::Subtract>(target, &less, runtime)
+    fn is_sure(&self, target: &Value, _: &Owned, runtime: &Runtime) -> bool {
+        matches!(target, Value::List(_)) && can_grow(target, runtime)
+    }
+
+    fn keeps(&self, check: &Check, _: &Value, item: &Owned) -> bool {
+        check.member().is_some_and(|member| member.accepts(item))
     }
 }
 
@@ -143,90 +166,54 @@ impl Edit for Pop {
         ops::pop(target)
     }
 
-    fn keeps(&self, kind: &Type, _: &Value, (): &()) -> bool {
-        kind.member().is_some()
+    fn is_sure(&self, target: &Value, (): &(), _: &Runtime) -> bool {
+        matches!(target, Value::List(_))
+    }
+
+    fn keeps(&self, check: &Check, _: &Value, (): &()) -> bool {
+        check.member().is_some()
     }
 }
 
-pub(crate) type Change = fn(&mut Value, &Value, &Runtime) -> Result<()>;
+/// The builtin that a [`Simple`] edit stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Builtin {
+    Remove,
+    Take,
+    Drop,
+    Merge,
+}
 
-/// Any other edit with one operand. The flag tells that it only ever removes members.
-pub(crate) struct Simple(pub(crate) Operand, pub(crate) Change, pub(crate) bool);
+/// Any other edit with one operand.
+pub(crate) struct Simple(pub(crate) Operand, pub(crate) Builtin);
 
 impl Edit for Simple {
-    type Operands<'a> = Owned;
-
-    #[inline(always)]
-    fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Owned> {
-        self.0.eval(vm, frame).map(Value::held)
-    }
+    one_operand!();
 
     #[inline(always)]
     fn apply(&self, target: &mut Value, operand: Owned, runtime: &Runtime) -> Result<()> {
-        (self.1)(target, &operand, runtime)
-    }
-
-    fn keeps(&self, kind: &Type, _: &Value, _: &Owned) -> bool {
-        self.2 && kind.member().is_some()
-    }
-}
-
-/// `target = target op operand`, as a [`Change`].
-pub(crate) fn operate<O: Operator>(
-    target: &mut Value,
-    operand: &Value,
-    runtime: &Runtime,
-) -> Result<()> {
-    let result = match O::numbers(target, operand) {
-        Some(number) => number.to_value(),
-        None => ops::binary(O::OP, target.clone(), operand, runtime)?,
-    };
-    target.assign(result);
-    Ok(())
-}
-
-fn eval_all<'a>(
-    operands: impl Iterator<Item = &'a Operand>,
-    vm: &mut Vm,
-    frame: Frame,
-) -> Flow<SmallVec<[Value; 4]>> {
-    operands.map(|operand| operand.eval(vm, frame)).collect()
-}
-
-/// `target + a + b`.
-pub(crate) struct AddAll(pub(crate) Box<[Operand]>);
-
-impl Edit for AddAll {
-    type Operands<'a> = SmallVec<[Value; 4]>;
-
-    fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
-        eval_all(self.0.iter(), vm, frame)
-    }
-
-    fn apply(
-        &self,
-        target: &mut Value,
-        mut operands: Self::Operands<'_>,
-        runtime: &Runtime,
-    ) -> Result<()> {
-        let same_type =
-            |operand: &Value| std::mem::discriminant(operand) == std::mem::discriminant(target);
-        // Joining is associative, so the target can be left for last, when nothing else can fail.
-        if matches!(target, Value::Str(_) | Value::List(_) | Value::Bytes(_))
-            && operands.iter().all(same_type)
-        {
-            let (first, rest) = operands.split_at_mut(1);
-            rest.iter().try_for_each(|more| ops::add_to(&mut first[0], more, runtime))?;
-            return ops::add_to(target, &first[0], runtime);
+        match self.1 {
+            Builtin::Remove => ops::remove(target, &operand),
+            Builtin::Take => ops::take(target, &operand, runtime),
+            Builtin::Drop => ops::drop_first(target, &operand, runtime),
+            Builtin::Merge => ops::merge(target, &operand, runtime),
         }
-        let mut sum = target.clone();
-        operands.iter().try_for_each(|more| ops::add_to(&mut sum, more, runtime))?;
-        target.assign(sum);
-        Ok(())
     }
 
-    fn keeps(&self, kind: &Type, _: &Value, operands: &Self::Operands<'_>) -> bool {
-        operands.iter().all(|operand| kind.accepts(operand))
+    fn is_sure(&self, target: &Value, operand: &Owned, runtime: &Runtime) -> bool {
+        match (self.1, target, &**operand) {
+            (Builtin::Remove, Value::Map(_), _) => true,
+            (Builtin::Remove, Value::List(list), &Value::Int(index)) => {
+                ops::position(index, list.len()).is_some()
+            }
+            (Builtin::Take | Builtin::Drop, Value::List(_), Value::Int(_)) => true,
+            (Builtin::Merge, Value::Map(_), Value::Map(_)) => can_grow(target, runtime),
+            _ => false,
+        }
+    }
+
+    fn keeps(&self, check: &Check, _: &Value, operand: &Owned) -> bool {
+        check.member().is_some() && (!matches!(self.1, Builtin::Merge) || check.accepts(operand))
     }
 }
 
@@ -238,11 +225,20 @@ pub(crate) struct MergeEntries {
     pub(crate) after: Box<[(Str, Operand)]>,
 }
 
+impl MergeEntries {
+    fn keys(&self) -> impl Iterator<Item = &Str> {
+        self.before.iter().chain(&self.after).map(|(key, _)| key)
+    }
+}
+
 impl Edit for MergeEntries {
     type Operands<'a> = (SmallVec<[Value; 4]>, Option<<Part<Erased> as Edit>::Operands<'a>>);
 
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
-        let mut values = eval_all(self.before.iter().map(|(_, value)| value), vm, frame)?;
+        let mut values = SmallVec::new();
+        for (_, value) in &self.before {
+            values.push(value.eval(vm, frame)?);
+        }
         let edited = self.edited.as_ref().map(|edited| edited.operands(vm, frame)).transpose()?;
         for (_, value) in &self.after {
             values.push(value.eval(vm, frame)?);
@@ -256,62 +252,143 @@ impl Edit for MergeEntries {
         (values, edited): Self::Operands<'_>,
         runtime: &Runtime,
     ) -> Result<()> {
-        if !matches!(target, Value::Map(_)) {
-            // The literal comes first, and so does an error in it.
-            let mut literal = Map::new().into();
-            if let Some((part, operands)) = self.edited.as_ref().zip(edited) {
-                part.apply(&mut literal, operands, runtime)?;
-            }
-            return ops::merge(target, &literal, runtime);
+        if !matches!(target, Value::Map(_)) || !can_grow(target, runtime) {
+            // Any other map gives the same error.
+            return ops::merge(target, &Map::new().into(), runtime);
         }
         if let Some((part, operands)) = self.edited.as_ref().zip(edited) {
             part.apply(target, operands, runtime)?;
         }
         if let Value::Map(map) = target {
-            self.before
-                .iter()
-                .chain(&self.after)
-                .zip(values)
-                .for_each(|((key, _), value)| map.entry(key).assign(value));
+            self.keys().zip(values).for_each(|(key, value)| map.insert(key.clone(), value));
         }
         Ok(())
     }
+
+    fn is_sure(&self, target: &Value, _: &Self::Operands<'_>, runtime: &Runtime) -> bool {
+        matches!(target, Value::Map(_)) && can_grow(target, runtime)
+    }
+
+    fn keeps(&self, check: &Check, target: &Value, (values, edited): &Self::Operands<'_>) -> bool {
+        let fits = |(key, value): (&Str, _)| {
+            check.allows_part(&key.clone().into(), |part| part.accepts(value))
+        };
+        let mut edited = self.edited.iter().zip(edited);
+        self.keys().zip(values).all(fits)
+            && edited.all(|(part, operands)| part.keeps(check, target, operands))
+    }
+}
+
+/// Makes `target` the result of `edit` on `source`, in place if the two are one and the same.
+#[inline(always)]
+fn edit_and_store(
+    target: &mut Value,
+    mut source: Owned,
+    edit: Option<impl FnOnce(&mut Value) -> Result<()>>,
+) -> Result<()> {
+    let is_in_place = edit.is_some() && target.shares_block_with(&source);
+    if is_in_place {
+        source.assign(Value::Null);
+    }
+    edit.map_or(Ok(()), |edit| edit(if is_in_place { target } else { &mut source }))?;
+    if !is_in_place {
+        target.assign(source.into_inner());
+    }
+    Ok(())
 }
 
 /// Replaces the target with an edit of another value, which may turn out to be the target itself:
 /// `groups[k] = push(get(groups, k) ?? [], x)`.
-pub(crate) struct Reuse<E>(pub(crate) Operand, pub(crate) E, pub(crate) Span);
+pub(crate) struct Reuse<E> {
+    pub(crate) source: Operand,
+    pub(crate) edit: E,
+    pub(crate) span: Span,
+}
 
 impl<E: Edit> Edit for Reuse<E> {
-    type Operands<'a> = (Owned, E::Operands<'a>);
+    /// The source, and unless the edit has been made to it already, the edit's operands.
+    type Operands<'a> = (Owned, Option<E::Operands<'a>>);
 
     #[inline(always)]
     fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
-        Ok((self.0.eval(vm, frame)?.held(), self.1.operands(vm, frame)?))
+        let mut source = self.source.eval(vm, frame)?.held();
+        let operands = self.edit.operands(vm, frame)?;
+        if self.edit.is_sure(&source, &operands, &vm.runtime) {
+            return Ok((source, Some(operands)));
+        }
+        std::hint::cold_path();
+        let edited = self.edit.apply(&mut source, operands, &vm.runtime);
+        vm.at(self.span, edited).map(|()| (source, None))
     }
 
     #[inline(always)]
     fn apply(
         &self,
         target: &mut Value,
-        (mut source, operands): Self::Operands<'_>,
+        (source, operands): Self::Operands<'_>,
         runtime: &Runtime,
     ) -> Result<()> {
-        let is_same = target.shares_block_with(&source);
-        if is_same {
-            source.assign(Value::Null);
-        }
-        self.1
-            .apply(if is_same { target } else { &mut source }, operands, runtime)
-            .map_err(|error| error.within(self.2))?;
-        if !is_same {
-            target.assign(source.into_inner());
-        }
-        Ok(())
+        let edit = |operands| |value: &mut Value| self.edit.apply(value, operands, runtime);
+        edit_and_store(target, source, operands.map(edit))
     }
 
-    fn keeps(&self, kind: &Type, target: &Value, (source, operands): &Self::Operands<'_>) -> bool {
-        target.shares_block_with(source) && self.1.keeps(kind, target, operands)
+    fn keeps(&self, check: &Check, _: &Value, (source, operands): &Self::Operands<'_>) -> bool {
+        check.accepts_all_like(source)
+            || check.accepts(source)
+                && operands.as_ref().is_none_or(|it| self.edit.keeps(check, source, it))
+    }
+}
+
+/// [`Reuse`] for `source + a + b`.
+pub(crate) struct Sum {
+    pub(crate) source: Operand,
+    /// Each further operand, and the span of the sum that it ends.
+    pub(crate) more: Box<[(Operand, Span)]>,
+}
+
+impl Edit for Sum {
+    /// The sum so far, and what is still to be appended to it.
+    type Operands<'a> = (Owned, Option<Owned>);
+
+    fn operands(&self, vm: &mut Vm, frame: Frame) -> Flow<Self::Operands<'_>> {
+        let (mut sum, mut tail) = (self.source.eval(vm, frame)?.held(), None::<Owned>);
+        for (operand, span) in &self.more {
+            let (more, runtime) = (operand.eval(vm, frame)?.held(), &*vm.runtime);
+            let size = || {
+                let tail = tail.as_ref().map_or(Some(0), |tail| ops::size_of_sequence(tail));
+                Some(ops::size_of_sequence(&sum)? + tail? + ops::size_of_sequence(&more)?)
+            };
+            let is_sure = sum.has_type_of(&more) && size().is_some_and(|it| has_room(it, runtime));
+            // Joining is associative, so the source can be left for last.
+            let added = match &mut tail {
+                None if is_sure => {
+                    tail = Some(more);
+                    continue;
+                }
+                Some(tail) if is_sure => add(tail, more, runtime),
+                _ => {
+                    let mut terms = tail.take().into_iter().chain([more]);
+                    terms.try_for_each(|more| add(&mut sum, more, runtime))
+                }
+            };
+            vm.at(*span, added)?;
+        }
+        Ok((sum, tail))
+    }
+
+    #[inline(always)]
+    fn apply(
+        &self,
+        target: &mut Value,
+        (sum, tail): Self::Operands<'_>,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let append = |tail: Owned| move |value: &mut Value| ops::add_to(value, &tail, runtime);
+        edit_and_store(target, sum, tail.map(append))
+    }
+
+    fn keeps(&self, check: &Check, _: &Value, (sum, tail): &Self::Operands<'_>) -> bool {
+        check.accepts(sum) && tail.as_ref().is_none_or(|tail| check.accepts(tail))
     }
 }
 
@@ -324,7 +401,8 @@ pub(crate) enum Missing {
     Insert,
 }
 
-/// An edit of one item, entry or field.
+/// An edit of one item, entry or field. Unless it raises where that is missing, `inner` replaces
+/// the part whatever it was, and cannot fail.
 pub(crate) struct Part<E> {
     pub(crate) key: Operand,
     /// Where a constant key was last found.
@@ -334,17 +412,6 @@ pub(crate) struct Part<E> {
 }
 
 impl<E: Edit> Part<E> {
-    #[inline(always)]
-    fn find_entry(&self, map: &Map, key: &Str) -> Option<usize> {
-        let Some(cache) = &self.position else { return map.position(key) };
-        let position = cache.get();
-        if map.probe(position, key).is_some() {
-            Some(position)
-        } else {
-            map.position(key).inspect(|&at| cache.set(at))
-        }
-    }
-
     #[inline(never)]
     fn apply_generally(
         &self,
@@ -360,26 +427,38 @@ impl<E: Edit> Part<E> {
             let mut block = record.0.make_unique(0);
             let (variant, fields) = block.parts();
             let misfit = |value: &Value| ops::field_mismatch(variant, position, value);
-            return self.inner.apply_checked(
-                &variant.types[position],
-                &mut fields[position],
-                operands,
-                runtime,
-                &misfit,
-            );
+            let (check, field) = (&variant.checks[position], &mut fields[position]);
+            return self.inner.apply_checked(check, field, operands, runtime, &misfit);
+        }
+        let mut edit = |part: &mut Value| self.inner.apply(part, operands, runtime);
+        if self.missing != Missing::Insert || matches!(target, Value::Map(_)) {
+            edit = match ops::update(target, &key, edit) {
+                Ok(edited) => return edited,
+                Err(edit) => edit,
+            };
         }
         if self.missing == Missing::Raise {
-            return self.inner.apply(ops::part_mut(target, &key)?, operands, runtime);
+            return Err(ops::not_assignable(target, &key));
         }
         let mut value = Value::Null;
+        edit(&mut value)?;
+        let add = if self.missing == Missing::Set { ops::set } else { ops::insert };
+        add(target, &key, value, runtime)
+    }
+
+    #[inline(never)]
+    fn add_entry(
+        &self,
+        map: &mut Map,
+        key: &Str,
+        operands: E::Operands<'_>,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let mut value = Value::Null;
         self.inner.apply(&mut value, operands, runtime)?;
-        match (target, &*key) {
-            (Value::Map(map), Value::Str(key)) => runtime
-                .reserve_growth(map.len() * Map::ENTRY_SIZE, 0)
-                .map(|()| map.push_new(key.clone(), value)),
-            (target, _) if self.missing == Missing::Set => ops::set(target, &key, value, runtime),
-            (target, _) => ops::insert(target, &key, value, runtime),
-        }
+        ops::reserve_growth(runtime, map.len() * Map::ENTRY_SIZE, 0)?;
+        map.push_new(key.clone(), value);
+        Ok(())
     }
 }
 
@@ -400,10 +479,14 @@ impl<E: Edit> Edit for Part<E> {
     ) -> Result<()> {
         let part = match (&mut *target, &*key) {
             (Value::List(list), Value::Int(index)) if self.missing != Missing::Insert => {
-                ops::position(*index, list.len()).map(|position| &mut list.items_mut()[position])
+                ops::position(*index, list.0.run().len()).and_then(|at| list.simple_item_mut(at))
             }
-            (Value::Map(map), Value::Str(key)) => {
-                self.find_entry(map, key).map(|position| map.value_at_mut(position))
+            (Value::Map(map), Value::Str(key)) if map.is_simple() => {
+                match map.position(key, self.position.as_ref()) {
+                    Some(position) => Some(map.simple_value_mut(position)),
+                    None if self.missing == Missing::Raise => None,
+                    None => return self.add_entry(map, key, operands, runtime),
+                }
             }
             _ => None,
         };
@@ -413,20 +496,38 @@ impl<E: Edit> Edit for Part<E> {
         }
     }
 
-    fn keeps(&self, kind: &Type, target: &Value, (key, operands): &Self::Operands<'_>) -> bool {
-        let part = match (target, &**key) {
-            (Value::List(list), Value::Int(index)) => {
-                ops::position(*index, list.len()).map(|at| &list[at])
+    fn is_sure(
+        &self,
+        target: &Value,
+        (key, inner): &Self::Operands<'_>,
+        runtime: &Runtime,
+    ) -> bool {
+        match (self.missing, target, &**key) {
+            (Missing::Raise, ..) => false,
+            (_, Value::Map(_), Value::Str(_)) => can_grow(target, runtime),
+            (_, Value::List(list), &Value::Int(index)) => {
+                ops::position(index, list.len()).is_some() && can_grow(target, runtime)
             }
-            (_, Value::Str(key)) => ops::member(target, key),
+            (Missing::Set, Value::Struct(record), Value::Str(name)) => {
+                let (checks, fields) = (&record.variant().checks, record.values());
+                record
+                    .position(name)
+                    .is_some_and(|at| self.inner.keeps(&checks[at], &fields[at], inner))
+            }
+            _ => false,
+        }
+    }
+
+    fn keeps(&self, check: &Check, target: &Value, (key, inner): &Self::Operands<'_>) -> bool {
+        // Only an edit that goes further in looks at the old part.
+        let part = || match (self.missing, target, &**key) {
+            (Missing::Raise, Value::List(list), &Value::Int(index)) => ops::item(list, index),
+            (Missing::Raise, _, Value::Str(key)) => ops::member(target, key),
             _ => None,
         };
-        // A struct checks its own fields.
-        matches!(kind, Type::Declared(_))
-            || kind.member().is_some_and(|member| {
-                *member == Type::Any
-                    || self.inner.keeps(member, part.unwrap_or(&Value::Null), operands)
-            })
+        check.accepts_all_like(target)
+            || check
+                .allows_part(key, |it| self.inner.keeps(it, part().unwrap_or(&Value::Null), inner))
     }
 }
 
@@ -446,7 +547,8 @@ trait Prepare {
 /// An edit together with its operands.
 pub(crate) trait Prepared {
     fn apply(self: Box<Self>, target: &mut Value, runtime: &Runtime) -> Result<()>;
-    fn keeps(&self, kind: &Type, target: &Value) -> bool;
+    fn is_sure(&self, target: &Value, runtime: &Runtime) -> bool;
+    fn keeps(&self, check: &Check, target: &Value) -> bool;
 }
 
 impl<E: Edit> Prepare for E {
@@ -460,8 +562,12 @@ impl<'a, E: Edit> Prepared for (&'a E, E::Operands<'a>) {
         self.0.apply(target, self.1, runtime)
     }
 
-    fn keeps(&self, kind: &Type, target: &Value) -> bool {
-        self.0.keeps(kind, target, &self.1)
+    fn is_sure(&self, target: &Value, runtime: &Runtime) -> bool {
+        self.0.is_sure(target, &self.1, runtime)
+    }
+
+    fn keeps(&self, check: &Check, target: &Value) -> bool {
+        self.0.keeps(check, target, &self.1)
     }
 }
 
@@ -481,7 +587,11 @@ impl Edit for Erased {
         prepared.apply(target, runtime)
     }
 
-    fn keeps(&self, kind: &Type, target: &Value, prepared: &Self::Operands<'_>) -> bool {
-        prepared.keeps(kind, target)
+    fn is_sure(&self, target: &Value, prepared: &Self::Operands<'_>, runtime: &Runtime) -> bool {
+        prepared.is_sure(target, runtime)
+    }
+
+    fn keeps(&self, check: &Check, target: &Value, prepared: &Self::Operands<'_>) -> bool {
+        prepared.keeps(check, target)
     }
 }

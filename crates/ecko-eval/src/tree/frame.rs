@@ -12,6 +12,7 @@ use std::ptr::{self, NonNull};
 
 use ecko_syntax::Span;
 
+use super::annotation::Entry;
 use super::{Body, Flow, Node, Operand};
 use crate::call::Bound;
 use crate::module::Code;
@@ -120,6 +121,7 @@ impl Vm {
         &'a self,
         code: &Code,
         function: Option<&Function>,
+        entry: &impl Entry,
         arguments: &'a [Operand],
         caller: Frame,
     ) -> Option<Ref<'a>> {
@@ -139,8 +141,9 @@ impl Vm {
         }
         self.stack.peeking.set(left);
         // SAFETY: the space holds the arguments, and a body is peeked at only if its slots fit.
-        let result =
-            unsafe { peek_body(self, body, function, Frame(NonNull::from(&mut space).cast())) };
+        let result = unsafe {
+            peek_body(self, body, entry, function, Frame(NonNull::from(&mut space).cast()))
+        };
         self.stack.peeking.set(outer);
         if result.is_none() && outer == 0 {
             body.note_failed_peek();
@@ -218,6 +221,7 @@ unsafe fn activate(
 unsafe fn peek_body<'a>(
     vm: &'a Vm,
     body: &Body,
+    entry: &impl Entry,
     function: Option<&Function>,
     frame: Frame,
 ) -> Option<Ref<'a>> {
@@ -227,7 +231,11 @@ unsafe fn peek_body<'a>(
     }
     // SAFETY: the result borrows from an argument, a capture, a global or a constant of the body,
     // all of which the caller keeps alive.
-    unsafe { std::mem::transmute::<Option<Ref<'_>>, Option<Ref<'a>>>(body.root.peek(vm, frame)) }
+    unsafe {
+        std::mem::transmute::<Option<Ref<'_>>, Option<Ref<'a>>>(
+            entry.root(body, vm, frame).peek(vm, frame),
+        )
+    }
 }
 
 /// Room for a frame, or for the arguments of a native.
@@ -283,6 +291,7 @@ impl<'a> Filling<'a> {
         vm: &mut Vm,
         code: &Code,
         function: Option<&Function>,
+        entry: &impl Entry,
         site: &Span,
     ) -> Flow<Value> {
         let Filling { frame, len, .. } = *ManuallyDrop::new(self);
@@ -299,8 +308,8 @@ impl<'a> Filling<'a> {
         if body.may_peek() {
             vm.stack.peeking.set(vm.stack.left);
             // SAFETY: the space holds the arguments, and is larger than any frame that is peeked at.
-            let result =
-                unsafe { peek_body(vm, body, function, frame) }.map(|result| result.to_value());
+            let result = unsafe { peek_body(vm, body, entry, function, frame) }
+                .map(|result| result.to_value());
             vm.stack.peeking.set(0);
             if let Some(result) = result {
                 let result = ManuallyDrop::new(result);
@@ -325,7 +334,7 @@ impl<'a> Filling<'a> {
         // SAFETY: parameters are slots, so there are `body.slots` values: a zero tag is `null`.
         unsafe {
             activate(vm, code, function, (frame, body.slots), site, |vm, frame| {
-                body.root.eval(vm, frame)
+                entry.root(body, vm, frame).eval(vm, frame)
             })
         }
     }

@@ -11,7 +11,7 @@ use crate::{Arguments, Native, Str, Value, Vm, ops};
 #[inline(always)]
 pub(super) fn contains(container: &Value, item: &Value) -> Option<bool> {
     match (container, item) {
-        (Value::Map(map), Value::Str(key)) => Some(map.position(key).is_some()),
+        (Value::Map(map), Value::Str(key)) => Some(map.find(key).is_some()),
         (Value::List(list), _) if list.len() <= 64 => list
             .iter()
             .map(|other| other.equals_at_a_glance(item))

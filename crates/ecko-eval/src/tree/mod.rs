@@ -10,6 +10,7 @@
 
 pub(crate) mod access;
 pub(crate) mod ai;
+pub(crate) mod annotation;
 mod boxed;
 pub(crate) mod branch;
 pub(crate) mod calls;
@@ -17,7 +18,6 @@ pub(crate) mod construct;
 pub(crate) mod contract;
 pub(crate) mod edit;
 mod frame;
-pub(crate) mod loan;
 pub(crate) mod looks;
 pub(crate) mod loops;
 pub(crate) mod operators;
@@ -37,7 +37,6 @@ use ecko_syntax::Span;
 
 pub(crate) use self::boxed::Boxed;
 pub(crate) use self::frame::{Filling, Frame, PEEK_SPACE, Slot, Space, call_bound, describe_tool};
-pub(crate) use self::loan::Loan;
 pub(crate) use self::stack::Stack;
 pub(crate) use self::statement::run_file;
 pub(crate) use self::step::Rest;
@@ -221,6 +220,8 @@ impl Node for Guard {
 /// A lowered function.
 pub(crate) struct Body {
     pub(crate) root: Boxed,
+    /// `root` without the checks of the parameters.
+    pub(crate) after_checks: Boxed,
     /// The size of its frame. Parameters come first.
     pub(crate) slots: usize,
     pub(crate) defaults: Vec<Option<Boxed>>,
@@ -256,7 +257,7 @@ impl Vm {
     #[cold]
     pub(crate) fn raise(&mut self, mut error: Error, span: Span) -> Unwind {
         if error.location().is_none() {
-            error.place(self.locate(error.inner_span().unwrap_or(span)), self.calls());
+            error.place(self.locate(span), self.calls());
         }
         self.rethrow(error)
     }
@@ -280,7 +281,9 @@ impl Vm {
 
     #[cold]
     pub(crate) fn take_error(&mut self) -> Error {
-        self.error.take().expect("only an error leaves a function")
+        let mut error = self.error.take().expect("only an error leaves a function");
+        error.settle_hint();
+        error
     }
 
     #[inline(always)]

@@ -81,7 +81,9 @@ impl Pattern {
                 record.variant().name == *name
                     && items.as_ref().is_none_or(|items| all_fit(items, record.values(), bind))
             }
-            (Pattern::List(items), Value::List(list)) => all_fit(items, list, bind),
+            (Pattern::List(items), Value::List(list)) => {
+                items.len() == list.len() && all_fit(items, list, bind)
+            }
             (Pattern::Fields(name, fields), Value::Struct(record)) => {
                 name.as_ref().is_none_or(|name| record.variant().name == *name)
                     && fields_fit(fields, value.borrowed(), bind)

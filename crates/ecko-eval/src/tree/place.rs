@@ -1,14 +1,13 @@
 //! Where edits are made: in a variable, or in a temporary.
 
 use ecko_syntax::Span;
-use ecow::EcoString;
 
+use super::annotation::Annotation;
 use super::edit::Edit;
-
 use super::variables::{Global, Held};
 use super::{Flow, Frame, Node, Operand, Rest, Slot};
 
-use crate::{Error, Result, Runtime, Type, Value, Vm};
+use crate::{Result, Runtime, Value, Vm};
 
 /// A variable that can be assigned.
 #[derive(Clone)]
@@ -36,7 +35,7 @@ impl Root {
     }
 
     #[inline(always)]
-    pub(super) fn change(
+    pub(crate) fn change(
         &self,
         vm: &mut Vm,
         frame: Frame,
@@ -76,21 +75,6 @@ impl<E: Edit> Node for EditLocal<E> {
     }
 }
 
-/// The annotation of a variable, and the variable's name.
-pub(crate) struct Annotation(pub(crate) Type, pub(crate) EcoString);
-
-impl Annotation {
-    #[cold]
-    pub(crate) fn misfit(&self, value: &Value) -> Error {
-        Error::bug(format!(
-            "variable `{}` expects {}, got {}",
-            self.1,
-            self.0,
-            self.0.describe_misfit(value)
-        ))
-    }
-}
-
 /// An edit of any variable.
 pub(crate) struct EditVariable<E> {
     pub(crate) root: Root,
@@ -108,7 +92,7 @@ impl<E: Edit> Node for EditVariable<E> {
         let changed = self.root.change(vm, frame, |value, runtime| match &self.annotation {
             None => self.edit.apply(value, operands, runtime),
             Some(annotation) => {
-                self.edit.apply_checked(&annotation.0, value, operands, runtime, &|got| {
+                self.edit.apply_checked(&annotation.check, value, operands, runtime, &|got| {
                     annotation.misfit(got)
                 })
             }
@@ -124,8 +108,6 @@ pub(crate) struct Edited<E> {
     pub(crate) edit: E,
     /// Takes the target out of its variable, if the operands are the last to read it.
     pub(crate) release: Option<Operand>,
-    /// Whether its value is at once the result of the function, with nothing left that can raise.
-    pub(crate) is_result: bool,
     pub(crate) span: Span,
 }
 
@@ -137,14 +119,7 @@ impl<E: Edit> Node for Edited<E> {
         if let Some(release) = &self.release {
             release.eval(vm, frame)?.discard();
         }
-        let edited = if self.is_result && vm.is_lending() {
-            let mut operands = Some(operands);
-            vm.edit_lent(&mut target, &mut |value, runtime| {
-                operands.take().map_or(Ok(()), |operands| self.edit.apply(value, operands, runtime))
-            })
-        } else {
-            self.edit.apply(&mut target, operands, &vm.runtime)
-        };
+        let edited = self.edit.apply(&mut target, operands, &vm.runtime);
         vm.at(self.span, edited).map(|()| target.into_inner())
     }
 }

@@ -4,26 +4,50 @@
 //! As with a peek, anything unusual leaves all as it was, and the general edit then runs.
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use super::access::Key;
 use super::place::Root;
-use super::{Boxed, Flow, Frame, Node, Rest, Slot};
+use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::ops::{self, quick::Operator};
 use crate::value::Ref;
-use crate::{Value, Vm};
+use crate::{Str, Value, Vm};
 
 /// A value that can be written without a copy or a lock.
 pub(crate) struct Place<'a> {
     value: &'a mut Value,
-    /// Whether it lies under an annotation. What fits one still does when a member gives way to another
+    /// Whether it lies under an annotation or a summary. What fits one still does when a member gives way to another
     /// of the same type, so only such changes are made.
     is_typed: bool,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    #[inline(always)]
+    fn item(mut self, index: i64) -> Option<Place<'a>> {
+        let Value::List(list) = self.value else { return None };
+        list.0.allows_plain_write(&mut self.is_typed).then_some(())?;
+        let items = list.0.unshared_run()?;
+        Some(Place { value: items.get_mut(ops::position(index, items.len())?)?, ..self })
+    }
+
+    #[inline(always)]
+    fn entry(mut self, key: &Str) -> Option<Place<'a>> {
+        match self.value {
+            Value::Map(map) => {
+                map.0.allows_plain_write(&mut self.is_typed).then_some(())?;
+                Some(Place { value: map.find_unshared(key)?, ..self })
+            }
+            Value::Struct(record) => {
+                let position = record.position(key)?;
+                Some(Place { value: record.0.unshared_items()?.get_mut(position)?, is_typed: true })
+            }
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     fn store(self, value: Ref<'static>) -> Option<()> {
-        (!self.is_typed || self.value.has_tag_of(&value))
+        (!self.is_typed || self.value.has_type_of(&value))
             .then(|| self.value.overwrite_plain(value))?
     }
 }
@@ -40,6 +64,7 @@ impl Variable for Slot {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct AnyVariable {
     pub(crate) root: Root,
     pub(crate) is_typed: bool,
@@ -102,9 +127,37 @@ impl<K: Node> Path for At<K> {
 
     #[inline(always)]
     fn follow<'a>(&self, from: Place<'a>, index: i64) -> Option<Place<'a>> {
-        let Value::List(list) = from.value else { return None };
-        let items = list.0.unshared_items()?;
-        Some(Place { value: items.get_mut(ops::position(index, items.len())?)?, ..from })
+        from.item(index)
+    }
+}
+
+/// Any number of steps through lists, maps and structs, with keys of any type.
+pub(crate) struct Keys(pub(crate) Box<[Operand]>);
+
+impl Keys {
+    pub(crate) const MOST: usize = 4;
+}
+
+impl Path for Keys {
+    /// Uncounted copies. Nothing is freed before the path has been followed.
+    type Indices = [ManuallyDrop<Value>; Keys::MOST];
+
+    #[inline(always)]
+    fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices> {
+        let mut keys = [const { ManuallyDrop::new(Value::Null) }; _];
+        for (key, operand) in keys.iter_mut().zip(&self.0) {
+            *key = operand.peek(vm, frame)?.into_bits();
+        }
+        Some(keys)
+    }
+
+    #[inline(always)]
+    fn follow<'a>(&self, from: Place<'a>, keys: Self::Indices) -> Option<Place<'a>> {
+        keys.iter().take(self.0.len()).try_fold(from, |from, key| match &**key {
+            Value::Int(index) => from.item(*index),
+            Value::Str(name) => from.entry(name),
+            _ => None,
+        })
     }
 }
 
@@ -118,8 +171,8 @@ impl Path for Key {
 
     #[inline(always)]
     fn follow<'a>(&self, from: Place<'a>, (): ()) -> Option<Place<'a>> {
-        let is_typed = from.is_typed || matches!(from.value, Value::Struct(_));
-        Some(Place { value: self.find_unshared(from.value)?, is_typed })
+        let Place { value, mut is_typed } = from;
+        Some(Place { value: self.find_unshared(value, &mut is_typed)?, is_typed })
     }
 }
 
@@ -173,12 +226,13 @@ impl<V: Node> Change for Append<V> {
     one_operand!();
 
     #[inline(always)]
-    fn apply(target: Place, item: Ref<'static>) -> Option<()> {
+    fn apply(mut target: Place, item: Ref<'static>) -> Option<()> {
         let Value::List(list) = target.value else { return None };
-        if target.is_typed && !list.last()?.has_tag_of(&item) {
+        list.0.allows_plain_write(&mut target.is_typed).then_some(())?;
+        if target.is_typed && !list.0.run().last()?.has_type_of(&item) {
             return None;
         }
-        list.0.unique()?.push_within(item.to_value()).map_err(std::mem::forget).ok()
+        list.0.unshared()?.push_within(item.to_value()).map_err(std::mem::forget).ok()
     }
 }
 
@@ -195,8 +249,9 @@ impl Change for DropLast {
     #[inline(always)]
     fn apply(target: Place, (): ()) -> Option<()> {
         let Value::List(list) = target.value else { return None };
-        list.last().filter(|last| last.count().is_none())?;
-        list.0.unique()?.pop().map(std::mem::forget)
+        list.0.allows_plain_write(&mut false).then_some(())?;
+        list.0.run().last().filter(|last| last.count().is_none())?;
+        list.0.unshared()?.pop().map(std::mem::forget)
     }
 }
 

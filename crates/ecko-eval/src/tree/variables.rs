@@ -71,9 +71,9 @@ pub(crate) enum Move {
     /// The variable is read again.
     Never,
     /// This is its last use. But a stream closes with its last reference, and must stay open to the
-    /// end of the scope, so a value that is seen to hold a handle stays.
+    /// end of the scope, so a value that may hold a handle stays.
     Last,
-    /// This is its last use, and what comes of it takes the variable's place.
+    /// It is a temporary, which is no variable of the program.
     Always,
 }
 
@@ -82,32 +82,9 @@ impl Move {
     pub(crate) fn takes(self, value: &Value) -> bool {
         match self {
             Move::Never => false,
-            Move::Last => !Handle::any_made() || !holds_handle(value, &mut 32),
+            Move::Last => !Handle::any_made() || !value.may_hold_handle(),
             Move::Always => true,
         }
-    }
-}
-
-/// Whether there is a handle among the first `budget` values inside `value`.
-#[inline(never)]
-fn holds_handle(value: &Value, budget: &mut usize) -> bool {
-    let mut any = |values: &mut dyn Iterator<Item = &Value>| {
-        for value in values {
-            let Some(left) = budget.checked_sub(1) else { break };
-            *budget = left;
-            if !value.is_scalar() && holds_handle(value, budget) {
-                return true;
-            }
-        }
-        false
-    };
-    match value {
-        Value::Handle(_) | Value::Variable(_) => true,
-        Value::List(list) => any(&mut list.iter().take(4)),
-        Value::Map(map) => any(&mut map.unordered().map(|(_, value)| value)),
-        Value::Struct(record) => any(&mut record.values().iter()),
-        Value::Function(function) => any(&mut function.captures().iter()),
-        _ => false,
     }
 }
 

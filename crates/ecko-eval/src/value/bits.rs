@@ -14,6 +14,27 @@ const LAST_TAG: u64 = 31;
 /// The discriminant of `Value::Int`. Before it come `null` and the bools.
 const FIRST_WITH_PAYLOAD: u64 = 6;
 
+/// Sets of the variants of [`Value`], with a bit for each discriminant.
+pub(crate) struct Tag;
+
+impl Tag {
+    pub(crate) const NULL: u32 = 1 << 0;
+    pub(crate) const BOOL: u32 = 1 << 2 | 1 << 4;
+    pub(crate) const INT: u32 = 1 << 6;
+    pub(crate) const FLOAT: u32 = 1 << 8;
+    pub(crate) const STRING: u32 = 1 << 9;
+    pub(crate) const BYTES: u32 = 1 << 11;
+    pub(crate) const LIST: u32 = 1 << 13;
+    pub(crate) const MAP: u32 = 1 << 15;
+    pub(crate) const FUNCTION: u32 = 1 << 19;
+    pub(crate) const DECIMAL: u32 = 1 << 21;
+
+    #[inline(always)]
+    pub(crate) fn is_among(value: &Value, tags: u32) -> bool {
+        tags.wrapping_shr(value.tag() as u32) & 1 == 1
+    }
+}
+
 // SAFETY: values are immutable through `&self`, apart from captured variables, which lock once
 // they are shared, and handles, which are `Send + Sync`.
 unsafe impl Crosses for Value {
@@ -57,8 +78,8 @@ impl Value {
     }
 
     #[inline(always)]
-    pub(crate) fn has_tag_of(&self, other: &Value) -> bool {
-        self.tag() == other.tag()
+    pub(crate) fn has_type_of(&self, other: &Value) -> bool {
+        self.tag() == other.tag() || self.as_bool().and(other.as_bool()).is_some()
     }
 
     /// Whether this is anything but null or a bool.

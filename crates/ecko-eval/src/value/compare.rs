@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use ecko_syntax::with_stack;
 use rust_decimal::prelude::ToPrimitive;
 
-use super::Value;
+use super::{List, Value};
 use crate::{Error, checkpoint};
 
 /// How many containers a comparison visits before it starts to remember them.
@@ -87,8 +87,8 @@ impl Walk {
         outcome
     }
 
-    fn all_equal(&mut self, left: &[Value], right: &[Value]) -> bool {
-        left.len() == right.len() && left.iter().zip(right).all(|(a, b)| self.equal(a, b))
+    fn all_equal(&mut self, left: &List, right: &List) -> bool {
+        left.len() == right.len() && left.iter().zip(right.iter()).all(|(a, b)| self.equal(a, b))
     }
 
     fn equal(&mut self, left: &Value, right: &Value) -> bool {
@@ -120,7 +120,7 @@ impl Walk {
                         fields.all(|(name, a)| b.find(name).is_some_and(|b| walk.equal(a, b)))
                     })
             }
-            (Value::Range(a), Value::Range(b)) => a.len() == b.len() && a.get(0) == b.get(0),
+            (Value::Range(a), Value::Range(b)) => (a.get(0), a.last()) == (b.get(0), b.last()),
             (Value::Secret(a), Value::Secret(b)) => {
                 self.descend(pair, true, |walk| walk.equal(a, b))
             }
@@ -194,20 +194,13 @@ impl Value {
     }
 
     /// Where it first is among `items`. Raises if the work has to stop.
-    pub fn position_in(&self, items: &[Value]) -> crate::Result<Option<usize>> {
-        for (number, run) in items.chunks(COMPARED_UNCHECKED).enumerate() {
-            let found = Walk::stoppable(|walk| {
-                let equal = |item: &Value| {
-                    self.equals_by_bits(item).unwrap_or_else(|| walk.equal(self, item))
-                };
-                run.iter().position(equal)
-            })?;
-            if let Some(position) = found {
-                return Ok(Some(number * COMPARED_UNCHECKED + position));
-            }
-            checkpoint()?;
-        }
-        Ok(None)
+    pub fn position_in(&self, items: &List) -> crate::Result<Option<usize>> {
+        Walk::stoppable(|walk| {
+            items.iter().enumerate().position(|(position, item)| {
+                (position + 1).is_multiple_of(COMPARED_UNCHECKED) && walk.must_stop()
+                    || self.equals_by_bits(item).unwrap_or_else(|| walk.equal(self, item))
+            })
+        })
     }
 
     /// Hashes the value, reading no more than `budget` of its members.

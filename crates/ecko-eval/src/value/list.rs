@@ -1,14 +1,40 @@
-//! Lists and bytes. Both change in place unless they are shared.
+//! Lists.
 
-use std::ops::{Deref, Range};
+use std::ops::{Deref, Index, Range};
 
 use super::Value;
-use crate::heap::Array;
+use super::collection::{Collection, Form, Member, SMALL};
 
-/// An Ecko list.
+impl Member for Value {
+    type Index = std::convert::Infallible;
+    const FLATTENED_PER_USE: usize = 8;
+
+    #[inline(always)]
+    fn value(&self) -> &Value {
+        self
+    }
+
+    #[inline(always)]
+    fn value_mut(&mut self) -> &mut Value {
+        self
+    }
+
+    fn in_order(items: &[Value]) -> impl ExactSizeIterator<Item = &Value> {
+        items.iter()
+    }
+
+    fn index(_: &[Value]) -> Option<Self::Index> {
+        None
+    }
+}
+
+/// An Ecko list. Changing one item takes amortised O(log n) at worst, even if the list is shared.
+///
+/// It can be used as a slice, which may cost O(n) once for each version of a large list. Its own
+/// methods, and indexing by position, never do.
 #[derive(Clone)]
 #[repr(transparent)]
-pub struct List(pub(crate) Array<(), Value>);
+pub struct List(pub(crate) Collection<Value>);
 
 impl List {
     /// An empty list.
@@ -20,55 +46,142 @@ impl List {
     /// [`Runtime::reserve_items`](crate::Runtime::reserve_items) first.
     #[inline]
     pub fn with_capacity(capacity: usize) -> List {
-        List(Array::build((), capacity, |_| {}))
+        List(Collection::build(capacity, |_| {}))
+    }
+
+    /// A list with one item for each of `sources`, unless making one fails.
+    #[inline(always)]
+    pub(crate) fn try_build<S, E>(
+        sources: &[S],
+        make: impl FnMut(&S) -> Result<Value, E>,
+    ) -> Result<List, E> {
+        Collection::try_build(sources, make).map(List)
+    }
+
+    /// The number of items.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no items.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The item at `position`.
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> Option<&Value> {
+        #[cold]
+        fn in_pages(items: &Collection<Value>, position: usize) -> Option<&Value> {
+            match items.form() {
+                Form::Flat(flat) => flat.run().get(position),
+                Form::Paged(pages) => pages.get(position),
+            }
+        }
+        self.0.run().get(position).or_else(|| in_pages(&self.0, position))
+    }
+
+    /// The first item.
+    #[inline(always)]
+    pub fn first(&self) -> Option<&Value> {
+        self.get(0)
+    }
+
+    /// The last item.
+    #[inline(always)]
+    pub fn last(&self) -> Option<&Value> {
+        self.0.run().last().or_else(|| self.get(self.len().checked_sub(1)?))
+    }
+
+    /// The items in order.
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Value> + DoubleEndedIterator + Clone {
+        self.0.iter()
     }
 
     /// Appends one item.
     #[inline(always)]
     pub fn push(&mut self, item: impl Into<Value>) {
-        self.0.make_unique(1).push(item.into());
+        let item = item.into();
+        if self.0.is_simple() {
+            self.0.block_mut(1).push(item)
+        } else {
+            self.insert(self.len(), item)
+        }
     }
 
     /// Removes the last item.
     #[inline]
     pub fn pop(&mut self) -> Option<Value> {
-        self.0.make_unique(0).pop()
+        if self.0.is_simple() {
+            return self.0.block_mut(0).pop();
+        }
+        self.len().checked_sub(1).map(|last| self.remove(last))
     }
 
     /// Appends copies of `items`.
     pub fn extend_from_slice(&mut self, items: &[Value]) {
-        self.0.make_unique(items.len()).extend(items);
+        if self.0.is_simple() {
+            self.0.block_mut(items.len()).extend(items);
+        } else {
+            self.splice(self.len(), items.iter().cloned());
+        }
     }
 
-    /// The items, for writing.
-    #[inline(always)]
+    /// Appends the items of `more`. The longer of the two lists is the one that is changed.
+    pub(crate) fn append(&mut self, more: &List) {
+        if more.len() > SMALL && self.len() <= more.len() / Value::FLATTENED_PER_USE {
+            let front = std::mem::replace(self, more.clone());
+            self.splice(0, front.iter().cloned());
+        } else if more.0.paged().is_some() {
+            self.splice(self.len(), more.iter().cloned());
+        } else {
+            self.extend_from_slice(more);
+        }
+    }
+
+    fn splice(&mut self, position: usize, items: impl ExactSizeIterator<Item = Value>) {
+        if items.len() > 0 {
+            self.0.prepare(items.len(), self.len() - position);
+            self.0.insert(position, items);
+        }
+    }
+
+    /// The items, for writing. This takes O(n) if the list is shared.
     pub fn items_mut(&mut self) -> &mut [Value] {
-        self.0.make_unique(0).into_items()
+        self.0.run_mut()
+    }
+
+    /// The item at `position` for writing, if nothing has to be told of the write.
+    #[inline(always)]
+    pub(crate) fn simple_item_mut(&mut self, position: usize) -> Option<&mut Value> {
+        self.0.is_simple().then(|| self.0.block_mut(0).into_items().get_mut(position))?
+    }
+
+    /// Lets `change` work on the item at `position`, which must exist.
+    #[inline]
+    pub(crate) fn update<R>(&mut self, position: usize, change: impl FnOnce(&mut Value) -> R) -> R {
+        self.0.prepare(0, 0);
+        self.0.update(position, change)
     }
 
     /// Puts `item` before `position`, which is at most the length.
+    #[inline(never)]
     pub fn insert(&mut self, position: usize, item: Value) {
-        self.push(item);
-        self.items_mut()[position..].rotate_right(1);
+        self.splice(position, [item].into_iter());
     }
 
     /// Removes the item at `position`, which must exist.
-    pub fn remove(&mut self, position: usize) {
-        self.0.make_unique(0).remove(position..position + 1);
+    pub fn remove(&mut self, position: usize) -> Value {
+        self.0.prepare(0, self.len() - position);
+        self.0.remove(position)
     }
 
     /// Keeps only the items in `range`, which must be in bounds.
     pub fn keep(&mut self, range: Range<usize>) {
-        let len = self.len();
-        match self.0.unique() {
-            Some(mut items) => {
-                items.remove(range.end..len);
-                if range.start > 0 {
-                    items.remove(0..range.start);
-                }
-            }
-            None => *self = List::from(&self[range]),
-        }
+        self.0.keep(range);
     }
 }
 
@@ -83,13 +196,45 @@ impl Deref for List {
 
     #[inline(always)]
     fn deref(&self) -> &[Value] {
-        self.0.items()
+        self.0.flat().run()
+    }
+}
+
+impl Index<usize> for List {
+    type Output = Value;
+
+    #[inline(always)]
+    fn index(&self, position: usize) -> &Value {
+        self.get(position).expect("the position is in bounds")
+    }
+}
+
+/// Without these, the compiler would not look past `Index<usize>` to the slice.
+macro_rules! index_by_ranges {
+    ($($range:ident)*) => {$(
+        impl Index<std::ops::$range<usize>> for List {
+            type Output = [Value];
+
+            fn index(&self, range: std::ops::$range<usize>) -> &[Value] {
+                &(**self)[range]
+            }
+        }
+    )*};
+}
+
+index_by_ranges!(Range RangeFrom RangeTo);
+
+impl Index<std::ops::RangeFull> for List {
+    type Output = [Value];
+
+    fn index(&self, _: std::ops::RangeFull) -> &[Value] {
+        self
     }
 }
 
 impl From<&[Value]> for List {
     fn from(items: &[Value]) -> List {
-        List(Array::build((), items.len(), |list| list.extend(items)))
+        List(Collection::build(items.len(), |list| list.extend(items)))
     }
 }
 
@@ -111,39 +256,6 @@ impl<T: Into<Value>> FromIterator<T> for List {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> List {
         let items = items.into_iter();
         let room = items.size_hint().0;
-        List(Array::build((), room, |list| items.for_each(|item| list.push(item.into()))))
-    }
-}
-
-/// Ecko's `bytes`.
-#[derive(Clone)]
-#[repr(transparent)]
-pub struct Bytes(Array<(), u8>);
-
-impl Bytes {
-    /// Appends `more`.
-    pub fn extend_from_slice(&mut self, more: &[u8]) {
-        self.0.make_unique(more.len()).append(more);
-    }
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    #[inline(always)]
-    fn deref(&self) -> &[u8] {
-        self.0.items()
-    }
-}
-
-impl From<&[u8]> for Bytes {
-    fn from(bytes: &[u8]) -> Bytes {
-        Bytes(Array::build((), bytes.len(), |block| block.append(bytes)))
-    }
-}
-
-impl From<Vec<u8>> for Bytes {
-    fn from(bytes: Vec<u8>) -> Bytes {
-        Bytes::from(bytes.as_slice())
+        List(Collection::build(room, |list| items.for_each(|item| list.push(item.into()))))
     }
 }

@@ -1,7 +1,8 @@
 //! Maps, which are both the language's records and its dictionaries.
 //!
-//! Entries lie in one run, in no set order. A small map is searched by comparing words, and a large
-//! one gains a hash index. The sorted order is made only when it is asked for.
+//! The entries of a flat map lie in no set order. A small one is searched by comparing words, and a
+//! large one gains a hash index. They are sorted when a script asks for their order. A paged map is
+//! always sorted, so a large map that is sorted again and again turns into one.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -10,8 +11,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::collection::{Collection, Form, Member, Members};
 use super::{Str, Value};
-use crate::heap::{Array, Item};
+use crate::heap::{Item, tally};
 
 /// The most entries that are searched without an index.
 const SMALL: usize = 8;
@@ -19,7 +21,7 @@ const SMALL: usize = 8;
 const RECORD: usize = 32;
 
 #[derive(Clone)]
-struct Entry {
+pub(crate) struct Entry {
     key: Str,
     value: Value,
 }
@@ -31,8 +33,40 @@ impl Item for Entry {
     }
 }
 
+impl Member for Entry {
+    type Index = Index;
+    const FLATTENED_PER_USE: usize = 2;
+
+    #[inline(always)]
+    fn value(&self) -> &Value {
+        &self.value
+    }
+
+    #[inline(always)]
+    fn value_mut(&mut self) -> &mut Value {
+        &mut self.value
+    }
+
+    fn in_order(entries: &[Entry]) -> impl ExactSizeIterator<Item = &Entry> {
+        tally(entries.len());
+        // Keys are compared by their first bytes, which lie together, and read again only on a tie.
+        let mut sorted: SmallVec<[_; SMALL]> =
+            entries.iter().map(|entry| (entry.key.prefix(), entry)).collect();
+        sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
+        sorted.into_iter().map(|(_, entry)| entry)
+    }
+
+    fn index(entries: &[Entry]) -> Option<Index> {
+        let mut index = None;
+        if entries.len() > SMALL {
+            index_newest(&mut index, entries);
+        }
+        index
+    }
+}
+
 #[derive(Clone, Default)]
-struct Index {
+pub(crate) struct Index {
     positions: HashTable<u32>,
     hasher: RandomState,
 }
@@ -79,10 +113,25 @@ impl Position {
     }
 }
 
-/// An Ecko map.
+/// An Ecko map. Changing one entry takes amortised O(log n) at worst, even if the map is shared.
 #[derive(Clone)]
 #[repr(transparent)]
-pub struct Map(Array<Option<Box<Index>>, Entry>);
+pub struct Map(pub(crate) Collection<Entry>);
+
+/// Where `key` is among the entries of a flat map.
+#[inline]
+fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
+    let entries = flat.run();
+    match flat.index() {
+        None if key.is_inline() => entries.iter().position(|entry| entry.key.bits() == key.bits()),
+        None => entries.iter().position(|entry| entry.key == *key),
+        // An inline key is compared and hashed as one word.
+        Some(index) if key.is_inline() => {
+            index.find(key, |position| entries[position].key.bits() == key.bits())
+        }
+        Some(index) => index.find(key, |position| entries[position].key == *key),
+    }
+}
 
 impl Map {
     /// The bytes that one entry takes.
@@ -96,7 +145,7 @@ impl Map {
     /// An empty map with room for `capacity` entries.
     #[inline]
     pub fn with_capacity(capacity: usize) -> Map {
-        Map(Array::build(None, capacity, |_| {}))
+        Map(Collection::build(capacity, |_| {}))
     }
 
     /// A map with one entry for each of `sources`. Their keys must all differ.
@@ -105,21 +154,20 @@ impl Map {
         sources: &[S],
         mut make: impl FnMut(&S) -> Result<(Str, Value), E>,
     ) -> Result<Map, E> {
-        let mut block = Array::try_build(None, sources, |source| {
-            make(source).map(|(key, value)| Entry { key, value })
-        })?;
+        let entry = |source: &S| make(source).map(|(key, value)| Entry { key, value });
+        let mut entries = Collection::try_build(sources, entry)?;
         if sources.len() > SMALL {
-            let mut block = block.make_unique(0);
-            let (index, entries) = block.parts();
-            index_newest(index, entries);
+            let mut block = entries.block_mut(0);
+            let (head, entries) = block.parts();
+            index_newest(head.index_mut(), entries);
         }
-        Ok(Map(block))
+        Ok(Map(entries))
     }
 
     /// The number of entries.
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.0.items().len()
+        self.0.len()
     }
 
     /// Whether there are no entries.
@@ -127,33 +175,64 @@ impl Map {
         self.len() == 0
     }
 
+    /// The value under `key`.
     #[inline]
-    pub(crate) fn position(&self, key: &Str) -> Option<usize> {
-        let entries = self.0.items();
-        match self.0.head() {
-            None if key.is_inline() => {
-                entries.iter().position(|entry| entry.key.bits() == key.bits())
+    pub fn find(&self, key: &Str) -> Option<&Value> {
+        #[cold]
+        fn in_pages<'a>(entries: &'a Collection<Entry>, key: &Str) -> Option<&'a Entry> {
+            match entries.form() {
+                Form::Flat(flat) => flat.run().get(position_in(flat, key)?),
+                Form::Paged(pages) => pages.search(&|entry| entry.key.cmp(key)).1,
             }
-            None => entries.iter().position(|entry| entry.key == *key),
-            // An inline key is compared and hashed as one word.
-            Some(index) if key.is_inline() => {
-                index.find(key, |position| entries[position].key.bits() == key.bits())
+        }
+        match position_in(&self.0, key) {
+            Some(position) => self.0.run().get(position),
+            None => self.0.paged().and_then(|_| in_pages(&self.0, key)),
+        }
+        .map(Entry::value)
+    }
+
+    /// [`Map::find`] for plain text.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let entries = self.0.run();
+        match Str::inline(key) {
+            Some(key) => self.find(&key),
+            None if (1..=SMALL).contains(&entries.len()) => {
+                entries.iter().find(|entry| *entry.key == *key).map(Entry::value)
             }
-            Some(index) => index.find(key, |position| entries[position].key == *key),
+            None => self.find(&Str::from(key)),
         }
     }
 
     /// The entry at `position`, if its key is this very word.
     #[inline(always)]
     pub(crate) fn probe(&self, position: usize, key: &Str) -> Option<&Value> {
-        let entry = self.0.items().get(position)?;
+        let entry = self.0.run().get(position)?;
         (entry.key.bits() == key.bits()).then_some(&entry.value)
     }
 
-    /// [`Map::probe`] for writing, unless the map is shared. A record is searched if the key has moved.
+    /// Where `key` is in a flat map, looking first where `cache` says.
+    #[inline(always)]
+    pub(crate) fn position(&self, key: &Str, cache: Option<&Position>) -> Option<usize> {
+        let Some(cache) = cache else { return position_in(&self.0, key) };
+        let known = Some(cache.get()).filter(|&position| self.probe(position, key).is_some());
+        known.or_else(|| position_in(&self.0, key).inspect(|&position| cache.set(position)))
+    }
+
+    /// [`Map::find`], looking first where `cache` says.
+    #[inline]
+    pub(crate) fn find_cached(&self, key: &Str, cache: &Position) -> Option<&Value> {
+        match self.position(key, Some(cache)) {
+            Some(position) => self.0.run().get(position).map(Entry::value),
+            None => self.0.paged().and_then(|_| self.find(key)),
+        }
+    }
+
+    /// [`Map::probe`] for a fast path that writes, unless the map is shared. A record is searched if
+    /// the key has moved.
     #[inline(always)]
     pub(crate) fn probe_unshared(&mut self, position: &Position, key: &Str) -> Option<&mut Value> {
-        let (entries, mut at) = (self.0.unshared_items()?, position.get());
+        let (entries, mut at) = (self.0.unshared_run()?, position.get());
         let is_it = |entry: &Entry| entry.key.bits() == key.bits();
         if !entries.get(at).is_some_and(is_it) {
             std::hint::cold_path();
@@ -163,99 +242,194 @@ impl Map {
         entries.get_mut(at).map(|entry| &mut entry.value)
     }
 
-    #[inline(always)]
-    pub(crate) fn value_at(&self, position: usize) -> &Value {
-        &self.0.items()[position].value
-    }
-
-    #[inline(always)]
-    pub(crate) fn value_at_mut(&mut self, position: usize) -> &mut Value {
-        &mut self.0.make_unique(0).into_items()[position].value
-    }
-
-    /// The value under `key`.
+    /// [`Map::find`] for a fast path that writes, unless the map is shared.
     #[inline]
-    pub fn find(&self, key: &Str) -> Option<&Value> {
-        self.position(key).map(|position| self.value_at(position))
+    pub(crate) fn find_unshared(&mut self, key: &Str) -> Option<&mut Value> {
+        let position = position_in(&self.0, key)?;
+        self.0.unshared_run()?.get_mut(position).map(Entry::value_mut)
     }
 
-    /// [`Map::find`] for plain text.
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.find(&Str::from(key))
+    /// Whether the map is flat, and nothing has to be told of a write to it.
+    #[inline(always)]
+    pub(crate) fn is_simple(&self) -> bool {
+        self.0.is_simple()
     }
 
-    /// The value under `key`, for writing. A missing key is added with `null`.
+    /// The value at `position` of a map that [is simple](Map::is_simple), for writing.
+    #[inline(always)]
+    pub(crate) fn simple_value_mut(&mut self, position: usize) -> &mut Value {
+        debug_assert!(self.is_simple());
+        &mut self.0.block_mut(0).into_items()[position].value
+    }
+
+    /// Gets ready for a change, and gives the position of `key`, or else the one that it would get.
+    fn prepare(&mut self, key: &Str) -> Result<usize, usize> {
+        self.0.prepare(1, 0);
+        let Some(pages) = self.0.paged() else {
+            return position_in(&self.0, key).ok_or(self.len());
+        };
+        let (position, found) = pages.search(&|entry| entry.key.cmp(key));
+        found.map(|_| position).ok_or(position)
+    }
+
+    /// Lets `change` work on the value under `key`, or gives it back if there is none.
+    #[inline]
+    pub(crate) fn update<R, F: FnOnce(&mut Value) -> R>(
+        &mut self,
+        key: &Str,
+        change: F,
+    ) -> Result<R, F> {
+        match self.prepare(key) {
+            Ok(position) => Ok(self.0.update(position, change)),
+            Err(_) => Err(change),
+        }
+    }
+
+    /// The value under `key`, for writing. A missing key is added with `null`. This is for filling
+    /// a new map: it takes O(n) if the map is shared.
     #[inline]
     pub fn entry(&mut self, key: &Str) -> &mut Value {
-        let position = self.position(key).unwrap_or_else(|| {
-            self.push_new(key.clone(), Value::Null);
+        if !self.is_simple() {
+            self.0.run_mut();
+        }
+        let position = position_in(&self.0, key).unwrap_or_else(|| {
+            self.push_flat(key.clone(), Value::Null);
             self.len() - 1
         });
-        self.value_at_mut(position)
+        self.simple_value_mut(position)
     }
 
     /// Sets `key`.
     #[inline]
     pub fn insert(&mut self, key: impl Into<Str>, value: impl Into<Value>) {
-        let key = key.into();
-        match self.position(&key) {
-            Some(position) => self.value_at_mut(position).assign(value.into()),
-            None => self.push_new(key, value.into()),
+        let (key, value) = (key.into(), value.into());
+        if !self.is_simple() {
+            return self.insert_generally(key, value);
+        }
+        match position_in(&self.0, &key) {
+            Some(position) => self.simple_value_mut(position).assign(value),
+            None => self.push_flat(key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_generally(&mut self, key: Str, value: Value) {
+        match self.prepare(&key) {
+            Ok(position) => self.0.update(position, |old| old.assign(value)),
+            Err(position) if self.0.paged().is_some() => {
+                self.0.insert(position, [Entry { key, value }].into_iter())
+            }
+            Err(_) => {
+                self.0.note_added(&value);
+                self.push_flat(key, value);
+            }
         }
     }
 
     /// Adds a key without searching for it. The caller knows that it is not there.
     #[inline(always)]
     pub fn push_new(&mut self, key: Str, value: Value) {
-        let mut block = self.0.make_unique(1);
+        if self.is_simple() {
+            self.push_flat(key, value)
+        } else {
+            self.insert_generally(key, value)
+        }
+    }
+
+    #[inline(always)]
+    fn push_flat(&mut self, key: Str, value: Value) {
+        let is_indexed = self.0.run().len() >= SMALL || self.0.index().is_some();
+        let mut block = self.0.block_mut(1);
         block.push(Entry { key, value });
-        let (index, entries) = block.parts();
-        if entries.len() > SMALL || index.is_some() {
-            index_newest(index, entries);
+        if is_indexed {
+            let (head, entries) = block.parts();
+            index_newest(head.index_mut(), entries);
+        }
+    }
+
+    /// Sets every key of `other`. The larger of the two maps is the one that is changed.
+    pub(crate) fn merge(&mut self, other: &Map) {
+        if other.len() <= self.len().max(RECORD) {
+            return other
+                .unordered()
+                .for_each(|(key, value)| self.insert(key.clone(), value.clone()));
+        }
+        let earlier = std::mem::replace(self, other.clone());
+        for (key, value) in earlier.unordered().filter(|(key, _)| other.find(key).is_none()) {
+            self.push_new(key.clone(), value.clone());
         }
     }
 
     /// Removes `key`, and returns its value.
     pub fn remove(&mut self, key: &Str) -> Option<Value> {
-        let position = self.position(key)?;
-        let mut block = self.0.make_unique(0);
-        let (index, entries) = block.parts();
-        let last = entries.len() - 1;
-        if let Some(index) = index {
-            index.slot(key, position).remove();
-            if position != last {
-                *index.slot(&entries[last].key, last).get_mut() = position as u32;
-            }
+        if !self.0.is_unshared() {
+            self.find(key)?;
         }
-        entries.swap(position, last);
-        block.pop().map(|entry| entry.value)
+        let mut position = self.prepare(key).ok()?;
+        if self.0.paged().is_none() {
+            // The last entry takes its place, so that no other has to move.
+            let is_indexed = self.0.index().is_some();
+            let mut block = self.0.block_mut(0);
+            let (head, entries) = block.parts();
+            let last = entries.len() - 1;
+            if is_indexed && let Some(index) = head.index_mut() {
+                index.slot(key, position).remove();
+                if position != last {
+                    *index.slot(&entries[last].key, last).get_mut() = position as u32;
+                }
+            }
+            entries.swap(position, last);
+            position = last;
+        }
+        Some(self.0.remove(position).value)
     }
 
     /// The entries in code point order of their keys, which is the order that scripts see.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Str, &Value)> {
-        // Keys are compared by their first bytes, which lie together, and read again only on a tie.
-        let mut sorted: SmallVec<[_; SMALL]> =
-            self.0.items().iter().map(|entry| (entry.key.prefix(), entry)).collect();
-        sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
-        sorted.into_iter().map(|(_, entry)| (&entry.key, &entry.value))
+        let ordered = self.0.ordered();
+        let sorted = Entry::in_order(if ordered.is_some() { &[] } else { self.0.run() });
+        InOrder { sorted, ordered }
     }
 
     /// The entries in no set order, without the cost of sorting.
     pub fn unordered(&self) -> impl ExactSizeIterator<Item = (&Str, &Value)> {
-        self.0.items().iter().map(|entry| (&entry.key, &entry.value))
+        self.0.iter().map(|entry| (&entry.key, &entry.value))
     }
 
     /// The values in the order of [`Map::unordered`], for writing. Cloning a map and filling these
     /// in is the quickest way to make many maps with the same keys.
     pub fn values_mut(&mut self) -> impl ExactSizeIterator<Item = &mut Value> {
-        self.0.make_unique(0).into_items().iter_mut().map(|entry| &mut entry.value)
+        self.0.run_mut().iter_mut().map(Entry::value_mut)
     }
 }
 
+/// The entries of a map that has just been sorted, or else of its pages.
+struct InOrder<'a, I> {
+    sorted: I,
+    ordered: Option<Members<'a, Entry>>,
+}
+
+impl<'a, I: ExactSizeIterator<Item = &'a Entry>> Iterator for InOrder<'a, I> {
+    type Item = (&'a Str, &'a Value);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let entry = self.sorted.next().or_else(|| self.ordered.as_mut()?.next())?;
+        Some((&entry.key, &entry.value))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.ordered.as_ref().map_or(self.sorted.size_hint(), Members::size_hint)
+    }
+}
+
+impl<'a, I: ExactSizeIterator<Item = &'a Entry>> ExactSizeIterator for InOrder<'a, I> {}
+
 #[inline(never)]
-fn index_newest(index: &mut Option<Box<Index>>, entries: &[Entry]) {
-    let index = index.get_or_insert_with(|| {
-        Box::new(Index { positions: HashTable::with_capacity(SMALL + 1), ..Index::default() })
+fn index_newest(index: &mut Option<Index>, entries: &[Entry]) {
+    let index = index.get_or_insert_with(|| Index {
+        positions: HashTable::with_capacity(SMALL + 1),
+        ..Index::default()
     });
     let indexed = index.positions.len();
     if indexed < index.positions.capacity() && indexed + 1 == entries.len() {

@@ -1,6 +1,8 @@
 //! Values: two words each, so that they travel in registers.
 
 mod bits;
+mod bytes;
+pub(crate) mod collection;
 mod compare;
 mod function;
 mod list;
@@ -16,10 +18,11 @@ use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-pub(crate) use self::bits::{Owned, Ref, keep_branch};
+pub(crate) use self::bits::{Owned, Ref, Tag, keep_branch};
+pub use self::bytes::Bytes;
 pub(crate) use self::function::Callee;
 pub use self::function::{Function, HostFunction, Parameter};
-pub use self::list::{Bytes, List};
+pub use self::list::List;
 pub use self::map::Map;
 pub(crate) use self::map::Position;
 pub use self::object::{Handle, Object};

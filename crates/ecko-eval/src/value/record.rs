@@ -4,6 +4,7 @@ use ecko_syntax::Location;
 use ecow::EcoString;
 
 use super::{Str, Value};
+use crate::check::Check;
 use crate::heap::{Array, Shared};
 use crate::types::Type;
 
@@ -21,6 +22,7 @@ pub struct Variant {
     pub types: Box<[Type]>,
     /// Where each field is declared, if a script has done that.
     pub(crate) places: Box<[Location]>,
+    pub(crate) checks: Box<[Check]>,
     /// The `##` comment above it. A record has only that of its type.
     pub description: Option<String>,
     /// The `##` comment above its type.
@@ -47,6 +49,7 @@ impl Struct {
             fields: fields.iter().map(|(name, _)| name.clone()).collect(),
             types: fields.iter().map(|_| Type::Any).collect(),
             places: Box::default(),
+            checks: fields.iter().map(|_| Check::new(&Type::Any, true)).collect(),
             description: None,
             type_description: None,
         };
@@ -83,6 +86,11 @@ impl Struct {
     /// The value of `field`.
     pub fn find(&self, field: &Str) -> Option<&Value> {
         self.position(field).map(|position| &self.values()[position])
+    }
+
+    /// [`Struct::find`] for plain text.
+    pub(crate) fn get(&self, field: &str) -> Option<&Value> {
+        self.values().get(self.variant().fields.iter().position(|name| **name == *field)?)
     }
 
     /// The fields in code point order of their names, which is the order that scripts see.

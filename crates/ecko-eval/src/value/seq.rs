@@ -18,10 +18,14 @@ pub struct Range {
 }
 
 impl Range {
-    /// How many ints it holds, up to the largest int.
+    fn count(&self) -> i128 {
+        (i128::from(self.end) - i128::from(self.start) + i128::from(self.inclusive)).max(0)
+    }
+
+    /// How many ints it holds, which can be more than an int counts. The range of all ints has one
+    /// more than this says.
     pub fn len(&self) -> usize {
-        let len = i128::from(self.end) - i128::from(self.start) + i128::from(self.inclusive);
-        len.clamp(0, i64::MAX.into()) as usize
+        self.count().try_into().unwrap_or(usize::MAX)
     }
 
     /// Whether it holds none.
@@ -31,7 +35,18 @@ impl Range {
 
     /// The int at `position`.
     pub fn get(&self, position: usize) -> Option<i64> {
-        (position < self.len()).then(|| self.start + position as i64)
+        ((position as i128) < self.count()).then(|| self.start.wrapping_add(position as i64))
+    }
+
+    /// The int that `index` means; a negative one counts from the end.
+    pub fn at(&self, index: i64) -> Option<i64> {
+        let position = i128::from(index) + if index < 0 { self.count() } else { 0 };
+        self.get(position.try_into().ok()?)
+    }
+
+    /// The last int.
+    pub fn last(&self) -> Option<i64> {
+        self.at(-1)
     }
 
     /// Whether it holds `number`.
@@ -79,7 +94,7 @@ impl Seq {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator {
         (0..self.len()).map(|position| match self {
             Seq::List(list) => list[position].clone(),
-            Seq::Range(range) => Value::Int(range.start + position as i64),
+            Seq::Range(range) => Value::Int(range.start.wrapping_add(position as i64)),
         })
     }
 

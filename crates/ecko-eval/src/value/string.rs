@@ -46,7 +46,7 @@ impl Str {
     /// The byte at which character `position` starts, or the length if there is none.
     #[inline]
     pub fn offset_of(&self, position: usize) -> usize {
-        if self.is_ascii() { position.min(self.len()) } else { self.0.offset_of(position) }
+        self.0.offset_of(position)
     }
 
     /// The characters in `range`, which is clamped to the text.
@@ -54,6 +54,12 @@ impl Str {
     pub fn substring(&self, range: std::ops::Range<usize>) -> &str {
         let start = self.offset_of(range.start);
         &self[start..self.offset_of(range.end).max(start)]
+    }
+
+    /// The characters in `range`, which must be in bounds. A long piece may share its bytes.
+    #[inline]
+    pub fn slice(&self, range: std::ops::Range<usize>) -> Str {
+        Str(self.0.slice(range))
     }
 
     /// The character at `position`.
@@ -73,7 +79,7 @@ impl Str {
         self.0.append_to(out);
     }
 
-    /// Appends `more`, in place unless the text is shared.
+    /// Appends `more`, in amortised time proportional to that alone.
     #[inline]
     pub fn push_str(&mut self, more: &str) {
         self.0.push(more);

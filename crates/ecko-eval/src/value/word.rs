@@ -8,9 +8,8 @@
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicPtr, Ordering};
 
-use crate::heap::Array;
+use super::Bytes;
 
 const _: () = assert!(
     cfg!(all(target_endian = "little", target_pointer_width = "64")),
@@ -18,83 +17,10 @@ const _: () = assert!(
 );
 
 pub(super) const INLINE: usize = 7;
-/// How many characters lie between two entries of an [`Offsets`] table.
-const STRIDE: usize = 16;
-
-type Text = Array<Characters, u8>;
 
 /// If odd: the length times two, plus one, in the low byte, and the text above it.
 #[repr(transparent)]
 pub(super) struct Word(NonNull<u8>);
-
-/// If odd, the number of characters times two, plus one. Otherwise a boxed [`Offsets`].
-struct Characters(AtomicPtr<Offsets>);
-
-/// Where every [`STRIDE`]th character starts. Made when text that is not ASCII is first indexed.
-struct Offsets {
-    characters: usize,
-    starts: Vec<usize>,
-}
-
-impl Characters {
-    #[inline]
-    fn new(count: usize) -> Characters {
-        Characters(AtomicPtr::new(std::ptr::without_provenance_mut(count << 1 | 1)))
-    }
-
-    #[inline(always)]
-    fn read(&self) -> Result<usize, &Offsets> {
-        let pointer = self.0.load(Ordering::Acquire);
-        // SAFETY: an even word is a table, which only `drop` and `&mut self` free.
-        if pointer.addr() & 1 == 1 { Ok(pointer.addr() >> 1) } else { Err(unsafe { &*pointer }) }
-    }
-
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.read().unwrap_or_else(|offsets| offsets.characters)
-    }
-
-    fn offsets(&self, text: &str) -> &Offsets {
-        let characters = match self.read() {
-            Ok(characters) => characters,
-            Err(offsets) => return offsets,
-        };
-        let starts = text.char_indices().step_by(STRIDE).map(|(start, _)| start).collect();
-        let table = Box::into_raw(Box::new(Offsets { characters, starts }));
-        let count = *Characters::new(characters).0.get_mut();
-        if self.0.compare_exchange(count, table, Ordering::AcqRel, Ordering::Acquire).is_err() {
-            drop(Characters(AtomicPtr::new(table)));
-        }
-        self.offsets(text)
-    }
-
-    /// Takes note of `added` characters of `text`, which follow `len` bytes.
-    #[inline]
-    fn extend(&mut self, len: usize, text: &str, added: usize) {
-        let pointer = self.0.get_mut();
-        if pointer.addr() & 1 == 1 {
-            *pointer = pointer.wrapping_byte_add(added << 1);
-            return;
-        }
-        // SAFETY: an even word is a table, and `&mut self` is the only way to it.
-        let offsets = unsafe { &mut **pointer };
-        let skip = offsets.characters.next_multiple_of(STRIDE) - offsets.characters;
-        let starts = text.char_indices().skip(skip).step_by(STRIDE);
-        offsets.starts.extend(starts.map(|(start, _)| len + start));
-        offsets.characters += added;
-    }
-}
-
-impl Drop for Characters {
-    #[inline]
-    fn drop(&mut self) {
-        let pointer = *self.0.get_mut();
-        if pointer.addr() & 1 == 0 {
-            // SAFETY: an even word came from `Box::into_raw`, and is owned here.
-            drop(unsafe { Box::from_raw(pointer) });
-        }
-    }
-}
 
 #[inline]
 fn count_characters(text: &str) -> usize {
@@ -147,15 +73,16 @@ impl Word {
     /// `first` and `second`, which together do not fit inline.
     #[inline(always)]
     fn allocate(first: &str, second: &str) -> Word {
-        let characters = Characters::new(count_characters(first) + count_characters(second));
-        // Allocators round sizes up, so the rest of the last step is free to use.
-        let capacity = (first.len() + second.len()).next_multiple_of(16);
-        let text = Text::build(characters, capacity, |text| {
-            text.append(first.as_bytes());
-            text.append(second.as_bytes());
-        });
-        // SAFETY: an array is one non-null pointer. It is aligned, so even.
-        Word(unsafe { std::mem::transmute::<Text, NonNull<u8>>(text) })
+        let characters = count_characters(first) + count_characters(second);
+        Word::from_block(Bytes::joined(first.as_bytes(), second.as_bytes(), characters))
+    }
+
+    /// `text` is UTF-8 with its characters counted, and does not fit inline.
+    #[inline(always)]
+    fn from_block(text: Bytes) -> Word {
+        debug_assert!(text.len() > INLINE);
+        // SAFETY: a block is one non-null pointer. It is aligned, so even.
+        Word(unsafe { std::mem::transmute::<Bytes, NonNull<u8>>(text) })
     }
 
     #[inline(always)]
@@ -169,20 +96,20 @@ impl Word {
     }
 
     #[inline(always)]
-    fn block(&self) -> Option<&Text> {
-        // SAFETY: an even word is a `Text`, and both are transparent over the pointer.
-        (!self.is_inline()).then(|| unsafe { &*std::ptr::from_ref(self).cast::<Text>() })
+    fn block(&self) -> Option<&Bytes> {
+        // SAFETY: an even word is a `Bytes`, and both are transparent over the pointer.
+        (!self.is_inline()).then(|| unsafe { &*std::ptr::from_ref(self).cast::<Bytes>() })
     }
 
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        self.block().map_or(self.bits() as u8 as usize >> 1, |text| text.items().len())
+        self.block().map_or(self.bits() as u8 as usize >> 1, |text| text.len())
     }
 
     #[inline(always)]
     pub(super) fn as_str(&self) -> &str {
         let bytes = match self.block() {
-            Some(text) => text.items(),
+            Some(text) => text,
             // SAFETY: on a little-endian target the text follows the word's first byte.
             None => unsafe {
                 std::slice::from_raw_parts(std::ptr::from_ref(self).cast::<u8>().add(1), self.len())
@@ -195,19 +122,17 @@ impl Word {
     #[inline(always)]
     pub(super) fn is_ascii(&self) -> bool {
         match self.block() {
-            Some(text) => text.head().read().is_ok_and(|count| count == text.items().len()),
+            Some(text) => text.characters() == text.len(),
             None => self.bits() & 0x8080_8080_8080_8000 == 0,
         }
     }
 
-    /// The character at `position`, if the text is ASCII and has one there.
+    /// The character at `position`, if the text is plainly ASCII and has one there.
     #[inline(always)]
     pub(super) fn ascii_at(&self, position: usize) -> Option<Word> {
-        if position >= self.len() || !self.is_ascii() {
-            return None;
-        }
         let byte = match self.block() {
-            Some(text) => text.items()[position],
+            Some(text) => *text.plain_ascii()?.get(position)?,
+            None if position >= self.len() || !self.is_ascii() => return None,
             None => (self.bits() >> (8 + 8 * position)) as u8,
         };
         Some(Word::from_packed(byte.into(), 1))
@@ -216,7 +141,7 @@ impl Word {
     #[inline(always)]
     pub(super) fn char_count(&self) -> usize {
         match self.block() {
-            Some(text) => text.head().count(),
+            Some(text) => text.characters(),
             None => {
                 let continuations = self.bits() & !(self.bits() << 1) & 0x8080_8080_8080_8000;
                 if continuations == 0 {
@@ -228,16 +153,24 @@ impl Word {
     }
 
     /// The byte at which character `position` starts, or the length if there is none.
+    #[inline]
     pub(super) fn offset_of(&self, position: usize) -> usize {
-        let text = self.as_str();
-        let (from, skip) = match self.block() {
-            Some(block) if position >= 4 * STRIDE => {
-                let start = block.head().offsets(text).starts.get(position / STRIDE);
-                (start.copied().unwrap_or(text.len()), position % STRIDE)
-            }
-            _ => (0, position),
-        };
-        text[from..].char_indices().nth(skip).map_or(text.len(), |(start, _)| from + start)
+        match self.block() {
+            _ if self.is_ascii() => position.min(self.len()),
+            Some(text) => text.offset_of(position.min(text.characters())),
+            None => self.as_str().char_indices().nth(position).map_or(self.len(), |(at, _)| at),
+        }
+    }
+
+    /// The characters in `range`, which is in bounds.
+    #[inline]
+    pub(super) fn slice(&self, range: std::ops::Range<usize>) -> Word {
+        assert!(range.start <= range.end && range.end <= self.char_count());
+        let bytes = self.offset_of(range.start)..self.offset_of(range.end);
+        match self.block() {
+            Some(text) if bytes.len() > INLINE => Word::from_block(text.part(bytes, range.len())),
+            _ => Word::new(&self.as_str()[bytes]),
+        }
     }
 
     #[inline(always)]
@@ -266,12 +199,8 @@ impl Word {
     pub(super) fn push(&mut self, more: &str) {
         if !self.is_inline() {
             // SAFETY: as in `block`.
-            let block = unsafe { &mut *std::ptr::from_mut(self).cast::<Text>() };
-            if let Some(mut text) = block.unique() {
-                let (characters, bytes) = text.parts();
-                characters.extend(bytes.len(), more, count_characters(more));
-                return text.append(more.as_bytes());
-            }
+            let block = unsafe { &mut *std::ptr::from_mut(self).cast::<Bytes>() };
+            return block.push(more.as_bytes(), count_characters(more));
         }
         let joined = Word::inline(more).and_then(|more| self.join_inline(&more));
         *self = joined.unwrap_or_else(|| Word::allocate(self.as_str(), more));

@@ -175,3 +175,26 @@ fn a_stage_that_replaces_its_input_is_called_from_its_own_line() {
     let error = failure(&mut Engine::new(), "fn f(x) = x.a\nmut v = [1]\nv = v\n    |> f()");
     assert_eq!(error.diagnostics()[0].calls[0].location.line(), 4);
 }
+
+#[test]
+fn a_float_in_place_of_an_int_hints_at_floor_division() {
+    let start =
+        "let half = [4 / 2][0]\ntype P { n: Int }\nfn f(n: Int?) = n\nfn g() -> Int = half\n";
+    let uses =
+        ["[1][half]", "[1][half..]", "0..half", "\"a\" * half", "1 shl half", "take([1], half)"];
+    for code in
+        uses.into_iter().chain(["range(half)", "P(half)", "f(half)", "g()", "let n: Int = half"])
+    {
+        let error = failure(&mut Engine::new(), &format!("{start}{code}"));
+        let hint = error.diagnostics()[0].hint.clone();
+        assert!(hint.is_some_and(|hint| hint.contains("write `//`")), "{code}");
+    }
+}
+
+#[test]
+fn a_missing_key_hints_at_the_nearest() {
+    for code in ["m.totl", "try { m.totl } finally { m = {} }", "map([m], fn(it) it.totl)"] {
+        let error = failure(&mut Engine::new(), &format!("mut m = {{ total: 1 }}\n{code}"));
+        assert_eq!(error.diagnostics()[0].hint.as_deref(), Some("did you mean 'total'?"), "{code}");
+    }
+}

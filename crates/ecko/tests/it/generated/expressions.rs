@@ -3,9 +3,6 @@
 //! In a pattern, `$` and a letter stand for an expression of some kind (see [`kind_of`]), `$_` for
 //! one of the pattern's own kind, `$@` for the value that is being changed, `$#` for an index, `$k`
 //! for a key, and `$h` for something that fits in a string's hole.
-//!
-//! A capital letter stands for a variable or a literal. An edit evaluates all its operands before
-//! it can raise, so an operand that follows a step that may fail must have no effects.
 
 use super::program::{Function, KINDS, Kind, Writer};
 
@@ -44,6 +41,23 @@ fn literals(kind: Kind) -> &'static [&'static str] {
     }
 }
 
+/// On both sides of the sizes at which a collection gains an index, a summary, pages or a window.
+const SIZES: &[usize] = &[8, 9, 16, 17, 32, 33, 63, 64, 65, 66, 130, 511, 513, 515];
+
+/// Values of `N` members. `worn` makes a version that has been changed while it was shared.
+fn large(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Text => &[r#"("x" * N)"#, r#"("é" * N)[1..]"#, r#"(("y" * N) + "z")"#],
+        Kind::List => &["«range(0, N)»", "«worn(range(0, N), 0)»", "«worn(range(0, N), 0)»"],
+        Kind::Grid => &["([[1, 2]] * N)", "«worn([[3, 4]] * N, 0)»"],
+        Kind::Counts => &[
+            "«merge(frequencies(range(2, N)), { a: 1, b: 2 })»",
+            r#"«worn(merge(frequencies(range(2, N)), { a: 1, b: 2 }), "a")»"#,
+        ],
+        _ => &[],
+    }
+}
+
 const EXTREME_INTS: &[&str] =
     &["9223372036854775807", "(-9223372036854775807 - 1)", "4294967296", "9007199254740993"];
 
@@ -67,7 +81,7 @@ fn changes(kind: Kind) -> &'static [&'static str] {
             "««abs»($@)»",
             "««max»($@, $i)»",
             "««min»($@, $i)»",
-            "($@ + $i + $I)",
+            "($@ + $i + $i)",
         ],
         Kind::Float => &[
             "($@ + $f)",
@@ -87,8 +101,9 @@ fn changes(kind: Kind) -> &'static [&'static str] {
         Kind::Bool => &["(not $@)", "($@ and $b)", "($@ or $b)"],
         Kind::Text => &[
             "($@ + $t)",
-            "($T + $@)",
-            r#"($@ + "-" + $T)"#,
+            "($@ + $t + $t)",
+            "($t + $@)",
+            r#"($@ + "-" + $t)"#,
             r#"($@ + "z")"#,
             "««take»($@, 15)»",
             "««drop»($@, 1)»",
@@ -107,8 +122,10 @@ fn changes(kind: Kind) -> &'static [&'static str] {
             "««remove»($@, $#)»",
             "($@ + [$i])",
             "($@ + $l)",
-            "($@ + [$i] + $L)",
-            "($L + $@)",
+            "($@ + [$i] + $l)",
+            "($@ + $l + $l + [$i])",
+            "($@[1..])",
+            "($l + $@)",
             "««push»($@, «len»($@))»",
             "««set»($@, 0, $@[-1] + 1)»",
             "««reverse»($@)»",
@@ -140,7 +157,8 @@ fn changes(kind: Kind) -> &'static [&'static str] {
         ],
         Kind::Record => &[
             "««merge»($@, { n: $i })»",
-            "««merge»($@, { items: ««push»($@.items, $i)», n: $I })»",
+            "««merge»($@, { items: ««push»($@.items, $i)», n: $i })»",
+            "««merge»($@, { name: $@.name + $t + $t, items: ««set»($@.items, $#, $i)», n: $i })»",
             r#"««merge»($@, { n: $@.n + 1, name: $@.name + "s" })»"#,
             "({ items: ««push»($@.items, $i)», n: «len»($@.items), name: $@.name })",
             "({ n: $@.n, name: $@.name + $t, items: $@.items + $l })",
@@ -225,19 +243,18 @@ impl Writer {
     pub fn fill(&mut self, pattern: &str, own: Kind, subject: Option<&str>) -> String {
         let mut pieces = pattern.split('$');
         let mut text = pieces.next().unwrap().to_owned();
-        // A sum within a sum would make the second operand of the outer one a third.
-        let is_leaf = pattern.matches("$@").count() > 1 || pattern.contains("$@ +");
-        let mut subject = subject.map(String::from).or_else(|| is_leaf.then(|| self.leaf(own)));
+        let is_repeated = pattern.matches("$@").count() > 1;
+        let mut subject = subject.map(String::from).or_else(|| is_repeated.then(|| self.leaf(own)));
         for piece in pieces {
             text += &match piece.chars().next().unwrap() {
                 '@' => subject.get_or_insert_with(|| self.expression(own)).clone(),
                 '_' => self.expression(own),
+                '#' if self.chance(10) => self.pick(&["noted(0)", "noted(-1)", "noted(40)"]).into(),
                 '#' => self.pick(&["0", "0", "-1", "1"]).into(),
                 'k' => self
                     .pick(&[r#""a""#, r#""c""#, r#""a key that is too long to be inline""#])
                     .into(),
                 'h' => self.variable(|_| true).map_or("null".into(), |it| format!("«{}»", it.name)),
-                letter @ 'A'..='Z' => self.leaf(kind_of(letter.to_ascii_lowercase()).unwrap()),
                 letter => self.expression(kind_of(letter).unwrap()),
             };
             text += &piece[1..];
@@ -255,6 +272,9 @@ impl Writer {
             // The checker would refuse a wrong literal.
             let wrong = self.pick(&KINDS);
             return format!("(null ?? {})", self.expression(wrong));
+        }
+        if self.chance(8) {
+            return format!("noted({})", self.expression(kind));
         }
         if self.chance(55) || !self.spend() {
             return self.simple(kind);
@@ -284,6 +304,11 @@ impl Writer {
         match self.variable(|it| it.kind == kind) {
             Some(variable) if self.chance(80) => format!("«{}»", variable.name),
             _ if kind == Kind::Int && self.chance(3) => self.pick(EXTREME_INTS).into(),
+            _ if self.chance(self.largeness) && !large(kind).is_empty() => {
+                let size = self.pick(SIZES).to_string();
+                let pattern = self.pick(large(kind)).replace('N', &size);
+                self.fill(&pattern, kind, None)
+            }
             _ if kind == Kind::Closure && self.spend() => self.lambda(&[Kind::Int], Kind::List),
             _ => self.one_of(literals(kind), kind, None),
         }

@@ -1,12 +1,14 @@
 //! Random programs mean the same however they are run.
 //!
-//! Each is run with specialised nodes and without. Values are moved and edited in place either
-//! way, so it is also run in an opaque form, in which the host holds on to every value that is read
-//! and every builtin is called indirectly.
+//! Each is run in the reference mode, which has every optimisation off, and then with all of them
+//! on. It is also run in an opaque form, in which the host holds on to every value that is read, so
+//! that every update is one of a shared value.
 //!
 //! `ECKO_SEEDS` sets how many programs are tried, and `ECKO_FIRST_SEED` where they start.
 
 mod expressions;
+mod growth;
+mod handles;
 mod program;
 mod pure;
 mod statements;
@@ -17,17 +19,21 @@ use ecko::{Captured, Engine, ErrorKind, Limits, Value};
 
 use program::Program;
 
+/// The steps after which a program counts as too long.
+const STEPS: u64 = 100_000;
+
 #[derive(Debug, PartialEq)]
-struct Outcome {
-    printed: String,
-    /// The message and line of an uncaught error, and then the name and line of each call.
-    error: Vec<(String, usize)>,
+enum Outcome {
+    Ended {
+        printed: String,
+        /// The message and line of an uncaught error, and then the name and line of each call.
+        error: Vec<(String, usize)>,
+    },
+    Refused(String),
+    OutOfSteps,
 }
 
-/// `None` if the program is refused or reaches a limit, which the ways of running do not share.
-fn run(code: &str, specialise: bool, keep_state: bool) -> Option<Outcome> {
-    // Under a step limit no call is peeked through.
-    let steps = (!specialise).then_some(20_000);
+fn run(code: &str, specialise: bool, keep_state: bool, steps: Option<u64>) -> Outcome {
     let output = Captured::default();
     // The values are held outside the engine, since they may refer to it.
     let (keeper, _kept) = mpsc::channel();
@@ -43,47 +49,60 @@ fn run(code: &str, specialise: bool, keep_state: bool) -> Option<Outcome> {
         .build();
     let error = match engine.eval::<()>(code) {
         Ok(()) => Vec::new(),
-        Err(error) if error.kind() == ErrorKind::Thrown => {
+        Err(error) if error.kind() == ErrorKind::Compile => {
+            return Outcome::Refused(error.message().to_owned());
+        }
+        Err(error) => {
             let report = &error.diagnostics()[0];
             let line = report.location.as_ref().expect("an error has a place").line();
             let calls = report.calls.iter().map(|call| (call.name.clone(), call.location.line()));
             [(report.message.clone(), line)].into_iter().chain(calls).collect()
         }
-        Err(_) => return None,
     };
     let printed = output.take();
-    (!printed.contains("caught limit")).then_some(Outcome { printed, error })
+    let is_out = |text: &String| text.contains("step limit exceeded");
+    if is_out(&printed) || error.iter().any(|(message, _)| is_out(message)) {
+        return Outcome::OutOfSteps;
+    }
+    Outcome::Ended { printed, error }
 }
 
-/// How the program ends, if it runs, or else two outcomes that should have been the same.
-fn compare(program: &Program, keep_state: bool) -> Result<Option<Outcome>, String> {
+/// How the program ends, or else two outcomes that should have been the same.
+fn compare(program: &Program, keep_state: bool) -> Result<Outcome, String> {
     let plain = program.plain();
-    let Some(expected) = run(&plain, false, keep_state) else { return Ok(None) };
-    for (way, code, specialise) in
-        [("specialised", plain, true), ("opaque", program.opaque(), false)]
-    {
-        let Some(other) = run(&code, specialise, keep_state) else { return Ok(None) };
+    let expected = run(&plain, false, keep_state, Some(STEPS));
+    // The ways of running count calls of builtins differently, so they only have to agree roughly
+    // on what is too long. And under a step limit, calls take no fast path.
+    let steps = (expected == Outcome::OutOfSteps).then_some(STEPS / 20);
+    for (way, code) in [("optimised", plain), ("opaque", program.opaque())] {
+        let other = run(&code, true, keep_state, steps);
         if other != expected {
-            return Err(format!("general: {expected:?}\n{way}: {other:?}"));
+            return Err(format!("reference: {expected:?}\n{way}: {other:?}"));
         }
     }
-    Ok(Some(expected))
+    Ok(expected)
 }
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect(name))
 }
 
+fn seeds(default_count: u64) -> std::ops::Range<u64> {
+    let first = setting("ECKO_FIRST_SEED", 0);
+    first..first + setting("ECKO_SEEDS", default_count)
+}
+
 #[test]
-fn specialising_moving_and_editing_in_place_cannot_be_seen() {
-    let (first, count) = (setting("ECKO_FIRST_SEED", 0), setting("ECKO_SEEDS", 300));
+fn no_optimisation_can_be_observed() {
+    let seeds = seeds(300);
+    let count = seeds.end - seeds.start;
     let (mut finished, mut raised, mut different) = (0, 0, Vec::new());
-    for seed in first..first + count {
+    for seed in seeds {
         let (program, keep_state) = (Program::generate(seed), seed % 2 == 0);
         match compare(&program, keep_state) {
-            Ok(Some(outcome)) if outcome.error.is_empty() => finished += 1,
-            Ok(Some(_)) => raised += 1,
-            Ok(None) => {}
+            Ok(Outcome::Ended { error, .. }) if error.is_empty() => finished += 1,
+            Ok(Outcome::Ended { .. }) => raised += 1,
+            Ok(Outcome::Refused(_) | Outcome::OutOfSteps) => {}
             Err(_) => {
                 let small = program.shrink(|smaller| compare(smaller, keep_state).is_err());
                 let difference = compare(&small, keep_state).unwrap_err();

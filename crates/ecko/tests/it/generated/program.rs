@@ -8,6 +8,8 @@ use fastrand::Rng;
 const PRELUDE: &str = "import std.fmt
 type Bag { n: Int, items: List<Int>, name: String }
 type Shape = Dot | Line { n: Int } | Path { items: List, name: String }
+fn noted(value) { print(type_of(value)); value }
+fn worn(value, key) = reduce(0..5, fn(v, _) [v, set(v, key, v[key])][1], value)
 template listed(items, last) = \"{for item in items}{if item}{last}{else}{items}{end}{end}{last}\"
 ";
 
@@ -22,8 +24,11 @@ impl Program {
         kinds.truncate(random.usize(1..5));
         kinds.extend(random.bool().then_some(Kind::List));
         let wildness = [0, 0, 1, 4][random.usize(..4)];
+        let largeness = [0, 10, 60][random.usize(..3)];
+        let annotated = [5, 15, 80][random.usize(..3)];
         let (scope, names, fuel) = (Scope::default(), 0, random.i32(30..200));
-        let mut writer = Writer { random, kinds, wildness, scope, names, fuel };
+        let mut writer =
+            Writer { random, kinds, wildness, largeness, annotated, scope, names, fuel };
         let is_global = writer.chance(35);
         writer.scope.result = (!is_global).then_some(Kind::Int);
         let body = writer.main();
@@ -110,7 +115,7 @@ impl Kind {
             Kind::List => "List<Int>",
             Kind::Grid => "List<List<Int>>",
             Kind::Counts => "Map<String, Int>",
-            Kind::Groups => "Map",
+            Kind::Groups => "Map<String, List<Int?>>",
             Kind::Record => "{ n: Int, items: List<Int> }",
             Kind::Bag => "Bag",
             Kind::Shape => "Shape?",
@@ -149,6 +154,10 @@ pub struct Writer {
     kinds: Vec<Kind>,
     /// The percentage of expressions that are of the wrong kind.
     pub wildness: u32,
+    /// The percentage of new collections that are large.
+    pub largeness: u32,
+    /// The percentage of variables, parameters and results that have an annotation.
+    pub annotated: u32,
     pub scope: Scope,
     names: usize,
     /// Roughly how many more compound parts there may be.

@@ -51,7 +51,11 @@ impl Writer {
         let (name, result) = (self.fresh("pure"), self.pick(&[Int, Int, Float, Bool, Text, List]));
         let parameters = vec![Int, result, self.pick(&[List, Record, Bag, Grid, Float])];
         let declaration = self.in_function(result, |this| {
-            let names: Vec<_> = parameters.iter().map(|&kind| this.bind(kind, false)).collect();
+            let names: Vec<_> = parameters
+                .iter()
+                .map(|&kind| this.bind(kind, false) + &this.annotation(": ", kind))
+                .collect();
+            let returns = this.annotation(" -> ", result);
             let mut body = String::new();
             for _ in 0..this.random.u32(..4) {
                 let (test, value) = (this.pure(Bool, 1), this.pure(result, 2));
@@ -64,7 +68,11 @@ impl Writer {
                     }
                 };
             }
-            format!("fn {name}({}) {{\n{body}{}\n}}", names.join(", "), this.pure(result, 3))
+            format!(
+                "fn {name}({}){returns} {{\n{body}{}\n}}",
+                names.join(", "),
+                this.pure(result, 3)
+            )
         });
         let arguments = format!("{}, {}", self.expression(result), self.expression(parameters[2]));
         self.scope.functions.push(Function { name: name.clone(), parameters, result });

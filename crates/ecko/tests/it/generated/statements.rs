@@ -89,8 +89,12 @@ impl Writer {
         format!("{before}\n{jump}")
     }
 
-    fn annotation(&mut self, before: &str, kind: Kind) -> String {
-        if self.chance(15) { format!("{before}{}", kind.annotation()) } else { String::new() }
+    pub fn annotation(&mut self, before: &str, kind: Kind) -> String {
+        if self.chance(self.annotated) {
+            format!("{before}{}", kind.annotation())
+        } else {
+            String::new()
+        }
     }
 
     fn declaration(&mut self) -> String {
@@ -129,6 +133,13 @@ impl Writer {
                 Some(index) if step == "[0]" && self.chance(30) => {
                     path += &format!("[{}{}]", index.name, self.pick(&["", " % 2", " % 2"]))
                 }
+                Some(index) if step == "[0]" && index.is_mutable && self.chance(20) => {
+                    path += &format!("[{{ {0} += 1; {0} % 2 }}]", index.name)
+                }
+                _ if step.starts_with('[') && self.chance(15) => {
+                    path += &format!("[noted({})]", &step[1..step.len() - 1])
+                }
+                _ if self.chance(self.wildness) => path += self.pick(&["[99]", ".gone"]),
                 _ => path += step,
             }
             kind = inner;
@@ -146,17 +157,18 @@ impl Writer {
         };
         let other = self.variable(|it| it.is_mutable && it.kind == kind);
         let assignment = match (self.random.u32(..10), self.random.choice(operators), other) {
-            (0..3, Some(operator), _) => {
+            (0..3, Some(operator), _) if !path.contains("noted") => {
                 let value = self.expression(kind);
-                // A path that leads nowhere is reported in other words if it is read first, as it is
-                // when the right side has a call.
                 match path.is_empty() {
                     true => format!("{root} ⟨{operator}=⟩‹= {old} {operator}› {value}"),
-                    false => format!("{root}{path} {operator}= {}", value.replace(['«', '»'], "")),
+                    false => format!("{root}{path} {operator}= {value}"),
                 }
             }
             (3, _, Some(Variable { name, .. })) if path.is_empty() && name != root => {
                 format!("({root}, {name}) = «[«{name}», {}]»", self.change(kind, Some(&old)))
+            }
+            (4, _, Some(Variable { name, .. })) if path.is_empty() && name != root => {
+                format!("({root}, {name}) = [{}, {}]", self.expression(kind), self.expression(kind))
             }
             (4..6, ..) => format!("{root}{path} = «{}»", self.expression(kind)),
             _ => format!("{root}{path} = «{}»", self.change(kind, Some(&old))),

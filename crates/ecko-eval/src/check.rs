@@ -1,0 +1,157 @@
+//! Annotations in the form that is quickest to test.
+
+use std::sync::Arc;
+
+use ecow::EcoString;
+
+use crate::value::{Position, Tag};
+use crate::{Declared, Str, Type, Value};
+
+/// A compiled [`Type`].
+#[derive(Clone, PartialEq)]
+pub(crate) struct Check {
+    /// A bit for each tag whose values all fit.
+    tags: u32,
+    /// What decides for a value with any other tag.
+    inside: Inside,
+    /// Off in the reference mode, which checks every member of a collection every time.
+    is_specialised: bool,
+}
+
+#[derive(Clone, PartialEq)]
+enum Inside {
+    Nothing,
+    Declared(Declared),
+    List(Arc<Check>),
+    Map(Arc<Check>),
+    /// A map whose keys are to be something other than strings.
+    EmptyMap,
+    Shape(Arc<[Field]>),
+}
+
+/// A field of a shape. It holds no block, since a summary takes it to any thread.
+struct Field {
+    name: EcoString,
+    inline_name: Option<Str>,
+    position: Position,
+    check: Check,
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Field) -> bool {
+        self.name == other.name && self.check == other.check
+    }
+}
+
+impl Field {
+    #[inline]
+    fn fits(&self, container: &Value) -> bool {
+        let found = match (container, &self.inline_name) {
+            (Value::Map(map), Some(name)) => map.find_cached(name, &self.position),
+            (Value::Map(map), None) => map.get(&self.name),
+            (Value::Struct(record), _) => record.get(&self.name),
+            _ => None,
+        };
+        self.check.accepts(found.unwrap_or(&Value::Null))
+    }
+}
+
+impl Check {
+    #[allow(clippy::arc_with_non_send_sync)]
+    pub(crate) fn new(kind: &Type, is_specialised: bool) -> Check {
+        let compile = |kind| Check::new(kind, is_specialised);
+        let (tags, inside) = match kind {
+            Type::Any => (u32::MAX, Inside::Nothing),
+            Type::Bool => (Tag::BOOL, Inside::Nothing),
+            Type::Int => (Tag::INT, Inside::Nothing),
+            Type::Float => (Tag::FLOAT | Tag::INT, Inside::Nothing),
+            Type::Decimal => (Tag::DECIMAL | Tag::INT, Inside::Nothing),
+            Type::String => (Tag::STRING, Inside::Nothing),
+            Type::Bytes => (Tag::BYTES, Inside::Nothing),
+            Type::Function => (Tag::FUNCTION, Inside::Nothing),
+            Type::Optional(inner) => {
+                let inner = compile(inner);
+                (inner.tags | Tag::NULL, inner.inside)
+            }
+            Type::List(item) if **item == Type::Any => (Tag::LIST, Inside::Nothing),
+            Type::List(item) => (0, Inside::List(Arc::new(compile(item)))),
+            Type::Map(key, _) if compile(key).tags & Tag::STRING == 0 => (0, Inside::EmptyMap),
+            Type::Map(_, item) if **item == Type::Any => (Tag::MAP, Inside::Nothing),
+            Type::Map(_, item) => (0, Inside::Map(Arc::new(compile(item)))),
+            Type::Shape(fields) => {
+                let fields = fields.iter().map(|(name, kind)| Field {
+                    name: name.clone(),
+                    inline_name: Str::inline(name),
+                    position: Position::default(),
+                    check: compile(kind),
+                });
+                (0, Inside::Shape(fields.collect()))
+            }
+            Type::Declared(declared) => (0, Inside::Declared(declared.clone())),
+        };
+        Check { tags, inside, is_specialised }
+    }
+
+    #[inline(always)]
+    pub(crate) fn accepts(&self, value: &Value) -> bool {
+        self.accepts_all_like(value) || self.accepts_inside(value)
+    }
+
+    /// Whether every value of the same type as `value` fits, whatever it holds.
+    #[inline(always)]
+    pub(crate) fn accepts_all_like(&self, value: &Value) -> bool {
+        Tag::is_among(value, self.tags)
+    }
+
+    #[inline(never)]
+    fn accepts_inside(&self, value: &Value) -> bool {
+        if let (Inside::Declared(declared), Value::Struct(record)) = (&self.inside, value) {
+            return declared.names(record.variant());
+        }
+        self.accepts_members(value)
+    }
+
+    #[inline(never)]
+    fn accepts_members(&self, value: &Value) -> bool {
+        match (&self.inside, value) {
+            (Inside::List(item), Value::List(list)) => list.0.all_fit(item),
+            (Inside::Map(item), Value::Map(map)) => map.0.all_fit(item),
+            (Inside::EmptyMap, Value::Map(map)) => map.is_empty(),
+            (Inside::Shape(fields), Value::Map(_) | Value::Struct(_)) => {
+                fields.iter().all(|field| field.fits(value))
+            }
+            _ => false,
+        }
+    }
+
+    pub(crate) fn has_members(&self) -> bool {
+        matches!(self.inside, Inside::List(_) | Inside::Map(_) | Inside::Shape(_))
+    }
+
+    pub(crate) fn is_specialised(&self) -> bool {
+        self.is_specialised
+    }
+
+    /// What every member has to fit, if this is a list or map type that says.
+    pub(crate) fn member(&self) -> Option<&Check> {
+        if let Inside::List(member) | Inside::Map(member) = &self.inside {
+            Some(member)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a value that fits still does after `fits` has been found to hold of what its part
+    /// under `key` has to fit. A struct checks its own fields.
+    pub(crate) fn allows_part(&self, key: &Value, fits: impl Fn(&Check) -> bool) -> bool {
+        match &self.inside {
+            Inside::Declared(_) => true,
+            Inside::List(member) | Inside::Map(member) => fits(member),
+            Inside::Shape(fields) => {
+                let is_it = |field: &&Field| key.as_str() == Some(&field.name);
+                fields.iter().filter(is_it).all(|field| fits(&field.check))
+            }
+            Inside::Nothing | Inside::EmptyMap => false,
+        }
+    }
+}

@@ -1,0 +1,478 @@
+//! The storage of lists and maps, which is flat or paged.
+//!
+//! A *flat* collection is one run of members, which is fastest to read and to change in place. But
+//! changing it copies every member if it is shared, and can move most of them if it is not. So a
+//! large collection counts such costly changes, and after a few it turns into [`Pages`], where any
+//! change takes O(log n). It turns flat again once it has been used often enough, without a costly
+//! change, to pay for that. Either conversion is thus O(1) when spread over the work that led to it.
+//!
+//! A shared collection cannot change its form, so it keeps the other form beside its own: a flat
+//! one the pages that later versions start from, and a paged one a flat copy to read. Its next owner
+//! keeps one of the two.
+//!
+//! The block of a paged collection has no members. A fast path that looks only at [`Collection::run`]
+//! therefore misses, and needs no test of its own.
+
+mod facts;
+mod pages;
+mod summary;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use self::facts::{Facts, flag};
+pub(crate) use self::pages::{Members, Pages};
+use super::Value;
+use crate::heap::{self, Array, Item, Lazy, Unique, tally};
+
+/// The most members that are copied without counting that as costly.
+pub(crate) const SMALL: usize = 64;
+/// The most members that are moved up or down without counting that as costly.
+const SHORT_SHIFT: usize = 512;
+/// How many costly changes a flat collection and its copies make before they turn to pages.
+const COSTLY_CHANGES: usize = 3;
+
+/// An item of a list, or an entry of a map.
+pub(crate) trait Member: Item + Clone {
+    /// What finds a member of a flat collection other than by its position.
+    type Index: Clone;
+    /// How many members can be flattened for the cost of one use of the pages.
+    const FLATTENED_PER_USE: usize;
+
+    fn value(&self) -> &Value;
+
+    fn value_mut(&mut self) -> &mut Value;
+
+    /// The members of a flat collection, in the order that pages have them.
+    fn in_order(members: &[Self]) -> impl ExactSizeIterator<Item = &Self>;
+
+    fn index(members: &[Self]) -> Option<Self::Index>;
+}
+
+#[derive(Clone)]
+#[repr(transparent)]
+pub(crate) struct Collection<T: Member>(Array<Head<T>, T>);
+
+pub(crate) struct Head<T: Member>(Lazy<Extra<T>>);
+
+/// What only a large or a checked collection needs.
+struct Extra<T: Member> {
+    index: Option<T::Index>,
+    facts: Facts,
+    /// If flat, its costly changes so far. If paged, its uses since the last one. Threads that race
+    /// may lose a count, which only delays a conversion.
+    counter: AtomicUsize,
+    pages: OnceLock<Pages<T>>,
+    flat_copy: OnceLock<Collection<T>>,
+}
+
+impl<T: Member> Extra<T> {
+    fn new(index: Option<T::Index>, facts: Facts, counter: usize) -> Extra<T> {
+        let (pages, flat_copy) = Default::default();
+        Extra { index, facts, counter: counter.into(), pages, flat_copy }
+    }
+
+    fn counter(&self) -> usize {
+        self.counter.load(Ordering::Relaxed)
+    }
+
+    fn set_counter(&self, count: usize) {
+        self.counter.store(count, Ordering::Relaxed);
+    }
+
+    /// Adds one to the counter, and tells whether it has passed `limit`.
+    fn count_past(&self, limit: usize) -> bool {
+        self.set_counter(self.counter() + 1);
+        self.counter() > limit
+    }
+}
+
+impl<T: Member> Head<T> {
+    #[inline]
+    fn extra_mut(&mut self) -> &mut Extra<T> {
+        if self.0.write().is_err() {
+            self.0 = Lazy::boxed(Extra::new(None, Facts::default(), 0));
+        }
+        self.0.write().expect("it has just been made")
+    }
+
+    #[inline]
+    pub(super) fn index_mut(&mut self) -> &mut Option<T::Index> {
+        &mut self.extra_mut().index
+    }
+}
+
+/// The head for a flat copy of a flat collection.
+impl<T: Member> Clone for Head<T> {
+    #[inline]
+    fn clone(&self) -> Head<T> {
+        Head(self.0.get().map_or_else(Lazy::default, |extra| {
+            Lazy::boxed(Extra::new(
+                extra.index.clone(),
+                extra.facts.inherit(false),
+                extra.counter(),
+            ))
+        }))
+    }
+}
+
+/// Where to look a member up.
+pub(super) enum Form<'a, T: Member> {
+    Flat(&'a Collection<T>),
+    Paged(&'a Pages<T>),
+}
+
+/// Reading.
+impl<T: Member> Collection<T> {
+    #[inline(always)]
+    pub(super) fn build(capacity: usize, fill: impl FnOnce(&mut Unique<Head<T>, T>)) -> Self {
+        Collection(Array::build(Head(Lazy::default()), capacity, fill))
+    }
+
+    #[inline(always)]
+    pub(super) fn try_build<S, E>(
+        sources: &[S],
+        make: impl FnMut(&S) -> Result<T, E>,
+    ) -> Result<Self, E> {
+        Array::try_build(Head(Lazy::default()), sources, make).map(Collection)
+    }
+
+    #[inline(always)]
+    fn extra(&self) -> Option<&Extra<T>> {
+        self.0.head().0.get()
+    }
+
+    fn extra_or_default(&self) -> &Extra<T> {
+        self.0.head().0.get_or_init(|_| Extra::new(None, Facts::default(), 0))
+    }
+
+    #[inline(always)]
+    fn has(&self, flags: u8) -> bool {
+        self.extra().is_some_and(|extra| extra.facts.has(flags))
+    }
+
+    #[inline(always)]
+    pub(super) fn index(&self) -> Option<&T::Index> {
+        self.extra()?.index.as_ref()
+    }
+
+    /// The members of a flat collection. A paged one has none here.
+    #[inline(always)]
+    pub(crate) fn run(&self) -> &[T] {
+        self.0.items()
+    }
+
+    /// The pages, whether they are its own form or kept beside that.
+    #[inline(always)]
+    pub(crate) fn pages(&self) -> Option<&Pages<T>> {
+        self.extra()?.pages.get()
+    }
+
+    /// The pages, if they are its own form.
+    #[inline(always)]
+    pub(super) fn paged(&self) -> Option<&Pages<T>> {
+        if !self.run().is_empty() {
+            return None;
+        }
+        std::hint::cold_path();
+        self.pages()
+    }
+
+    /// The flat copy that a paged collection keeps, if it has made one.
+    pub(crate) fn flat_copy(&self) -> Option<&Collection<T>> {
+        self.extra()?.flat_copy.get()
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.paged().map_or(self.run().len(), Pages::len)
+    }
+
+    #[inline(always)]
+    pub(super) fn iter(&self) -> Members<'_, T> {
+        match self.paged() {
+            Some(pages) => Members::paged(pages, 0..pages.len()),
+            None => Members::flat(self.run()),
+        }
+    }
+
+    /// The form for one lookup.
+    pub(super) fn form(&self) -> Form<'_, T> {
+        match self.paged() {
+            Some(pages) if !self.is_worth_flattening() => Form::Paged(pages),
+            _ => Form::Flat(self.flat()),
+        }
+    }
+
+    /// Counts one use of the pages.
+    fn is_worth_flattening(&self) -> bool {
+        self.flat_copy().is_some()
+            || self.extra_or_default().count_past(self.len() / T::FLATTENED_PER_USE)
+    }
+
+    /// Counts one costly change of a flat collection, or one sort.
+    fn is_worth_paging(&self) -> bool {
+        self.has(flag::PAGES) || self.extra_or_default().count_past(COSTLY_CHANGES)
+    }
+
+    /// The collection in flat form. If it is paged, that takes O(n) the first time.
+    #[inline(always)]
+    pub(super) fn flat(&self) -> &Collection<T> {
+        #[cold]
+        fn copy<T: Member>(paged: &Collection<T>) -> &Collection<T> {
+            let copy = || paged.reachable_from_here(|| Collection::flat_from(paged.iter()));
+            paged.extra_or_default().flat_copy.get_or_init(copy)
+        }
+        if self.paged().is_some() { copy(self) } else { self }
+    }
+
+    fn flat_from(members: Members<T>) -> Collection<T> {
+        tally(members.len());
+        Collection::build(members.len(), |block| {
+            members.for_each(|member| block.push(member.clone()));
+            let (head, members) = block.parts();
+            if let Some(index) = T::index(members) {
+                *head.index_mut() = Some(index);
+            }
+        })
+    }
+
+    /// The collection in paged form. If it is flat, that takes a copy the first time.
+    fn to_pages(&self) -> &Pages<T> {
+        let extra = self.extra_or_default();
+        extra.pages.get_or_init(|| {
+            extra.facts.set(flag::PAGES);
+            tally(self.len());
+            self.reachable_from_here(|| Pages::new(T::in_order(self.run()).cloned()))
+        })
+    }
+
+    /// Makes blocks that every thread which can reach this one will be able to reach.
+    fn reachable_from_here<R>(&self, make: impl FnOnce() -> R) -> R {
+        if self.0.count().is_private() { make() } else { heap::sharing(make) }
+    }
+
+    /// The members in order, unless they had better be sorted for this once.
+    pub(super) fn ordered(&self) -> Option<Members<'_, T>> {
+        if self.paged().is_some() {
+            self.extra_or_default().set_counter(0);
+        } else if self.len() <= SMALL || !self.is_worth_paging() {
+            return None;
+        }
+        Some(Members::paged(self.to_pages(), 0..self.len()))
+    }
+}
+
+/// Writing. Every method leaves the collection unshared.
+impl<T: Member> Collection<T> {
+    pub(super) fn is_unshared(&self) -> bool {
+        self.0.count().is_unique()
+    }
+
+    /// Whether [`Collection::block_mut`] is all that a write at the end or in place needs.
+    #[inline(always)]
+    pub(super) fn is_simple(&self) -> bool {
+        !self.has(flag::PAGES | flag::SUMMARIES | flag::NO_HANDLES)
+            && (self.0.count().is_unique() || self.run().len() <= SMALL)
+    }
+
+    /// The block of a flat collection, copied with room for `spare` more members if it is shared.
+    /// The caller keeps the facts true.
+    #[inline(always)]
+    pub(super) fn block_mut(&mut self, spare: usize) -> Unique<'_, Head<T>, T> {
+        debug_assert!(!self.has(flag::PAGES));
+        self.0.make_unique(spare)
+    }
+
+    /// For a fast path that writes no value with a block, and changes no member's type if
+    /// `is_typed`, which this sets if there are summaries. That keeps every fact true.
+    #[inline(always)]
+    pub(crate) fn allows_plain_write(&self, is_typed: &mut bool) -> bool {
+        let Some(extra) = self.extra() else { return true };
+        *is_typed |= extra.facts.has(flag::SUMMARIES);
+        !extra.facts.has(flag::PAGES | flag::MISFITS)
+    }
+
+    /// The block, unless it is shared. See [`Collection::allows_plain_write`].
+    #[inline(always)]
+    pub(crate) fn unshared(&mut self) -> Option<Unique<'_, Head<T>, T>> {
+        self.0.unique()
+    }
+
+    /// The members of [`Collection::unshared`].
+    #[inline(always)]
+    pub(crate) fn unshared_run(&mut self) -> Option<&mut [T]> {
+        self.0.unshared_items()
+    }
+
+    /// The members as one run, to be written in any way.
+    pub(super) fn run_mut(&mut self) -> &mut [T] {
+        if self.paged().is_some() {
+            self.flatten();
+        }
+        let mut block = self.0.make_unique(0);
+        if let Ok(extra) = block.parts().0.0.write() {
+            extra.facts.forget();
+            extra.pages.take();
+        }
+        block.into_items()
+    }
+
+    fn extra_mut(&mut self) -> &mut Extra<T> {
+        self.0.unique().expect("it has been made unshared").into_head().extra_mut()
+    }
+
+    fn pages_mut(&mut self) -> Option<&mut Pages<T>> {
+        self.paged()?;
+        self.extra_mut().pages.get_mut()
+    }
+
+    fn inherited_facts(&self, is_part: bool) -> Facts {
+        self.extra().map_or_else(Facts::default, |extra| extra.facts.inherit(is_part))
+    }
+
+    fn flatten(&mut self) {
+        let copy = self.0.count().is_unique().then(|| self.extra_mut().flat_copy.take()).flatten();
+        let mut flat = copy.unwrap_or_else(|| Collection::flat_from(self.iter()));
+        flat.extra_mut().facts = self.inherited_facts(false);
+        *self = flat;
+    }
+
+    /// Makes it paged, with a block of its own and no flat copy.
+    fn page(&mut self) {
+        if self.paged().is_some() && self.0.count().is_unique() {
+            let extra = self.extra_mut();
+            extra.flat_copy.take();
+            return extra.set_counter(0);
+        }
+        self.settle_handles();
+        let mut extra = Extra::new(None, self.inherited_facts(false), 0);
+        extra.facts.set(flag::PAGES);
+        extra.pages = self.to_pages().clone().into();
+        *self = Collection(Array::build(Head(Lazy::boxed(extra)), 0, |_| {}));
+    }
+
+    /// Chooses the form for a change that adds `added` members and, if flat, moves `shifted`.
+    /// Positions in a map are valid only after this.
+    pub(super) fn prepare(&mut self, added: usize, shifted: usize) {
+        let len = self.len();
+        let is_large = len > SMALL && added <= len / T::FLATTENED_PER_USE;
+        let is_costly = is_large && (!self.0.count().is_unique() || shifted > SHORT_SHIFT);
+        if self.paged().is_none() {
+            if self.has(flag::PAGES) || is_costly && self.is_worth_paging() {
+                self.page();
+            } else {
+                self.0.make_unique(added);
+            }
+        } else if is_costly {
+            self.page();
+        } else if !is_large || self.is_worth_flattening() {
+            self.flatten();
+        }
+    }
+
+    pub(super) fn note_added(&self, member: &Value) {
+        self.extra().inspect(|extra| extra.facts.note_added(member));
+    }
+
+    pub(super) fn note_removed(&self, member: &Value) {
+        self.extra().inspect(|extra| extra.facts.note_removed(member));
+    }
+
+    fn value_mut(&mut self, position: usize) -> &mut Value {
+        if self.paged().is_none() {
+            return self.block_mut(0).into_items()[position].value_mut();
+        }
+        self.pages_mut().expect("it is paged").get_mut(position).value_mut()
+    }
+
+    fn value_at(&self, position: usize) -> &Value {
+        self.paged().map_or_else(|| &self.run()[position], |it| &it.run_at(position)[0]).value()
+    }
+
+    /// Lets `change` work on the value at `position`. Call [`Collection::prepare`] first.
+    #[inline]
+    pub(super) fn update<R>(&mut self, position: usize, change: impl FnOnce(&mut Value) -> R) -> R {
+        if self.has(flag::MISFITS) {
+            self.note_removed(self.value_at(position));
+        }
+        let result = change(self.value_mut(position));
+        if self.has(flag::SUMMARIES | flag::NO_HANDLES) {
+            self.note_added(self.value_at(position));
+        }
+        result
+    }
+
+    /// Puts `members` before `position`. Call [`Collection::prepare`] first.
+    pub(super) fn insert(&mut self, position: usize, members: impl ExactSizeIterator<Item = T>) {
+        let added = members.len();
+        if self.paged().is_none() {
+            let mut block = self.block_mut(added);
+            block.reserve(added);
+            members.for_each(|member| block.push(member));
+            let moved = &mut block.into_items()[position..];
+            tally(moved.len());
+            moved.rotate_right(added);
+            if let Some(extra) = self.extra() {
+                let members = &self.run()[position..][..added];
+                members.iter().for_each(|member| extra.facts.note_added(member.value()));
+            }
+            return;
+        }
+        for (offset, member) in members.enumerate() {
+            self.note_added(member.value());
+            self.pages_mut().expect("it is paged").insert(position + offset, member);
+        }
+    }
+
+    /// Removes the member at `position`. Call [`Collection::prepare`] first.
+    pub(super) fn remove(&mut self, position: usize) -> T {
+        let member = match self.pages_mut() {
+            Some(pages) => pages.remove(position),
+            None => self.block_mut(0).take(position),
+        };
+        self.note_removed(member.value());
+        member
+    }
+
+    /// Keeps only the members of a list that are in `range`.
+    pub(super) fn keep(&mut self, range: Range<usize>) {
+        let (len, kept) = (self.len(), range.len());
+        if kept == len {
+            return;
+        }
+        // A small piece moves out of a large block, which it would otherwise keep alive.
+        let is_in_place = self.0.count().is_unique()
+            && !self.has(flag::PAGES)
+            && (kept >= self.0.capacity() / 4 || self.0.capacity() <= SMALL);
+        let is_costly =
+            if is_in_place { range.start > 0 && kept > SHORT_SHIFT } else { kept > SMALL };
+        if is_costly && self.is_worth_paging() {
+            self.page();
+            self.pages_mut().expect("it is paged").keep(range);
+            if self.has(flag::MISFITS) {
+                self.extra_mut().facts = self.inherited_facts(true);
+                self.extra_mut().facts.set(flag::PAGES);
+            }
+            return;
+        }
+
+        // Cutting off a quarter or more each time adds up to O(n), so it starts the count afresh.
+        let inherited = self.extra().filter(|_| kept > SMALL).map(|extra| {
+            let counter = if kept > len - len / 4 { extra.counter() } else { 0 };
+            Extra::new(None, extra.facts.inherit(true), counter)
+        });
+        if is_in_place {
+            self.block_mut(0).keep(range);
+        } else if let Some(pages) = self.paged() {
+            *self = Collection::flat_from(Members::paged(pages, range));
+        } else {
+            *self = Collection::build(kept, |block| block.extend(&self.run()[range]));
+        }
+        *self.0.make_unique(0).into_head() =
+            Head(inherited.map_or_else(Lazy::default, Lazy::boxed));
+    }
+}
