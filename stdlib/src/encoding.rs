@@ -56,7 +56,7 @@ fn from_base64(function: &str, text: &str) -> Result<Vec<u8>> {
 /// import std.encoding
 /// print(encoding.base64_decode("AP8="))  # => b"\x00\xff"
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn base64_decode(text: &str) -> Result<Bytes> {
     from_base64("encoding.base64_decode", text).map(Bytes::from)
 }
@@ -67,7 +67,7 @@ fn base64_decode(text: &str) -> Result<Bytes> {
 /// import std.encoding
 /// print(encoding.base64_decode_text("aGVsbG8"))  # => hello
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn base64_decode_text(text: &str) -> Result<Str> {
     let function = "encoding.base64_decode_text";
     utf8(function, &from_base64(function, text)?)
@@ -79,7 +79,7 @@ fn base64_decode_text(text: &str) -> Result<Str> {
 /// import std.encoding
 /// print(encoding.base64_encode("hello"))  # => aGVsbG8=
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn base64_encode(vm: &mut Vm, data: Data) -> Result<String> {
     vm.runtime().reserve(data.len().div_ceil(3) * 4)?;
     Ok(STANDARD.encode(data.0))
@@ -91,7 +91,7 @@ fn base64_encode(vm: &mut Vm, data: Data) -> Result<String> {
 /// import std.encoding
 /// print(encoding.hex_decode("00Ff"))  # => b"\x00\xff"
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn hex_decode(text: &str) -> Result<Bytes> {
     decoded("encoding.hex_decode", "hex", hex::decode(text)).map(Bytes::from)
 }
@@ -102,7 +102,7 @@ fn hex_decode(text: &str) -> Result<Bytes> {
 /// import std.encoding
 /// print(encoding.hex_decode_text("6869"))  # => hi
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn hex_decode_text(text: &str) -> Result<Str> {
     let function = "encoding.hex_decode_text";
     utf8(function, &decoded(function, "hex", hex::decode(text))?)
@@ -114,7 +114,7 @@ fn hex_decode_text(text: &str) -> Result<Str> {
 /// import std.encoding
 /// print(encoding.hex_encode("hi"))  # => 6869
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn hex_encode(vm: &mut Vm, data: Data) -> Result<String> {
     vm.runtime().reserve(data.len() * 2)?;
     Ok(hex::encode(data.0))
@@ -126,7 +126,7 @@ fn hex_encode(vm: &mut Vm, data: Data) -> Result<String> {
 /// import std.encoding
 /// print(encoding.url_decode("caf%C3%A9+100%"))  # => café+100%
 /// ```
-#[native(module = "encoding")]
+#[native(module = "encoding", bulk)]
 fn url_decode(text: &str) -> Result<Str> {
     utf8("encoding.url_decode", &percent_decode_str(text).collect::<Vec<_>>())
 }

@@ -89,7 +89,7 @@ fn format(vm: &mut Vm, template: &str, #[rest] values: &[Value]) -> Result<Str> 
 /// import std.fmt
 /// print(fmt.inspect(["1", 1, 1.0, 1m]))  # => ["1", 1, 1.0, 1m]
 /// ```
-#[native(module = "fmt")]
+#[native(module = "fmt", bulk)]
 fn inspect(vm: &mut Vm, value: &Value) -> String {
     match vm.runtime().limits().memory {
         Some(memory) => value.show(ecko_eval::Form::Inspect, memory / 4),

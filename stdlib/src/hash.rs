@@ -123,7 +123,7 @@ fn digest(vm: &mut Vm, function: &str, state: &mut dyn State, input: Input) -> R
 /// import std.hash
 /// print(hash.blake2b("abc")[..16])  # => ba80a53f981c4d0d
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn blake2b(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.blake2b", &mut Blake2b512::new(), input).map(hex::encode)
 }
@@ -134,7 +134,7 @@ fn blake2b(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.blake2b_bytes("abc")))  # => 64
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn blake2b_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.blake2b_bytes", &mut Blake2b512::new(), input).map(Bytes::from)
 }
@@ -205,7 +205,7 @@ fn hasher(algorithm: &str) -> Result<Arc<Hasher>> {
 /// import std.hash
 /// print(hash.hmac_sha256("key", "text")[..16])  # => 6afa9046a9579cad
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn hmac_sha256(key: Data, message: Data) -> String {
     hex::encode(&*hmac_sha256_bytes(key, message))
 }
@@ -216,7 +216,7 @@ fn hmac_sha256(key: Data, message: Data) -> String {
 /// import std.hash
 /// print(len(hash.hmac_sha256_bytes("key", "text")))  # => 32
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn hmac_sha256_bytes(key: Data, message: Data) -> Bytes {
     let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
     mac.chain_update(message.0).finalize().into_bytes()[..].into()
@@ -228,7 +228,7 @@ fn hmac_sha256_bytes(key: Data, message: Data) -> Bytes {
 /// import std.hash
 /// print(hash.md5("abc")[..16])  # => 900150983cd24fb0
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn md5(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.md5", &mut Md5::new(), input).map(hex::encode)
 }
@@ -239,7 +239,7 @@ fn md5(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.md5_bytes("abc")))  # => 16
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn md5_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.md5_bytes", &mut Md5::new(), input).map(Bytes::from)
 }
@@ -250,7 +250,7 @@ fn md5_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
 /// import std.hash
 /// print(hash.sha1("abc")[..16])  # => a9993e364706816a
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha1(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.sha1", &mut Sha1::new(), input).map(hex::encode)
 }
@@ -261,7 +261,7 @@ fn sha1(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.sha1_bytes("abc")))  # => 20
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha1_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.sha1_bytes", &mut Sha1::new(), input).map(Bytes::from)
 }
@@ -272,7 +272,7 @@ fn sha1_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
 /// import std.hash
 /// print(hash.sha256("abc")[..16])  # => ba7816bf8f01cfea
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha256(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.sha256", &mut Sha256::new(), input).map(hex::encode)
 }
@@ -283,7 +283,7 @@ fn sha256(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.sha256_bytes("abc")))  # => 32
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha256_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.sha256_bytes", &mut Sha256::new(), input).map(Bytes::from)
 }
@@ -294,7 +294,7 @@ fn sha256_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
 /// import std.hash
 /// print(hash.sha3_256("abc")[..16])  # => 3a985da74fe225b2
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha3_256(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.sha3_256", &mut Sha3_256::new(), input).map(hex::encode)
 }
@@ -305,7 +305,7 @@ fn sha3_256(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.sha3_256_bytes("abc")))  # => 32
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha3_256_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.sha3_256_bytes", &mut Sha3_256::new(), input).map(Bytes::from)
 }
@@ -316,7 +316,7 @@ fn sha3_256_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
 /// import std.hash
 /// print(hash.sha512("abc")[..16])  # => ddaf35a193617aba
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha512(vm: &mut Vm, input: Input) -> Result<String> {
     digest(vm, "hash.sha512", &mut Sha512::new(), input).map(hex::encode)
 }
@@ -327,7 +327,7 @@ fn sha512(vm: &mut Vm, input: Input) -> Result<String> {
 /// import std.hash
 /// print(len(hash.sha512_bytes("abc")))  # => 64
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn sha512_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
     digest(vm, "hash.sha512_bytes", &mut Sha512::new(), input).map(Bytes::from)
 }
@@ -340,7 +340,7 @@ fn sha512_bytes(vm: &mut Vm, input: Input) -> Result<Bytes> {
 /// print(hash.finish(hash.update(empty, "abc")) == hash.md5("abc"))  # => true
 /// print(hash.finish(empty) == hash.md5(""))  # => true
 /// ```
-#[native(module = "hash")]
+#[native(module = "hash", bulk)]
 fn update(hasher: &Hasher, data: Data) -> Arc<Hasher> {
     let mut state = hasher.0.copy();
     state.feed(&data);

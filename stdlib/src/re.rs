@@ -95,6 +95,22 @@ fn list(vm: &Vm, matches: impl Iterator<Item: Into<Value>>) -> Result<List> {
     Ok(list)
 }
 
+/// A search can take a step for each byte of the text and each state of the pattern. A count in
+/// braces adds states, or after a group, multiplies them.
+fn may_take_long(arguments: &[Value]) -> bool {
+    const MANY_STEPS: usize = 4 << 20;
+    let [Value::Str(pattern), Value::Str(text), ..] = arguments else { return false };
+    let states = pattern.match_indices('{').fold(pattern.len(), |states, (at, _)| {
+        let bounds = pattern[at + 1..].split(['}', '{']).next().unwrap_or_default().split(',');
+        let count = bounds.filter_map(|bound| bound.trim().parse().ok()).fold(1, usize::max);
+        match pattern[..at].ends_with(')') {
+            true => states.saturating_mul(count),
+            false => states.saturating_add(count),
+        }
+    });
+    states.saturating_mul(text.len()) >= MANY_STEPS
+}
+
 fn groups(captures: Captures) -> List {
     captures.iter().map(|group| group.map_or("", |group| group.as_str())).collect()
 }
@@ -175,7 +191,7 @@ fn substitute(
 /// import std.re
 /// print(re.captures(r"(\w+)=(\d+)", "set port=80"))  # => [port=80, port, 80]
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn captures(vm: &mut Vm, pattern: &str, text: &str) -> Result<Option<List>> {
     Ok(compile(vm, "re.captures", pattern)?.captures(text).map(groups))
 }
@@ -186,7 +202,7 @@ fn captures(vm: &mut Vm, pattern: &str, text: &str) -> Result<Option<List>> {
 /// import std.re
 /// print(re.captures_all(r"(\w)(\d)", "a1 b2"))  # => [[a1, a, 1], [b2, b, 2]]
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn captures_all(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
     list(vm, compile(vm, "re.captures_all", pattern)?.captures_iter(text).map(groups))
 }
@@ -197,7 +213,7 @@ fn captures_all(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
 /// import std.re
 /// print(re.find(r"\d+", "room 101"))  # => 101
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn find(vm: &mut Vm, pattern: &str, text: &str) -> Result<Option<Str>> {
     Ok(compile(vm, "re.find", pattern)?.find(text).map(|found| found.as_str().into()))
 }
@@ -208,7 +224,7 @@ fn find(vm: &mut Vm, pattern: &str, text: &str) -> Result<Option<Str>> {
 /// import std.re
 /// print(re.find_all(r"\d+", "3 of 12"))  # => [3, 12]
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn find_all(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
     list(vm, compile(vm, "re.find_all", pattern)?.find_iter(text).map(|found| found.as_str()))
 }
@@ -220,7 +236,7 @@ fn find_all(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
 /// import std.re
 /// print(re.replace(r"(\w+)@(\w+)", "ada@home", r"$2_$1"))  # => home_ada
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn replace(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<Str> {
     substitute(vm, "re.replace", [pattern, text, replacement], usize::MAX)
 }
@@ -231,7 +247,7 @@ fn replace(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<
 /// import std.re
 /// print(re.replace_first(r"\d", "1 2", "x"))  # => x 2
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn replace_first(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> Result<Str> {
     substitute(vm, "re.replace_first", [pattern, text, replacement], 1)
 }
@@ -242,7 +258,7 @@ fn replace_first(vm: &mut Vm, pattern: &str, text: &str, replacement: &str) -> R
 /// import std.re
 /// print(re.split(r"\s*[,;]\s*", "a, b ;c"))  # => [a, b, c]
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn split(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
     list(vm, compile(vm, "re.split", pattern)?.split(text))
 }
@@ -253,7 +269,7 @@ fn split(vm: &mut Vm, pattern: &str, text: &str) -> Result<List> {
 /// import std.re
 /// print(re.test(r"^\d{4}$", "2031"))  # => true
 /// ```
-#[native(module = "re")]
+#[native(module = "re", bulk = may_take_long)]
 fn test(vm: &mut Vm, pattern: &str, text: &str) -> Result<bool> {
     Ok(compile(vm, "re.test", pattern)?.is_match(text))
 }

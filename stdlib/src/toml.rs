@@ -27,7 +27,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 /// import std.toml
 /// print(toml.parse("[server]\nport = 8080"))  # => {server: {port: 8080}}
 /// ```
-#[native(module = "toml")]
+#[native(module = "toml", bulk)]
 fn parse(vm: &mut Vm, text: &str) -> Result<Map> {
     decode(vm, "toml.parse", text)
 }

@@ -169,6 +169,12 @@ impl Error {
         self
     }
 
+    /// The same report, with the message in place of what was thrown.
+    pub(crate) fn flattened(mut self) -> Error {
+        self.0.value = self.message().into();
+        self
+    }
+
     pub(crate) fn stopping(mut self, stop: Option<Stop>) -> Error {
         self.0.stop = stop;
         self

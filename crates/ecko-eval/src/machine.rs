@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::heap::{self, Array, Lease};
-use crate::stop::Reasons;
+use crate::stop::{Reasons, Running};
 use crate::{Linker, Runtime, Settings, Vm};
 
 /// A [`Vm`] and a [`Linker`] that can move between threads while no script is running.
@@ -53,13 +53,9 @@ impl Machine {
         let entered = self.lease.enter();
         // What this thread did before is not this engine's doing. It may be inside another's run.
         let outer = heap::read_meter();
-        let _watching = self.vm.watch.enter();
         self.begin_run();
-        let result = work(&mut self.vm, &mut self.linker);
-        if self.vm.runtime.limits().memory.is_some() {
-            // This only brings the total up to date. The next run acts on it.
-            let _ = self.vm.runtime.check_memory(0);
-        }
+        let result = work(Running::new(&mut self.vm).vm, &mut self.linker);
+        self.vm.runtime.settle_meter();
         heap::restore_meter(outer);
         self.lease.leave(entered);
         result

@@ -91,6 +91,20 @@ impl Native {
         result.count().is_none().then(|| Glance(Ref::plain(result.into_inner())))
     }
 
+    #[inline(always)]
+    pub fn run_in_bulk(
+        vm: &mut Vm,
+        Arguments { values, omitted }: Arguments,
+        is_long: impl FnOnce(&[Value]) -> bool,
+        run: Run,
+    ) -> Result<Value> {
+        vm.in_bulk(values, is_long, move |vm, values| run(vm, Arguments { values, omitted }))
+    }
+
+    pub fn any_is_bulky(values: &[Value]) -> bool {
+        values.iter().any(Value::is_bulky)
+    }
+
     pub const fn explains(self) -> Native {
         Native { explains: true, ..self }
     }

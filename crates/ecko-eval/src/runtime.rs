@@ -9,12 +9,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::cycles::Cycles;
-use crate::stop::{Alarm, Halt};
+use crate::stop::{Alarm, Halt, Watch};
 use crate::sync::{Roster, Scheduler, Waiters};
 use crate::{AiHooks, Builtins, Diagnostic, Error, Grants, Result, Stop, Value, checkpoint, heap};
 
 /// Allocations up to this size are not checked one by one.
 const UNCHECKED: usize = 4096;
+/// A thread keeps this many bytes of growth to itself, where no limit needs the exact total.
+const UNSETTLED: usize = 16 << 10;
 /// The largest allocation whatever the limit, which keeps every length within 32 bits.
 const LARGEST: usize = 3 << 30;
 
@@ -126,6 +128,7 @@ pub struct Runtime {
     pub(crate) steps_left: AtomicU64,
     memory_used: AtomicIsize,
     pub(crate) halt: Halt,
+    pub(crate) is_interruptible: AtomicBool,
     /// The alarm of the main thread of work.
     pub(crate) alarm: Arc<Alarm>,
     /// Every other thread of work.
@@ -153,6 +156,7 @@ impl Runtime {
             steps_left: AtomicU64::new(0),
             memory_used: AtomicIsize::new(0),
             halt: Halt::default(),
+            is_interruptible: AtomicBool::new(false),
             alarm: Arc::default(),
             workers: Waiters::default(),
             roster: Roster::default(),
@@ -212,15 +216,38 @@ impl Runtime {
         Error::limit(message, limit, "ECKO_LIMIT_ALLOC")
     }
 
-    /// Adds what this thread has allocated to the engine's total, and checks that `more` fits.
+    /// Adds what this thread has allocated to the engine's total, and gives that.
+    pub(crate) fn settle_meter(&self) -> isize {
+        match heap::read_meter() {
+            0 => self.memory_used.load(Ordering::Relaxed),
+            change => self.memory_used.fetch_add(change, Ordering::Relaxed) + change,
+        }
+    }
+
+    /// [`Runtime::settle_meter`] that spares the other threads a write while the change is small.
+    pub(crate) fn memory_used(&self) -> isize {
+        let change = heap::read_meter();
+        heap::restore_meter(change);
+        if change.unsigned_abs() > UNSETTLED {
+            return self.settle_meter();
+        }
+        self.memory_used.load(Ordering::Relaxed) + change
+    }
+
+    /// Raises unless `more` bytes fit the memory limit, if need be once cycles have been freed.
     pub(crate) fn check_memory(&self, more: usize) -> Result<()> {
         let Some(limit) = self.limits().memory else { return Ok(()) };
-        let change = heap::read_meter();
-        let used = self.memory_used.fetch_add(change, Ordering::Relaxed) + change;
-        if (used.max(0) as usize + self.settings.output.held()).saturating_add(more) <= limit {
-            return Ok(());
+        let fits = || {
+            let used = self.settle_meter().max(0) as usize + self.settings.output.held();
+            used.saturating_add(more) <= limit
+        };
+        if !fits() {
+            Watch::current().inspect(|watch| watch.collector.make_room(self));
+            if !fits() {
+                return Err(out_of_memory(limit));
+            }
         }
-        Err(out_of_memory(limit))
+        Ok(())
     }
 
     /// Raises unless the memory limit has room for working memory that is no value, such as a
@@ -309,6 +336,11 @@ impl Runtime {
         }
         self.halt_with(Stop::Exit(status));
         crate::stop::error_for(Stop::Exit(status))
+    }
+
+    /// Says that [`Runtime::interrupt`] may be called, so that long work is done where it can be left.
+    pub fn expect_interrupts(&self) {
+        self.is_interruptible.store(true, Ordering::Relaxed);
     }
 
     /// Stops the run that is under way, and every task. Any thread may call this.

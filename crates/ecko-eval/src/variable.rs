@@ -8,13 +8,17 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::marker::PhantomPinned;
 use std::ptr::NonNull;
+use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
-use crate::heap::{self, Shared};
+use crate::cycles::Container;
+use crate::heap::{self, Count, Shared};
+use crate::stop::Watch;
 use crate::value::Ref;
 use crate::{Crosses, Portable, Value};
 
@@ -24,6 +28,8 @@ pub struct Variable {
     /// Guards `state` once the box is shared. While it is private there is nobody to keep out.
     lock: Mutex<()>,
     state: UnsafeCell<State>,
+    /// Its list still points to it while it is being dropped.
+    _aliased: PhantomPinned,
 }
 
 struct State {
@@ -32,52 +38,105 @@ struct State {
     value: Value,
     /// How many snapshots the owner had taken at the last write.
     written: u64,
+    /// See [`Container::uses`]. Those of a private box go uncounted.
+    uses: u64,
 }
 
 // SAFETY: a shared box is used under its lock, and a write to it publishes the new value.
 unsafe impl Crosses for Shared<Variable> {}
 
-/// The boxes of one engine that may be part of a [cycle](crate::cycles). It does not keep them alive.
+impl Variable {
+    /// Counts one use, under the lock.
+    ///
+    /// # Safety
+    /// The lock must be held, and nothing on this thread may have borrowed the state.
+    #[allow(clippy::mut_from_ref)]
+    unsafe fn used(&self) -> &mut State {
+        debug_assert!(self.lock.is_locked());
+        // SAFETY: by the caller's promise.
+        let state = unsafe { &mut *self.state.get() };
+        state.uses += 1;
+        state
+    }
+}
+
+/// A collection can come in the middle of an edit or a peek. But a private box has no value while
+/// it is edited, and one that is peeked at is not garbage, so its value is only read.
+impl Container for Variable {
+    fn open(&self, contents: &mut Vec<Value>) -> Option<u64> {
+        let (_guard, state) = (self.lock.try_lock()?, self.state.get());
+        // SAFETY: the lock is held. The value is only read, and nothing borrows the count.
+        unsafe {
+            contents.push((*state).value.clone());
+            (*state).uses += 1;
+            Some((*state).uses)
+        }
+    }
+
+    fn uses(&self) -> Option<u64> {
+        // SAFETY: the lock is held.
+        self.lock.try_lock().map(|_guard| unsafe { (*self.state.get()).uses })
+    }
+
+    fn empty(&self, trash: &mut Vec<Value>) {
+        // SAFETY: the lock is held, and no code that could borrow the value can reach the box.
+        let take = |_guard| unsafe { std::mem::take(&mut (*self.state.get()).value) };
+        trash.extend(self.lock.try_lock().map(take));
+    }
+}
+
+/// Boxes that may be part of a [cycle](crate::cycles). It does not keep them alive.
 #[derive(Default)]
 pub(crate) struct Boxes(Mutex<HashSet<Listed>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Listed(NonNull<Variable>);
+struct Listed(NonNull<Variable>, NonNull<Count>);
 
-// SAFETY: only `Boxes::empty` follows the pointer, and by then no box is private to any thread.
+// SAFETY: the pointers are followed only by the thread of work whose list it is, or after that has
+// published its boxes and ended.
 unsafe impl Send for Listed {}
 
 struct Listing(Arc<Boxes>, Listed);
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        self.0.0.lock().remove(&self.1);
+        let was_listed = self.0.0.lock().remove(&self.1);
+        debug_assert!(was_listed);
     }
 }
 
+/// While it exists no box on the list can be freed, and trying to on this thread would hang.
+pub(crate) struct LockedBoxes<'a>(MutexGuard<'a, HashSet<Listed>>);
+
 impl Boxes {
-    /// Sets every box to `null`. Nothing of the engine may run any more.
-    pub(crate) fn empty(&self) {
-        let take = |listed: &Listed| {
-            // SAFETY: a box leaves the list before it is freed, which waits for the lock that is
-            // held here, and no code is left to read or write its value.
-            unsafe { std::mem::take(&mut (*listed.0.as_ref().state.get()).value) }
-        };
-        let values: Vec<_> = self.0.lock().iter().map(take).collect();
-        // Only now, since this takes boxes off the list.
-        drop(values);
+    pub(crate) fn lock(&self) -> LockedBoxes<'_> {
+        LockedBoxes(self.0.lock())
+    }
+}
+
+impl LockedBoxes<'_> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Variable, &Count)> {
+        // SAFETY: a box leaves the list before it is freed, which waits for the lock.
+        self.0.iter().map(|listed| unsafe { (listed.0.as_ref(), listed.1.as_ref()) })
     }
 }
 
 /// By the address of a box, which the entry keeps alive.
 type ByBox<T> = HashMap<usize, Portable<(Shared<Variable>, T)>>;
 
+/// One thread of work's own copies of the boxes of others.
+pub(crate) type Copies = ByBox<Shared<Variable>>;
+
+fn address(variable: &Variable) -> usize {
+    std::ptr::from_ref(variable).addr()
+}
+
 /// The boxes of one thread of work as they were at one moment.
 pub(crate) struct Past {
     taker: u64,
     number: u64,
     saved: Mutex<ByBox<Value>>,
-    copies: Option<Arc<ByBox<Shared<Variable>>>>,
+    copies: Option<Arc<Copies>>,
     before: Option<Arc<Past>>,
 }
 
@@ -97,21 +156,20 @@ pub(crate) struct Variables {
     snapshots_taken: u64,
     /// Oldest first.
     snapshots: Vec<(u64, Weak<Past>)>,
-    /// Its own copies of the boxes of others.
-    copies: Option<Arc<ByBox<Shared<Variable>>>>,
+    copies: Option<Arc<Copies>>,
     past: Option<Arc<Past>>,
-    boxes: Arc<Boxes>,
+    watch: Rc<Watch>,
 }
 
 impl Variables {
-    pub(crate) fn new(boxes: Arc<Boxes>) -> Variables {
+    pub(crate) fn new(watch: Rc<Watch>) -> Variables {
         Variables {
             id: heap::fresh_stamp(),
             snapshots_taken: 0,
             snapshots: Vec::new(),
             copies: None,
             past: None,
-            boxes,
+            watch,
         }
     }
 
@@ -123,9 +181,20 @@ impl Variables {
         self.snapshots.clear();
     }
 
+    /// Its copies, unless a snapshot has them too.
+    pub(crate) fn unshared_copies(&mut self) -> Option<&mut Copies> {
+        Arc::get_mut(self.copies.as_mut()?)
+    }
+
     pub(crate) fn declare(&self, value: Value) -> Shared<Variable> {
-        let state = UnsafeCell::new(State { listing: None, value, written: self.snapshots_taken });
-        Shared::new(Variable { owner: self.id, lock: Mutex::new(()), state })
+        let state =
+            UnsafeCell::new(State { listing: None, value, written: self.snapshots_taken, uses: 0 });
+        Shared::new(Variable {
+            owner: self.id,
+            lock: Mutex::new(()),
+            state,
+            _aliased: PhantomPinned,
+        })
     }
 
     /// The value, if it can be read without a lock. Every write takes `&mut self`.
@@ -150,7 +219,7 @@ impl Variables {
         let own = self.own(variable);
         let _guard = own.lock.lock();
         // SAFETY: the lock is held.
-        unsafe { (*own.state.get()).value.clone() }
+        unsafe { own.used() }.value.clone()
     }
 
     /// Lets `change` write to the variable. It must not run script code.
@@ -160,33 +229,32 @@ impl Variables {
         variable: &Shared<Variable>,
         change: impl FnOnce(&mut Value) -> T,
     ) -> T {
-        if variable.count().is_private() {
-            // SAFETY: no other thread can reach the box, and `&mut self` rules out a `peek`.
-            self.write(variable, unsafe { &mut *variable.state.get() }, change)
-        } else {
-            self.update_shared(variable, change)
+        if !variable.count().is_private() {
+            return self.update_shared(variable, change);
         }
+        // SAFETY: no other thread can reach the box, and `&mut self` rules out a `peek`. The state is
+        // not borrowed during `change`, which may start a collection.
+        let state = || unsafe { &mut *variable.state.get() };
+        let mut value = std::mem::take(&mut state().value);
+        let result = change(&mut value);
+        state().value.assign(value);
+        self.note_written(variable, state());
+        result
     }
 
     #[inline(always)]
-    fn write<T>(
-        &self,
-        variable: &Shared<Variable>,
-        state: &mut State,
-        change: impl FnOnce(&mut Value) -> T,
-    ) -> T {
-        let result = change(&mut state.value);
+    fn note_written(&self, variable: &Shared<Variable>, state: &mut State) {
         if state.value.may_close_a_cycle() && state.listing.is_none() {
             self.list(variable, state);
         }
-        result
     }
 
     #[cold]
     fn list(&self, variable: &Shared<Variable>, state: &mut State) {
-        let listed = Listed(variable.as_raw());
-        self.boxes.0.lock().insert(listed);
-        state.listing = Some(Listing(self.boxes.clone(), listed));
+        let (listed, boxes) =
+            (Listed(variable.as_raw(), variable.count().into()), self.watch.collector.boxes());
+        boxes.0.lock().insert(listed);
+        state.listing = Some(Listing(boxes.clone(), listed));
     }
 
     #[cold]
@@ -198,15 +266,16 @@ impl Variables {
         let own = self.own(variable);
         let _guard = own.lock.lock();
         // SAFETY: the lock is held.
-        let state = unsafe { &mut *own.state.get() };
+        let state = unsafe { own.used() };
         let newer = self.snapshots.iter().rev().take_while(|(number, _)| *number > state.written);
         for past in newer.filter_map(|(_, past)| past.upgrade()) {
             past.saved
                 .lock()
-                .insert(own.address(), Portable::new((own.clone(), state.value.clone())));
+                .insert(address(&own), Portable::new((own.clone(), state.value.clone())));
         }
         state.written = self.snapshots_taken;
-        let result = self.write(&own, state, change);
+        let result = change(&mut state.value);
+        self.note_written(&own, state);
         if !state.value.is_plain() {
             heap::publish();
         }
@@ -218,17 +287,18 @@ impl Variables {
         if variable.owner == self.id {
             return variable.clone();
         }
-        if let Some(entry) = self.copies.as_ref().and_then(|copies| copies.get(&variable.address()))
+        if let Some(entry) = self.copies.as_ref().and_then(|copies| copies.get(&address(variable)))
         {
             return entry.1.clone();
         }
+        self.watch.collector.hurry();
         let copy = self.declare(self.value_at_start(variable));
         let copies = Arc::make_mut(self.copies.get_or_insert_default());
         if copies.len() == copies.capacity() {
             copies.retain(|_, entry| !entry.0.count().is_unique());
             copies.reserve(copies.len());
         }
-        copies.insert(variable.address(), Portable::new((variable.clone(), copy.clone())));
+        copies.insert(address(variable), Portable::new((variable.clone(), copy.clone())));
         copy
     }
 
@@ -236,16 +306,16 @@ impl Variables {
     fn value_at_start(&self, variable: &Shared<Variable>) -> Value {
         let mut chain = std::iter::successors(self.past.as_deref(), |past| past.before.as_deref());
         let owned = chain.find_map(|past| {
-            let copy = past.copies.as_ref().and_then(|copies| copies.get(&variable.address()));
+            let copy = past.copies.as_ref().and_then(|copies| copies.get(&address(variable)));
             let theirs = copy.map_or(variable, |entry| &entry.1);
             (theirs.owner == past.taker).then_some((theirs, past))
         });
         let source = owned.map_or(variable, |(theirs, _)| theirs);
         let _guard = source.lock.lock();
         let saved =
-            owned.and_then(|(_, past)| Some(past.saved.lock().get(&source.address())?.1.clone()));
+            owned.and_then(|(_, past)| Some(past.saved.lock().get(&address(source))?.1.clone()));
         // SAFETY: the lock is held.
-        saved.unwrap_or_else(|| unsafe { (*source.state.get()).value.clone() })
+        saved.unwrap_or_else(|| unsafe { source.used() }.value.clone())
     }
 
     pub(crate) fn snapshot(&mut self) -> Arc<Past> {

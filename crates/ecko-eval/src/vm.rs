@@ -116,6 +116,7 @@ impl Vm {
         alarm: Arc<Alarm>,
         reasons: Reasons,
     ) -> Vm {
+        let watch = Watch::new(runtime.clone(), alarm.clone(), reasons);
         Vm {
             fuel: 0,
             engine: runtime.id,
@@ -126,8 +127,8 @@ impl Vm {
             carried: Value::Null,
             error: None,
             globals,
-            variables: Variables::new(runtime.cycles.boxes.clone()),
-            watch: Watch::new(runtime.clone(), alarm.clone(), reasons),
+            variables: Variables::new(watch.clone()),
+            watch,
             alarm,
             runtime,
             updates: Vec::new(),

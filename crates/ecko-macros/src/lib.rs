@@ -18,6 +18,10 @@ use syn::{Attribute, FnArg, GenericArgument, Ident, ItemFn, LitStr, Pat, PathArg
 /// capability that is checked before the call; `explains` to have the source and variables of a
 /// falsy first argument kept for `Vm::take_explanation`; `pure` for a quick function of one or
 /// two arguments that takes no `vm` and has no effects, so that it can be part of a fused expression.
+///
+/// `bulk` is for a function with no effects that can run long without a checkpoint: see
+/// `Vm::in_bulk`. It is taken to do so if an argument is bulky, or with `bulk = test`, if
+/// `test(&arguments)` says so.
 #[proc_macro_attribute]
 pub fn native(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let mut options = Options::default();
@@ -34,6 +38,7 @@ struct Options {
     needs: Option<Ident>,
     explains: bool,
     pure: bool,
+    bulk: Option<syn::Path>,
 }
 
 impl Options {
@@ -44,7 +49,12 @@ impl Options {
             "needs" => self.needs = Some(meta.value()?.parse()?),
             "explains" => self.explains = true,
             "pure" => self.pure = true,
-            _ => return Err(meta.error("expected `module`, `name`, `needs`, `explains` or `pure`")),
+            "bulk" if meta.input.peek(syn::Token![=]) => self.bulk = Some(meta.value()?.parse()?),
+            "bulk" => self.bulk = Some(syn::parse_quote!(Native::any_is_bulky)),
+            _ => {
+                let options = "`module`, `name`, `needs`, `explains`, `pure` or `bulk`";
+                return Err(meta.error(format!("expected {options}")));
+            }
         }
         Ok(())
     }
@@ -102,6 +112,13 @@ fn expand(options: Options, mut function: ItemFn) -> syn::Result<proc_macro2::To
             |a, b| #constant.glance(a, Some(b), #glance),
         ))
     });
+    let mut run = quote!(|_vm, _given| {
+        let mut _arguments = _given.reader(&#constant);
+        Native::finish(#rust_name(#(#passed),*))
+    });
+    if let Some(is_long) = options.bulk {
+        run = quote!(|_vm, _given| Native::run_in_bulk(_vm, _given, #is_long, #run));
+    }
     Ok(quote! {
         #inline
         #function
@@ -111,10 +128,7 @@ fn expand(options: Options, mut function: ItemFn) -> syn::Result<proc_macro2::To
             &[#(#parameters),*],
             #returns,
             #doc,
-            |_vm, _given| {
-                let mut _arguments = _given.reader(&#constant);
-                Native::finish(#rust_name(#(#passed),*))
-            },
+            #run,
         ) #needs #explains #pure;
     })
 }

@@ -287,6 +287,7 @@ impl Engine {
 
     /// A handle that stops this engine from another thread.
     pub fn interrupter(&self) -> Interrupt {
+        self.runtime().expect_interrupts();
         Interrupt(Arc::downgrade(self.runtime()))
     }
 

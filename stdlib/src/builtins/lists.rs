@@ -67,7 +67,7 @@ fn check_size(function: &str, size: i64) -> Result<usize> {
 /// ```ecko
 /// print(chunk(1..=5, 2))  # => [[1, 2], [3, 4], [5]]
 /// ```
-#[native]
+#[native(bulk)]
 fn chunk(vm: &mut Vm, items: Seq, size: i64) -> Result<List> {
     let size = check_size("chunk", size)?;
     Ok(items.into_list(vm.runtime())?.chunks(size).map(List::from).collect())
@@ -88,7 +88,7 @@ fn empty_map() -> Map {
 /// ```ecko
 /// print(enumerate(["a", "b"]))  # => [[0, a], [1, b]]
 /// ```
-#[native]
+#[native(bulk)]
 fn enumerate(vm: &mut Vm, items: Indexed) -> Result<List> {
     let items = list(vm, items.0)?;
     Ok(items.iter().enumerate().map(|(position, item)| pair(position, item.clone())).collect())
@@ -196,7 +196,7 @@ fn entries(function: &str, map: &Value, part: impl Fn((&Str, &Value)) -> Value) 
 /// ```ecko
 /// print(keys({ b: 1, a: 2 }))  # => [a, b]
 /// ```
-#[native]
+#[native(bulk)]
 fn keys(map: &Value) -> Result<List> {
     entries("keys", map, |(key, _)| key.clone().into())
 }
@@ -239,7 +239,7 @@ fn list(vm: &mut Vm, items: Value) -> Result<List> {
 /// ```ecko
 /// print(reverse([1, 2, 3]), reverse("stop"))  # => [3, 2, 1] pots
 /// ```
-#[native]
+#[native(bulk)]
 fn reverse(vm: &mut Vm, items: Indexed) -> Result<Value> {
     Ok(match items.0 {
         Value::Str(text) => text::reversed(vm, &text)?.into(),
@@ -283,7 +283,7 @@ fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
 /// ```ecko
 /// print(values({ b: 1, a: 2 }))  # => [2, 1]
 /// ```
-#[native]
+#[native(bulk)]
 fn values(map: &Value) -> Result<List> {
     entries("values", map, |(_, value)| value.clone())
 }
@@ -293,7 +293,7 @@ fn values(map: &Value) -> Result<List> {
 /// ```ecko
 /// print(window([1, 2, 3], 2))  # => [[1, 2], [2, 3]]
 /// ```
-#[native]
+#[native(bulk)]
 fn window(vm: &mut Vm, items: Seq, size: i64) -> Result<List> {
     let size = check_size("window", size)?;
     let items = items.into_list(vm.runtime())?;
@@ -306,7 +306,7 @@ fn window(vm: &mut Vm, items: Seq, size: i64) -> Result<List> {
 /// ```ecko
 /// print(zip(1..100, ["a", "b"]))  # => [[1, a], [2, b]]
 /// ```
-#[native]
+#[native(bulk)]
 fn zip(vm: &mut Vm, left: Seq, right: Seq) -> Result<List> {
     reserve_lists(vm, left.len().min(right.len()), 2)?;
     Ok(left.iter().zip(right.iter()).map(|(left, right)| pair(left, right)).collect())

@@ -93,7 +93,7 @@ fn min(first: &Value, #[rest] more: &[Value]) -> Result<Value> {
 /// ```ecko
 /// print(sort([3, 1.5, 2]), sort(["b", "a", "B"]))  # => [1.5, 2, 3] [B, a, b]
 /// ```
-#[native]
+#[native(bulk)]
 fn sort(vm: &mut Vm, items: Seq) -> Result<List> {
     let items = items.into_list(vm.runtime())?;
     if let Some(mut ints) = extract(&items, |_, item| item.as_int()) {
@@ -114,7 +114,12 @@ fn sort_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
     f.require_sync("sort_by")?;
     let items = items.into_list(vm.runtime())?;
     let keys = super::callbacks::map(vm, Seq::List(items.clone()), f)?;
-    arrange("sort_by", &items, &keys)
+    let sorted = vm.in_bulk(&mut [items.into(), keys.into()], Native::any_is_bulky, |_, lists| {
+        let [Value::List(items), Value::List(keys)] = lists else { unreachable!("both are lists") };
+        arrange("sort_by", items, keys).map(Value::List)
+    });
+    let Value::List(sorted) = sorted? else { unreachable!("it is a list") };
+    Ok(sorted)
 }
 
 /// The items in the order that `f(a, b)` gives: negative if `a` comes first, positive if `b` does,

@@ -85,7 +85,7 @@ pub(crate) fn lossy_text(vm: &Vm, bytes: &[u8]) -> Result<Str> {
 /// ```ecko
 /// print(chars("né"))  # => [n, é]
 /// ```
-#[native]
+#[native(bulk)]
 pub(crate) fn chars(vm: &mut Vm, text: &Str) -> Result<List> {
     vm.runtime().reserve_items(text.char_count())?;
     let mut letters = List::with_capacity(text.char_count());
@@ -239,7 +239,7 @@ fn change_case(
 /// ```ecko
 /// print(lower("ÉCOLE"))  # => école
 /// ```
-#[native]
+#[native(bulk)]
 pub(crate) fn lower(vm: &mut Vm, text: &Str) -> Result<Str> {
     change_case(vm, text, str::make_ascii_lowercase, str::to_lowercase)
 }
@@ -370,7 +370,7 @@ pub(crate) fn trim(text: &Str, set: Option<&str>) -> Str {
 /// ```ecko
 /// print(upper("straße"))  # => STRASSE
 /// ```
-#[native]
+#[native(bulk)]
 pub(crate) fn upper(vm: &mut Vm, text: &Str) -> Result<Str> {
     change_case(vm, text, str::make_ascii_uppercase, str::to_uppercase)
 }

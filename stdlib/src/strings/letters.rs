@@ -87,7 +87,7 @@ fn abbreviation(category: GeneralCategory) -> &'static str {
 /// import std.str
 /// print(str.capitalize("hELLO wORLD"))  # => Hello world
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn capitalize(vm: &mut Vm, text: &str) -> Result<Str> {
     within_limit(vm, &capitalized(text))
 }
@@ -295,7 +295,7 @@ fn ord(text: &str) -> Result<i64> {
 /// import std.str
 /// print(str.swapcase("Été 1"))  # => éTÉ 1
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn swapcase(vm: &mut Vm, text: &str) -> Result<Str> {
     let mut swapped = String::with_capacity(text.len());
     for letter in text.chars() {
@@ -314,7 +314,7 @@ fn swapcase(vm: &mut Vm, text: &str) -> Result<Str> {
 /// import std.str
 /// print(str.title("the o'neil STORY"))  # => The O'neil Story
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn title(vm: &mut Vm, text: &str) -> Result<Str> {
     within_limit(
         vm,

@@ -65,7 +65,7 @@ fn pad(
 /// import std.str
 /// print(str.center("ab", 5, "*"))  # => *ab**
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn center(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<Str> {
     pad(vm, "str.center", text, width, fill, |missing| missing / 2)
 }
@@ -113,7 +113,7 @@ fn last_index_of(text: &Str, part: &str) -> i64 {
 /// import std.str
 /// print(str.pad_end("ab", 5, ".-"))  # => ab.-.
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn pad_end(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<Str> {
     pad(vm, "str.pad_end", text, width, fill, |_| 0)
 }
@@ -124,7 +124,7 @@ fn pad_end(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<St
 /// import std.str
 /// print(str.pad_start("7", 3, "0"))  # => 007
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn pad_start(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<Str> {
     pad(vm, "str.pad_start", text, width, fill, |missing| missing)
 }
@@ -269,7 +269,7 @@ fn trim_suffix(text: &Str, suffix: &str) -> Str {
 /// import std.str
 /// print(str.zfill("-7", 4))  # => -007
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn zfill(vm: &mut Vm, text: &Str, width: i64) -> Result<Str> {
     let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
     vm.build_text(|vm, out| {

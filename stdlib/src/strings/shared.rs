@@ -28,7 +28,7 @@ pub(super) static NATIVES: &[&Native] = &[
 /// import std.str
 /// print(str.chars("né"))  # => [n, é]
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn chars(vm: &mut Vm, text: &Str) -> Result<List> {
     global::chars(vm, text)
 }
@@ -116,7 +116,7 @@ fn lines(vm: &mut Vm, text: &str) -> Result<List> {
 /// import std.str
 /// print(str.lower("ÉCOLE"))  # => école
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn lower(vm: &mut Vm, text: &Str) -> Result<Str> {
     global::lower(vm, text)
 }
@@ -138,7 +138,7 @@ fn replace(vm: &mut Vm, text: &Str, old: &str, new: &str) -> Result<Str> {
 /// import std.str
 /// print(str.reverse("stop"))  # => pots
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn reverse(vm: &mut Vm, text: &str) -> Result<Str> {
     global::reversed(vm, text)
 }
@@ -182,7 +182,7 @@ fn trim(text: &Str, set: Option<&str>) -> Str {
 /// import std.str
 /// print(str.upper("né"))  # => NÉ
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn upper(vm: &mut Vm, text: &Str) -> Result<Str> {
     global::upper(vm, text)
 }

@@ -28,7 +28,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 /// import std.yaml
 /// print(yaml.parse("ports: [80, 443]\ncountry: no"))  # => {country: no, ports: [80, 443]}
 /// ```
-#[native(module = "yaml")]
+#[native(module = "yaml", bulk)]
 fn parse(vm: &mut Vm, text: &str) -> Result<Value> {
     decode(vm, "yaml.parse", text)
 }

@@ -438,11 +438,6 @@ impl<T> Shared<T> {
         self.0.count()
     }
 
-    #[inline(always)]
-    pub(crate) fn address(&self) -> usize {
-        self.0.address()
-    }
-
     /// Another pointer to the block that holds `value`.
     ///
     /// # Safety

@@ -173,6 +173,10 @@ impl Count {
         self.references.load(Ordering::Acquire) == 1
     }
 
+    pub(crate) fn references(&self) -> usize {
+        self.references.load(Ordering::Acquire)
+    }
+
     #[inline(always)]
     pub(crate) fn retain(&self) {
         if self.is_private() {

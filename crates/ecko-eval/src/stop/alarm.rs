@@ -7,6 +7,8 @@ use parking_lot::{Condvar, Mutex};
 
 /// What a step costs while the alarm is raised: more than the countdown ever holds.
 pub(super) const RAISED: i64 = 1 << 32;
+/// The same for a step that has a chore to do, which is no reason to look for a stop before it.
+const HURRIED: i64 = RAISED + 1;
 
 /// What a thread of work is doing, for those who wait until there is nothing left to do.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,7 +24,7 @@ pub(crate) enum Activity {
 
 /// Ringing says only "look now". The reason is kept elsewhere, so a needless ring does no harm.
 pub(crate) struct Alarm {
-    /// One, or [`RAISED`]. Every step takes this off the countdown, so one branch tests both.
+    /// One, [`RAISED`] or [`HURRIED`]. Every step takes this off the countdown, so one branch tests both.
     step_cost: AtomicI64,
     state: Mutex<State>,
     rung: Condvar,
@@ -51,7 +53,7 @@ impl Alarm {
 
     #[inline(always)]
     pub(crate) fn is_raised(&self) -> bool {
-        self.step_cost() != 1
+        self.step_cost() == RAISED
     }
 
     /// Has the next step look for a reason to stop.
@@ -61,7 +63,21 @@ impl Alarm {
 
     /// Tells whether it was raised. Look for the reason only afterwards, or a ring could be lost.
     pub(super) fn lower(&self) -> bool {
-        self.is_raised() && self.step_cost.swap(1, Ordering::SeqCst) != 1
+        self.replace(RAISED, 1)
+    }
+
+    /// Has the countdown run out at the next step, until [`Alarm::calm`].
+    pub(crate) fn hurry(&self) {
+        self.replace(1, HURRIED);
+    }
+
+    pub(super) fn calm(&self) {
+        self.replace(HURRIED, 1);
+    }
+
+    fn replace(&self, old: i64, new: i64) -> bool {
+        self.step_cost() == old
+            && self.step_cost.compare_exchange(old, new, Ordering::SeqCst, Ordering::SeqCst).is_ok()
     }
 
     /// Raises it, and ends the wait that is under way, or else the next.

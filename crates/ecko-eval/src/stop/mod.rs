@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use self::alarm::RAISED;
 pub(crate) use self::alarm::{Activity, Alarm};
 pub use self::watch::{Cancellation, Watcher, checkpoint};
-pub(crate) use self::watch::{Halt, Reasons, Watch, error_for};
+pub(crate) use self::watch::{Halt, Reasons, Running, Watch, error_for};
 use crate::{Error, Result, Stop, Vm};
 
 /// Steps between two looks at the memory in use.
@@ -53,7 +53,12 @@ impl Vm {
         self.uncount_step();
         // Left empty on an error, so that the very next step raises again.
         self.return_fuel();
-        self.poll()?;
+        self.alarm.calm();
+        self.watch.look()?;
+        if self.watch.collector.is_due() {
+            self.watch.collector.collect(self.variables.unshared_copies());
+        }
+        self.runtime.check_memory(0)?;
         let batch = match self.runtime.limits().steps {
             None => BATCH,
             Some(limit) => self.runtime.take_steps(LIMITED_BATCH).ok_or_else(|| {

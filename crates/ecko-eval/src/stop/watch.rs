@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 
 use super::Alarm;
 use super::timer::Timer;
+use crate::cycles::Collector;
 use crate::sync::Waiters;
-use crate::{Error, Result, Runtime, Stop};
+use crate::{Error, Result, Runtime, Stop, Vm};
 
 /// Counts the times that everything was told to stop. Work that began before the latest one stops.
 #[derive(Default)]
@@ -122,6 +123,8 @@ pub(crate) struct Watch {
     next_deadline: Cell<Option<Instant>>,
     /// May be set for earlier than is needed, so that most changes of deadline leave it alone.
     timer: RefCell<Option<Timer>>,
+    /// Here so that a check of the memory limit, which has no `Vm`, can reach it.
+    pub(crate) collector: Collector,
 }
 
 thread_local! {
@@ -129,7 +132,7 @@ thread_local! {
 }
 
 /// Raises if the work on this thread has been told to stop. It takes a few instructions and no
-/// [`Vm`](crate::Vm), so call it within any loop that can run long without calling a script.
+/// [`Vm`], so call it within any loop that can run long without calling a script.
 #[inline]
 pub fn checkpoint() -> Result<()> {
     let look = |current: &RefCell<Option<Rc<Watch>>>| match &*current.borrow() {
@@ -139,33 +142,49 @@ pub fn checkpoint() -> Result<()> {
     CURRENT.try_with(look).unwrap_or(Ok(()))
 }
 
-/// Gives [`checkpoint`] its earlier watch back.
-pub(crate) struct Watching(Option<Rc<Watch>>);
+/// While it exists, its `Vm` is the one that [`checkpoint`] asks.
+pub(crate) struct Running<'a> {
+    pub(crate) vm: &'a mut Vm,
+    outer: Option<Rc<Watch>>,
+}
 
-impl Drop for Watching {
+impl Running<'_> {
+    #[inline]
+    pub(crate) fn new(vm: &mut Vm) -> Running<'_> {
+        let outer = CURRENT.try_with(|current| current.replace(Some(vm.watch.clone())));
+        Running { vm, outer: outer.unwrap_or(None) }
+    }
+}
+
+impl Drop for Running<'_> {
     #[inline]
     fn drop(&mut self) {
-        let _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+        let own = CURRENT.try_with(|current| current.replace(self.outer.take()));
+        // Only `mem::swap` can do this. The other `Vm` has calls under way on this thread, and could
+        // now be taken to another, also if this only panicked.
+        if own.is_ok_and(|own| own.is_some_and(|own| !Rc::ptr_eq(&own, &self.vm.watch))) {
+            eprintln!("ecko: the `Vm` of a run was exchanged for another");
+            std::process::abort();
+        }
     }
 }
 
 impl Watch {
     pub(crate) fn new(runtime: Arc<Runtime>, alarm: Arc<Alarm>, reasons: Reasons) -> Rc<Watch> {
         alarm.raise();
-        let next_deadline = reasons.next_deadline().into();
         Rc::new(Watch {
+            collector: Collector::new(runtime.clone(), alarm.clone()),
             runtime,
             alarm,
+            next_deadline: reasons.next_deadline().into(),
             reasons: reasons.into(),
-            next_deadline,
             timer: None.into(),
         })
     }
 
-    /// Makes this the watch that [`checkpoint`] asks.
-    #[inline]
-    pub(crate) fn enter(self: &Rc<Watch>) -> Watching {
-        Watching(CURRENT.try_with(|current| current.replace(Some(self.clone()))).unwrap_or(None))
+    /// That of the work on this thread, if there is any.
+    pub(crate) fn current() -> Option<Rc<Watch>> {
+        CURRENT.try_with(|current| current.borrow().clone()).ok()?
     }
 
     /// Forgets what stopped earlier runs, and starts the host's time limit afresh.
@@ -226,8 +245,8 @@ impl Watch {
     }
 }
 
-/// Tells code that cannot borrow the [`Vm`](crate::Vm), such as a library's callback, when to give
-/// up. The reason is then found with [`Vm::poll`](crate::Vm::poll).
+/// Tells code that cannot borrow the [`Vm`], such as a library's callback, when to give
+/// up. The reason is then found with [`Vm::poll`].
 pub struct Watcher {
     runtime: Arc<Runtime>,
     reasons: Reasons,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::Waiters;
-use crate::cycles::{Container, Cycles};
+use crate::cycles::{Collector, Container};
 use crate::heap::Metered;
 use crate::{Error, Object, ObjectArgument, Portable, Result, Value, Vm};
 
@@ -22,12 +22,13 @@ struct State {
     /// Numbers the update that is under way, which has the value meanwhile.
     updater: Option<u64>,
     contended: bool,
+    uses: u64,
     /// The cell itself, until it has been listed as a possible cycle.
     unlisted: Option<Weak<Cell>>,
 }
 
 impl State {
-    fn store(&mut self, value: Value, cycles: &Cycles) -> Portable {
+    fn store(&mut self, value: Value, cycles: &Collector) -> Portable {
         if let Some(cell) = self.unlisted.take_if(|_| value.may_close_a_cycle()) {
             cycles.add(cell);
         }
@@ -58,7 +59,8 @@ impl Cell {
     pub fn new(value: Value) -> Arc<Cell> {
         Arc::new_cyclic(|cell| {
             let (value, unlisted) = (Portable::new(value), Some(cell.clone()));
-            let state = Mutex::new(State { value, updater: None, contended: false, unlisted });
+            let state =
+                Mutex::new(State { value, updater: None, contended: false, uses: 0, unlisted });
             Cell { state, waiters: Waiters::default(), _size: Metered::new(size_of::<Cell>()) }
         })
     }
@@ -67,12 +69,13 @@ impl Cell {
     fn when_free<T>(
         &self,
         vm: &mut Vm,
-        access: impl FnOnce(&mut State, &Cycles) -> T,
+        access: impl FnOnce(&mut State, &Collector) -> T,
     ) -> Result<T> {
         loop {
             let mut state = self.state.lock();
             let Some(updater) = state.updater else {
-                return Ok(access(&mut state, &vm.runtime.cycles));
+                state.uses += 1;
+                return Ok(access(&mut state, &vm.watch.collector));
             };
             let updates = vm.updates.clone();
             if updates.contains(&updater) {
@@ -120,8 +123,9 @@ impl Cell {
         vm.updates.pop();
 
         let mut state = self.state.lock();
-        state.store(value, &vm.runtime.cycles);
+        state.store(value, &vm.watch.collector);
         state.updater = None;
+        state.uses += 1;
         if std::mem::take(&mut state.contended) {
             drop(state);
             self.waiters.wake_all();
@@ -131,9 +135,22 @@ impl Cell {
 }
 
 impl Container for Cell {
-    fn empty(&self) {
-        let value = std::mem::replace(&mut self.state.lock().value, Portable::new(Value::Null));
-        drop(value);
+    fn open(&self, contents: &mut Vec<Value>) -> Option<u64> {
+        let mut state = self.state.try_lock()?;
+        contents.push(state.value.get());
+        state.uses += 1;
+        Some(state.uses)
+    }
+
+    fn uses(&self) -> Option<u64> {
+        Some(self.state.try_lock()?.uses)
+    }
+
+    fn empty(&self, trash: &mut Vec<Value>) {
+        if let Some(mut state) = self.state.try_lock() {
+            trash
+                .push(std::mem::replace(&mut state.value, Portable::new(Value::Null)).into_inner());
+        }
     }
 }
 

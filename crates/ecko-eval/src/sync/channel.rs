@@ -22,6 +22,7 @@ pub struct Channel {
 struct State {
     queue: VecDeque<Portable>,
     closed: bool,
+    uses: u64,
     size: Metered,
     /// The channel itself, until it has been listed as a possible cycle.
     unlisted: Option<Weak<Channel>>,
@@ -31,6 +32,7 @@ impl State {
     fn push(&mut self, value: Portable) {
         let before = self.queue.capacity();
         self.queue.push_back(value);
+        self.uses += 1;
         if self.queue.capacity() != before {
             self.measure();
         }
@@ -74,7 +76,7 @@ impl Channel {
         let mut state = self.state.lock();
         vm.runtime.reserve_growth(state.queue.len() * size_of::<Value>(), 0)?;
         if let Some(channel) = state.unlisted.take_if(|_| value.may_close_a_cycle()) {
-            vm.runtime.cycles.add(channel);
+            vm.watch.collector.add(channel);
         }
         drop(state);
         let mut value = Some(Portable::new(value));
@@ -93,6 +95,7 @@ impl Channel {
     /// `None` if there is nothing yet, and `Some(None)` if there never will be.
     fn take(&self) -> Option<Option<Value>> {
         let mut state = self.state.lock();
+        state.uses += 1;
         let value = state.queue.pop_front().map(Portable::into_inner);
         (value.is_some() || state.closed).then_some(value)
     }
@@ -139,9 +142,21 @@ impl Channel {
 }
 
 impl Container for Channel {
-    fn empty(&self) {
-        let queue = std::mem::take(&mut self.state.lock().queue);
-        drop(queue);
+    fn open(&self, contents: &mut Vec<Value>) -> Option<u64> {
+        let mut state = self.state.try_lock()?;
+        contents.extend(state.queue.iter().filter(|it| it.may_close_a_cycle()).map(Portable::get));
+        state.uses += 1;
+        Some(state.uses)
+    }
+
+    fn uses(&self) -> Option<u64> {
+        Some(self.state.try_lock()?.uses)
+    }
+
+    fn empty(&self, trash: &mut Vec<Value>) {
+        if let Some(mut state) = self.state.try_lock() {
+            trash.extend(state.queue.drain(..).map(Portable::into_inner));
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tasks, parallel work, and the handles that they share.
 
+mod aside;
 mod cell;
 mod channel;
 mod parallel;

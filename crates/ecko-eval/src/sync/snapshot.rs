@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use crate::heap::Lease;
-use crate::stop::{Alarm, Cancellation, Reasons};
+use crate::stop::{Alarm, Cancellation, Reasons, Running};
 use crate::variable::Past;
 use crate::vm::{Globals, Start};
 use crate::{Crosses, Map, Portable, Runtime, Vm};
@@ -37,6 +37,8 @@ pub struct Snapshot {
 impl Vm {
     /// Takes a snapshot. Work on it stops when this thread of work is cancelled or out of time.
     pub fn snapshot(&mut self) -> Snapshot {
+        // What it hands on may end in a cycle, and collections are paced by the engine's total.
+        self.watch.collector.hurry();
         let mut calls = self.calls();
         calls.drain(..calls.len().saturating_sub(CALLS_KEPT));
         Snapshot {
@@ -126,17 +128,15 @@ impl Snapshot {
         let _entered = Lease::default().enter();
         let globals = self.tables.globals.clone();
         let mut vm = Vm::new(self.runtime.clone(), globals, alarm.clone(), reasons);
-        let _watching = vm.watch.enter();
         vm.stack.begin();
         vm.start = Some(self.start.clone());
         vm.contexts = self.contexts.clone();
         vm.updates = self.updates.clone();
         self.restore(&mut vm);
-        let result = work(&mut vm);
+        let result = work(Running::new(&mut vm).vm);
         vm.return_fuel();
         drop(vm);
-        // The total only has to be brought up to date here. Whoever runs next acts on it.
-        let _ = self.runtime.check_memory(0);
+        self.runtime.settle_meter();
         result
     }
 

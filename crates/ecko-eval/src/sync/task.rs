@@ -1,11 +1,13 @@
 //! Tasks: work that runs on a thread and a snapshot of its own.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use ecow::EcoString;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Waiters;
+use crate::cycles::Container;
 use crate::heap::Metered;
 use crate::runtime::Failures;
 use crate::stop::{Activity, Cancellation};
@@ -37,7 +39,7 @@ pub struct Unawaited {
 
 /// The handle of a task.
 pub struct Task {
-    result: OnceLock<Portable<Result<Value>>>,
+    outcome: Mutex<Outcome>,
     waiters: Waiters,
     pub(super) cancellation: Arc<Cancellation>,
     name: Option<EcoString>,
@@ -48,6 +50,17 @@ pub struct Task {
     unawaited: Option<Arc<Unawaited>>,
     failures: Arc<Failures>,
     _size: Metered,
+}
+
+#[derive(Default)]
+struct Outcome {
+    result: Option<Portable<Result<Value>>>,
+    uses: u64,
+}
+
+/// What a task returned or threw.
+fn value_of(result: &Result<Value>) -> &Value {
+    result.as_ref().unwrap_or_else(Error::value)
 }
 
 impl Vm {
@@ -66,7 +79,7 @@ impl Vm {
     ) -> Result<Arc<Task>> {
         self.runtime.check_memory(RUNNING_SIZE)?;
         let task = Arc::new(Task {
-            result: OnceLock::new(),
+            outcome: Mutex::default(),
             waiters: Waiters::default(),
             cancellation: Arc::default(),
             name,
@@ -90,7 +103,10 @@ impl Vm {
             // Before the result shows, so that the awaiter's collections are unshared again.
             Runtime::charge(Some(&runtime), || drop((snapshot, size)));
             runtime.roster.note_finished(&own, result.is_err());
-            own.result.get_or_init(|| result);
+            if value_of(&result).may_close_a_cycle() {
+                runtime.cycles.add(Arc::<Task>::downgrade(&own));
+            }
+            own.used().result = Some(result);
             own.waiters.wake_all();
             // The last handle reports an error that nobody awaited, which is still the task's work.
             drop(own);
@@ -122,6 +138,16 @@ impl Task {
         vm.catch_panic(work)
     }
 
+    fn used(&self) -> MutexGuard<'_, Outcome> {
+        let mut outcome = self.outcome.lock();
+        outcome.uses += 1;
+        outcome
+    }
+
+    fn result(&self) -> Option<Result<Value>> {
+        self.used().result.as_ref().map(Portable::get)
+    }
+
     /// The name of the `async fn` that it runs, if that has one.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
@@ -146,7 +172,7 @@ impl Task {
 
     /// How far it has got.
     pub fn status(&self) -> TaskStatus {
-        match self.result.get() {
+        match &self.outcome.lock().result {
             None => TaskStatus::Running,
             Some(result) if result.is_ok() => TaskStatus::Completed,
             Some(_) => TaskStatus::Failed,
@@ -160,7 +186,7 @@ impl Task {
 
     /// Waits for its value, or rethrows its error.
     pub fn join(&self, vm: &mut Vm) -> Result<Value> {
-        let result = vm.wait(&[&self.waiters], || self.result.get()).inspect_err(|error| {
+        let result = vm.wait(&[&self.waiters], || self.result()).inspect_err(|error| {
             // An error that is no stop says that there is no thread for this task to start on.
             let has_no_thread = error.stop().is_none() && !self.started.load(Ordering::Relaxed);
             if has_no_thread || error.stop() == Some(Stop::Cancelled) {
@@ -170,7 +196,7 @@ impl Task {
         self.seen.store(true, Ordering::Relaxed);
         // To the one that awaits it, another task's cancellation is an ordinary error, unless both
         // were cancelled together.
-        result.get().map_err(|error| match error.stop() {
+        result.map_err(|error| match error.stop() {
             Some(Stop::Cancelled) => vm.poll().err().unwrap_or_else(|| error.stopping(None)),
             _ => error,
         })
@@ -178,8 +204,8 @@ impl Task {
 
     /// Its error, if it failed and nobody has awaited it. From then on the error counts as seen.
     pub fn unawaited_error(&self) -> Option<Error> {
-        let error = self.result.get()?.as_ref().err().filter(|error| error.stop().is_none())?;
-        (!self.seen.swap(true, Ordering::Relaxed)).then(|| error.clone())
+        let error = self.result()?.err().filter(|error| error.stop().is_none())?;
+        (!self.seen.swap(true, Ordering::Relaxed)).then_some(error)
     }
 
     /// Reports its [`Task::unawaited_error`], if it has one.
@@ -191,6 +217,29 @@ impl Task {
         let mut diagnostic = error.to_diagnostic();
         diagnostic.message = format!("a task failed and was never awaited: {}", diagnostic.message);
         self.failures.report(&diagnostic);
+    }
+}
+
+impl Container for Task {
+    fn open(&self, contents: &mut Vec<Value>) -> Option<u64> {
+        let mut outcome = self.outcome.try_lock()?;
+        contents.extend(outcome.result.as_deref().map(value_of).cloned());
+        outcome.uses += 1;
+        Some(outcome.uses)
+    }
+
+    fn uses(&self) -> Option<u64> {
+        Some(self.outcome.try_lock()?.uses)
+    }
+
+    /// An error keeps its message and its place, to be reported when the task is dropped.
+    fn empty(&self, trash: &mut Vec<Value>) {
+        let Some(mut outcome) = self.outcome.try_lock() else { return };
+        if let Some(result) = outcome.result.take().map(Portable::into_inner) {
+            trash.push(value_of(&result).clone());
+            outcome.result =
+                Some(Portable::new(result.map(|_| Value::Null).map_err(Error::flattened)));
+        }
     }
 }
 

@@ -78,6 +78,30 @@ fn one_long_step_is_cut_short() {
 }
 
 #[test]
+fn a_search_that_cannot_be_cut_short_is_left_behind() {
+    // It goes on until the process ends.
+    crate::process::alone(|| {
+        let search = "import std.re\nre.test(r\"(\\b?[aé]{90}){90}$\", \"aé\" * 3000000 + \"!\")";
+        let mut engine = Engine::builder().max_time(LIMIT * 10).build();
+        assert_eq!(failure(&mut engine, search).kind(), ErrorKind::Limit);
+    });
+}
+
+#[test]
+fn long_builtins_give_the_same_under_a_deadline() {
+    let code = "import std.hash\nimport std.re
+        let (numbers, text) = [map(0..40000, fn(n) n * 7919 % 40009), \"é \" * 100000]
+        [
+            hash.md5(string([sort(numbers), sort_by(numbers, fn(n) -n), zip(numbers, 0..9)])),
+            hash.md5(upper(text)),
+            len(re.find_all(r\"(é {1}){9}\", text)),
+            try { sort(numbers + [text]) } catch (e) { e.message },
+        ]";
+    let mut limited = Engine::builder().max_time(Duration::from_secs(3600)).build();
+    assert_eq!(shown(&mut limited, code), shown(&mut Engine::new(), code));
+}
+
+#[test]
 fn captured_output_counts_as_memory_until_it_is_taken() {
     let output = Captured::default();
     let limited = || Engine::builder().max_memory(1 << 20).output(output.clone()).build();

@@ -1,6 +1,7 @@
 //! The embedding API, used as a host uses it.
 
 mod conversion;
+mod cycles;
 mod deadlines;
 mod evaluation;
 mod functions;
