@@ -170,10 +170,8 @@ impl Graph<'_> {
     fn value(&mut self, value: &Value) {
         let Some(count) = value.count() else { return };
         match value {
-            Value::List(list) => self.block(count, |graph| graph.values(list.0.items().iter())),
-            Value::Map(map) => {
-                self.block(count, |graph| graph.values(map.unordered().map(|(_, it)| it)))
-            }
+            Value::List(list) => list.0.trace(self),
+            Value::Map(map) => map.0.trace(self),
             Value::Struct(record) => {
                 self.block(count, |graph| graph.values(record.values().iter()))
             }

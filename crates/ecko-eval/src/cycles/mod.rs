@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
+pub(crate) use self::graph::Graph;
 use crate::stop::Alarm;
 use crate::variable::{Boxes, Copies};
 use crate::{Runtime, Value, heap};

@@ -26,6 +26,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use self::facts::{Facts, flag};
 pub(crate) use self::pages::{Members, Pages};
 use super::Value;
+use crate::cycles::Graph;
 use crate::heap::{self, Array, Item, Lazy, Unique, tally};
 
 /// The most members that are copied without counting that as costly.
@@ -197,6 +198,15 @@ impl<T: Member> Collection<T> {
             Some(pages) => Members::paged(pages, 0..pages.len()),
             None => Members::flat(self.run()),
         }
+    }
+
+    /// Tells the cycle collector of every reference that it counts, in either form.
+    pub(crate) fn trace(&self, graph: &mut Graph) {
+        graph.block(self.0.count(), |graph| {
+            graph.values(self.run().iter().map(T::value));
+            self.pages().inspect(|pages| pages.trace(graph));
+            self.flat_copy().inspect(|copy| copy.trace(graph));
+        })
     }
 
     /// The form for one lookup.

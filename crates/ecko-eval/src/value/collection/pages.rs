@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::Member;
 use super::summary::{Summaries, count_misfits};
 use crate::check::Check;
+use crate::cycles::Graph;
 use crate::heap::{Array, Item, Unique};
 
 /// The most members of a leaf, and the most children of a branch.
@@ -236,6 +237,17 @@ impl<T: Member> Pages<T> {
             && let [only] = branch.items()
         {
             *self = only.pages.clone();
+        }
+    }
+
+    pub(super) fn trace(&self, graph: &mut Graph) {
+        match self {
+            Pages::Leaf(leaf) => {
+                graph.block(leaf.count(), |graph| graph.values(leaf.items().iter().map(T::value)))
+            }
+            Pages::Branch(branch) => graph.block(branch.count(), |graph| {
+                branch.items().iter().for_each(|child| child.pages.trace(graph))
+            }),
         }
     }
 
