@@ -17,11 +17,15 @@ mod fs;
 mod hash;
 #[cfg(feature = "net")]
 mod http;
+#[cfg(feature = "image")]
+mod image;
 mod interceptor;
 mod io;
 mod json;
 mod log;
 mod math;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(feature = "net")]
 mod net;
 mod number;
@@ -35,6 +39,8 @@ mod random;
 mod re;
 mod refusals;
 mod replace;
+#[cfg(feature = "image")]
+mod reply;
 mod signal;
 #[cfg(feature = "sql")]
 mod sql;
@@ -90,10 +96,14 @@ pub static MODULES: &[&NativeModule] = &[
     &hash::MODULE,
     #[cfg(feature = "net")]
     &http::MODULE,
+    #[cfg(feature = "image")]
+    &image::MODULE,
     &io::MODULE,
     &json::MODULE,
     &log::MODULE,
     &math::MODULE,
+    #[cfg(feature = "mcp")]
+    &mcp::MODULE,
     #[cfg(feature = "net")]
     &net::MODULE,
     &os::MODULE,

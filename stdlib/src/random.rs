@@ -30,7 +30,7 @@ fn draw<T>(vm: &Vm, work: impl FnOnce(&mut Rng) -> T) -> Result<T> {
     }))
 }
 
-fn entropy(vm: &Vm, count: usize) -> Result<Vec<u8>> {
+pub(crate) fn entropy(vm: &Vm, count: usize) -> Result<Vec<u8>> {
     vm.runtime().reserve(count)?;
     let mut bytes = vec![0; count];
     getrandom::fill(&mut bytes).map_err(no_entropy)?;

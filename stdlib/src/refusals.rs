@@ -33,6 +33,7 @@ pub(crate) fn unavailable(name: &str) -> Result<()> {
 }
 
 /// A group of natives that raise [`unavailable`], so that a package which names them still loads.
+#[cfg(feature = "net")]
 macro_rules! not_yet {
     ($module:literal: $($name:literal),+) => {
         &[$(&ecko_eval::Native::new(
@@ -47,4 +48,5 @@ macro_rules! not_yet {
         )),+]
     };
 }
+#[cfg(feature = "net")]
 pub(crate) use not_yet;

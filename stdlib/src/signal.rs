@@ -126,6 +126,7 @@ fn is_ignored(signal: c_int) -> bool {
 fn deliver(signal: c_int) {
     let subscriptions: Vec<_> = SUBSCRIPTIONS.lock().iter().filter_map(Weak::upgrade).collect();
     if subscriptions.iter().filter(|subscription| subscription.offer(signal)).count() == 0 {
+        crate::term::raw::restore();
         for message in crate::finish_files() {
             // There is nowhere left to report a failure to write.
             let _ = writeln!(io::stderr(), "error: {message}");

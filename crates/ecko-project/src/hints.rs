@@ -30,7 +30,9 @@ pub(super) fn no_such_standard_module(name: &str, on_offer: &[&str]) -> String {
         "ws" | "archive" | "config" | "dns" | "watch" => {
             return format!("{name} is not available in this implementation yet");
         }
-        "net" | "http" | "sql" | "test" => return format!("{name} is not built into this program"),
+        "http" | "image" | "mcp" | "net" | "sql" | "test" => {
+            return format!("{name} is not built into this program");
+        }
         "string" => " (strings are in std.str)".to_owned(),
         package @ ("cli" | "humanize") => format!(" (it is the `{package}` package)"),
         "debug" => " (see fmt.inspect)".to_owned(),

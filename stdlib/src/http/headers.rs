@@ -9,12 +9,12 @@ use ureq::http::{HeaderMap, HeaderName, HeaderValue};
 use crate::refusals::wrong_part;
 
 /// UTF-8, or failing that Latin-1.
-pub(super) fn text(value: &HeaderValue) -> Cow<'_, str> {
+pub(crate) fn text(value: &HeaderValue) -> Cow<'_, str> {
     let bytes = value.as_bytes();
     str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from)
 }
 
-pub(super) fn to_map(headers: &HeaderMap) -> Map {
+pub(crate) fn to_map(headers: &HeaderMap) -> Map {
     let joined = |name: &HeaderName| -> Value {
         let values: Vec<_> = headers.get_all(name).iter().map(text).collect();
         match &values[..] {
@@ -27,7 +27,7 @@ pub(super) fn to_map(headers: &HeaderMap) -> Map {
     headers.keys().map(|name| (name.as_str(), joined(name))).collect()
 }
 
-pub(super) fn from_map(function: &str, map: &Map) -> Result<HeaderMap> {
+pub(crate) fn from_map(function: &str, map: &Map) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     for (name, values) in map.iter() {
         let invalid = |reason: &str| Error::bug(format!("{function}: header {name:?} {reason}"));

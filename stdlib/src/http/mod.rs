@@ -3,15 +3,15 @@
 mod agent;
 mod body;
 mod client;
-mod headers;
+pub(crate) mod headers;
 mod proxy;
 mod request;
 mod response;
 mod serve;
 mod server;
 mod stall;
-mod transport;
-mod url;
+pub(crate) mod transport;
+pub(crate) mod url;
 
 use std::sync::atomic::AtomicU64;
 

@@ -17,12 +17,20 @@ use crate::waiting::SLICE;
 
 thread_local! {
     /// Pooled connections serve one task after another, so the watcher goes with the thread.
-    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+    static WATCHER: RefCell<Option<Box<dyn Fn() -> bool>>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, in which the engine's agents give up waiting for a server when `watcher` says so.
 pub(crate) fn interruptible<T>(watcher: Watcher, work: impl FnOnce() -> T) -> T {
-    let before = WATCHER.replace(Some(watcher));
+    interruptible_by(move || watcher.must_stop(), work)
+}
+
+/// [`interruptible`] for a thread that runs no script.
+pub(crate) fn interruptible_by<T>(
+    must_stop: impl Fn() -> bool + 'static,
+    work: impl FnOnce() -> T,
+) -> T {
+    let before = WATCHER.replace(Some(Box::new(must_stop)));
     let outcome = work();
     WATCHER.set(before);
     outcome
@@ -52,7 +60,8 @@ impl<T: Transport> Transport for Sliced<T> {
             return self.0.await_input(timeout);
         }
         let (timeout, began) = (timeout.for_read(), Instant::now());
-        while !WATCHER.with_borrow(|watcher| watcher.as_ref().is_some_and(Watcher::must_stop)) {
+        while !WATCHER.with_borrow(|watcher| watcher.as_ref().is_some_and(|must_stop| must_stop()))
+        {
             let left = timeout.after.saturating_sub(began.elapsed());
             match self.0.await_input(NextTimeout { after: left.min(SLICE).into(), ..timeout }) {
                 Err(Error::Timeout(_)) if left > SLICE => {}

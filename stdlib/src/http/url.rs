@@ -6,7 +6,7 @@ use ureq::http::Uri;
 /// What a request line cannot hold. Non-ASCII is always encoded.
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
-pub(super) fn parse(url: &str) -> Result<Uri, &'static str> {
+pub(crate) fn parse(url: &str) -> Result<Uri, &'static str> {
     let encoded = utf8_percent_encode(url, UNSAFE).to_string();
     let uri = encoded.parse::<Uri>();
     if !["http://", "https://"].iter().any(|scheme| {
@@ -23,7 +23,7 @@ pub(super) fn parse(url: &str) -> Result<Uri, &'static str> {
     }
 }
 
-pub(super) fn same_origin(a: &Uri, b: &Uri) -> bool {
+pub(crate) fn same_origin(a: &Uri, b: &Uri) -> bool {
     let origin = |uri: &Uri| {
         let is_https = uri.scheme_str() == Some("https");
         (
@@ -36,7 +36,7 @@ pub(super) fn same_origin(a: &Uri, b: &Uri) -> bool {
 }
 
 /// Where a `location` header leads. `None` if that is not a web address.
-pub(super) fn resolve(base: &Uri, location: &str) -> Option<Uri> {
+pub(crate) fn resolve(base: &Uri, location: &str) -> Option<Uri> {
     let location = location.split('#').next()?;
     let (path, query) = location.split_at(location.find('?').unwrap_or(location.len()));
     let (scheme, authority) = (base.scheme_str()?, base.authority()?);

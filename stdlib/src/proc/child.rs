@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::process::{Command, Stdio};
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ecko_eval::sync::Waiters;
 use ecko_eval::{Object, ObjectArgument, Result, Vm};
@@ -15,7 +15,6 @@ use rustix::event::PollFlags;
 use super::{ProcessCall, ProcessResult};
 use crate::Process;
 use crate::files::Mode;
-use crate::paths::to_path;
 use crate::stream::{Device, Pipe, Stream};
 use crate::waiting::{Patience, SLICE, background, pipe_ready};
 
@@ -33,7 +32,7 @@ pub(crate) enum Ending {
 
 /// What outlives the script's handle, until the process has exited.
 #[derive(Default)]
-struct Life {
+pub(crate) struct Life {
     pid: u32,
     /// `None` once reaped, after which its id may be another's.
     process: Mutex<Option<std::process::Child>>,
@@ -42,10 +41,48 @@ struct Life {
     waiters: Waiters,
 }
 
+type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+
 impl Life {
     fn signal(&self, signal: Ending) {
         if let Some(process) = &mut *self.process.lock() {
             system::signal(process, signal);
+        }
+    }
+
+    /// Starts `command` with pipes to its three streams. Unless detached, it ends with the engine.
+    pub(crate) fn start(
+        vm: &Vm,
+        command: &mut Command,
+        detach: bool,
+    ) -> io::Result<(Arc<Life>, Pipes)> {
+        crate::Access::Spawn.announce(vm.runtime());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let family = (!detach).then(|| Family::of(vm)).transpose()?;
+        let mut process = system::spawn(command)?;
+        let pipes =
+            (|| Some((process.stdin.take()?, process.stdout.take()?, process.stderr.take()?)))();
+        let life =
+            Arc::new(Life { pid: process.id(), process: Some(process).into(), ..Life::default() });
+        if let Some(family) = family {
+            let mut children = family.children.lock();
+            children.retain(|life| life.code.get().is_none());
+            children.push(life.clone());
+        }
+        let reaped = life.clone();
+        background("ecko-child", move || reaped.reap())
+            .inspect_err(|_| life.signal(Ending::Kill))?;
+        Ok((life, pipes.expect("the child was started with pipes")))
+    }
+
+    /// Gives it `time` to exit by itself. Then it is sent TERM, and soon afterwards KILL.
+    pub(crate) fn end_within(&self, time: Duration) {
+        for (time, signal) in [(time, Ending::Term), (GRACE / 10, Ending::Kill)] {
+            let began = Instant::now();
+            while self.code.get().is_none() && began.elapsed() < time {
+                std::thread::sleep(GRACE / 1000);
+            }
+            self.signal(signal);
         }
     }
 
@@ -168,27 +205,9 @@ pub(super) struct Child {
 
 impl Child {
     pub(super) fn start(vm: &Vm, call: &ProcessCall, detach: bool) -> io::Result<Child> {
-        crate::Access::Spawn.announce(vm.runtime());
-        let mut command = Command::new(to_path(call.command));
-        command.args(call.arguments.iter().map(|argument| to_path(argument)));
-        vm.runtime().state::<Process>().pass_environment(&mut command);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let family = (!detach).then(|| Family::of(vm)).transpose()?;
-
-        let mut process = system::spawn(&mut command)?;
-        let (stdin, stdout, stderr) =
-            (process.stdin.take(), process.stdout.take(), process.stderr.take());
-        let life =
-            Arc::new(Life { pid: process.id(), process: Some(process).into(), ..Life::default() });
-        if let Some(family) = family {
-            let mut children = family.children.lock();
-            children.retain(|life| life.code.get().is_none());
-            children.push(life.clone());
-        }
+        let (life, (stdin, stdout, stderr)) = Life::start(vm, &mut call.to_command(vm), detach)?;
         let capacity = vm.runtime().limits().allocation;
         let attach = || {
-            let reaped = life.clone();
-            background("ecko-child", move || reaped.reap())?;
             Ok(Child {
                 life: life.clone(),
                 stdin: Arc::new(Stream::file(system::input(file(stdin))?, Mode::Write)),
@@ -228,14 +247,7 @@ impl Child {
 
     /// Ends a child that nobody will wait for. The caller is being stopped, so the grace is short.
     pub(super) fn abandon(&self) {
-        self.signal(Ending::Term);
-        for _ in 0..100 {
-            if !self.is_running() {
-                return;
-            }
-            std::thread::sleep(GRACE / 1000);
-        }
-        self.signal(Ending::Kill);
+        self.life.end_within(Duration::ZERO);
     }
 
     /// Waits up to `timeout` for the exit and for both pipes to be `settled`. Tells whether they were.
@@ -283,8 +295,8 @@ impl ObjectArgument for Child {
     const ACCEPTS: &'static str = "Process";
 }
 
-fn file(pipe: Option<impl Into<system::Owned>>) -> File {
-    pipe.expect("the child was started with pipes").into().into()
+fn file(pipe: impl Into<system::Owned>) -> File {
+    pipe.into().into()
 }
 
 #[cfg(unix)]

@@ -2,18 +2,22 @@
 
 mod child;
 
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ecko_eval::{Bytes, Error, List, Map, Millis, Native, NativeModule, Result, Vm, map, native};
 
+#[cfg(feature = "mcp")]
+pub(crate) use self::child::Life;
 pub(crate) use self::child::end_all_children;
 use self::child::{Child, Ending};
 use crate::builtins::text::lossy_text;
-use crate::effects;
+use crate::paths::to_path;
 use crate::refusals::string_argument;
 use crate::stream::Stream;
 use crate::waiting::reason;
+use crate::{Process, effects};
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.proc",
@@ -75,15 +79,27 @@ impl<'a> ProcessCall<'a> {
         })
     }
 
-    fn start(&self, vm: &mut Vm, detach: bool) -> Result<Child> {
+    /// The program, its arguments and the environment that the script sees.
+    pub(crate) fn to_command(&self, vm: &Vm) -> Command {
+        let mut command = Command::new(to_path(self.command));
+        command.args(self.arguments.iter().map(|argument| to_path(argument)));
+        vm.runtime().state::<Process>().pass_environment(&mut command);
+        command
+    }
+
+    /// What comes before starting the program. Gives a test's answer in its place, if there is one.
+    pub(crate) fn announce(&self, vm: &mut Vm) -> Result<Option<ProcessResult>> {
         effects::note(vm, || format!("started '{}'", self.command));
-        if let Some(interceptor) = vm.context::<Box<dyn ProcessInterceptor>>()
-            && let Some(result) = interceptor.answer(vm, self)?
-        {
-            return Ok(Child::finished(result));
-        }
         crate::writer::settle(self.function)?;
         vm.flush();
+        let interceptor = vm.context::<Box<dyn ProcessInterceptor>>();
+        interceptor.map_or(Ok(None), |interceptor| interceptor.answer(vm, self))
+    }
+
+    fn start(&self, vm: &mut Vm, detach: bool) -> Result<Child> {
+        if let Some(result) = self.announce(vm)? {
+            return Ok(Child::finished(result));
+        }
         Child::start(vm, self, detach).map_err(|error| {
             let ProcessCall { function, command, .. } = self;
             let kind = if *function == "os.exec" { "os" } else { "proc" };

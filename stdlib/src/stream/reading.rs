@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ecko_eval::{Bytes, Result, Str, Vm};
 use parking_lot::MutexGuard;
@@ -38,7 +39,19 @@ pub(crate) struct Reading<'a> {
 
 impl Stream {
     pub(crate) fn reading<'a>(&'a self, vm: &'a mut Vm) -> io::Result<Reading<'a>> {
-        let mut patience = self.patience(vm);
+        self.reading_with(self.patience(vm))
+    }
+
+    /// A turn that may wait for `time`, whatever the stream's own timeout is.
+    pub(crate) fn reading_within<'a>(
+        &'a self,
+        vm: &'a mut Vm,
+        time: Option<Duration>,
+    ) -> io::Result<Reading<'a>> {
+        self.reading_with(Patience::new(vm, time))
+    }
+
+    fn reading_with<'a>(&'a self, mut patience: Patience<'a>) -> io::Result<Reading<'a>> {
         let buffer = patience.lock(&self.source.buffer)?;
         if self.view_is_closed() || self.source.device.lock().is_none() {
             return Err(super::closed());
@@ -74,7 +87,7 @@ impl<'a> Reading<'a> {
     }
 
     #[inline]
-    fn consume(&mut self, count: usize) {
+    pub(crate) fn consume(&mut self, count: usize) {
         self.buffer.start += count;
         self.buffer.past_start |= count > 0;
         for window in &self.stream.windows {
@@ -121,6 +134,14 @@ impl<'a> Reading<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// What has arrived, once that is `count` bytes or the stream or the time has ended.
+    pub(crate) fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+        match self.gather(count) {
+            Err(error) if error.kind() != ErrorKind::TimedOut => Err(error),
+            _ => Ok(self.available()),
+        }
     }
 
     /// The length through the first `delimiter`, or `None` if the end comes first.

@@ -4,6 +4,8 @@
 mod capabilities;
 mod embedded;
 mod files;
+mod keys;
+mod mcp;
 mod pipes;
 mod signals;
 mod tls;

@@ -1,16 +1,18 @@
 //! `std.term`: what the terminal can do.
 
+mod keys;
+pub(crate) mod raw;
+
 use std::io::{IsTerminal, stdout};
 
 use ecko_eval::{Map, Native, NativeModule, Vm, map, native};
 
 use crate::Process;
-use crate::refusals::not_yet;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.term",
-    "What the terminal can do. Styling is left to packages.",
-    &[&[&COLOR_ENABLED, &IS_TTY, &SIZE], not_yet!("term": "poll", "raw_mode", "read_key")],
+    "What the terminal can do, and its keys. Styling is left to packages.",
+    &[&[&COLOR_ENABLED, &IS_TTY, &SIZE], keys::NATIVES, raw::NATIVES],
 );
 
 /// Whether standard output is a terminal.

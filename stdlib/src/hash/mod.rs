@@ -1,5 +1,8 @@
 //! `std.hash`.
 
+mod passwords;
+mod sealing;
+
 use std::io::Read;
 use std::sync::Arc;
 
@@ -15,12 +18,11 @@ use sha2::{Digest, Sha256, Sha512};
 use sha3::Sha3_256;
 use subtle::ConstantTimeEq;
 
-use crate::refusals::not_yet;
 use crate::stream::Stream;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.hash",
-    "Digests and HMAC. The `input` of a digest is a string, as UTF-8, or bytes, or a stream, whose rest \
+    "Digests, HMAC, password hashes and encryption. The `input` of a digest is a string, as UTF-8, or bytes, or a stream, whose rest \
      is read in constant memory.",
     &[
         &[
@@ -44,7 +46,8 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
             &SHA512_BYTES,
             &UPDATE,
         ],
-        not_yet!("hash": "bcrypt", "decrypt", "encrypt", "key", "password", "verify"),
+        passwords::NATIVES,
+        sealing::NATIVES,
     ],
 );
 
