@@ -168,7 +168,7 @@ impl<'a> Resolver<'a> {
     }
 
     #[cold]
-    fn unresolved(&mut self, name: &Name, symbol: Symbol) {
+    fn unresolved(&mut self, name: &'a Name, symbol: Symbol) {
         if self.cursor == Some(name.span.start) {
             return self.note_what_is_in_sight();
         }
@@ -183,6 +183,15 @@ impl<'a> Resolver<'a> {
             "" => return,
             _ if self.source.text()[..name.span.start as usize].ends_with(" // ") => {
                 Some("if this is a comment, start it with `#`; `//` divides".into())
+            }
+            _ if let Some(Origin::Type(declared)) =
+                self.declared_type(text).map(|it| self.origin(it))
+                && let Some(first) = declared.variants.first() =>
+            {
+                Some(format!(
+                    "it is a type; as a value, name a variant, such as `{}`",
+                    first.name.text
+                ))
             }
             "_" => Some("`_` discards a value, and cannot be read".into()),
             "nil" | "undefined" => Some("write `null`".into()),

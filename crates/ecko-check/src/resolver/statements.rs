@@ -2,7 +2,6 @@
 
 use ecko_syntax::ast::*;
 use ecko_syntax::visit::{Visitor, walk_statement};
-use ecko_syntax::with_stack;
 
 use super::names::{Declaration, is_blank};
 use super::{Origin, Resolver};
@@ -168,22 +167,6 @@ impl<'a> Resolver<'a> {
         if let Some(binding) = self.resolution.binding_of(root).filter(|_| steps.is_empty()) {
             self.resolution.bindings[binding.0 as usize].reassigned = true;
         }
-        let Some(operator) = assign.operator else { return };
-        for step in steps {
-            if let Step::Index(index) = step
-                && let Some(call) = first_call(index)
-            {
-                let message = format!(
-                    "the target of `{operator}=` cannot hold a call, which would run twice"
-                );
-                self.findings.error(
-                    "call-in-target",
-                    call.span,
-                    message,
-                    Some("give its result a name first".into()),
-                );
-            }
-        }
     }
 
     /// Walks `inside` as the function or constructor `id`.
@@ -221,13 +204,4 @@ impl<'a> Resolver<'a> {
         }
         self.expr(&function.body);
     }
-}
-
-fn first_call(expr: &Expr) -> Option<&Expr> {
-    if matches!(expr.kind, ExprKind::Call(..) | ExprKind::Pipe(..) | ExprKind::Ai(_)) {
-        return Some(expr);
-    }
-    let mut found = None;
-    with_stack(|| expr.for_each_child(|child| found = found.or_else(|| first_call(child))));
-    found
 }

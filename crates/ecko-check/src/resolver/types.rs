@@ -8,7 +8,7 @@ use crate::scopes::Namespace;
 use crate::{BUILT_IN_TYPES, BindingId, BindingKind, Meaning, type_meant};
 
 impl<'a> Resolver<'a> {
-    fn declared_type(&mut self, text: &'a str) -> Option<BindingId> {
+    pub(super) fn declared_type(&mut self, text: &'a str) -> Option<BindingId> {
         let symbol = self.scopes.symbol(Namespace::Type, text);
         self.scopes.visible(symbol).or(self.scopes.spelling(symbol).first_at_top)
     }

@@ -51,6 +51,23 @@ fn a_wrong_argument_shows_the_call_and_the_parameter() {
 }
 
 #[test]
+fn an_old_form_gets_a_hint_that_names_the_current_one() {
+    for (code, current) in [
+        ("[1, 2][2 / 2]", "`//`"),
+        ("[1, 2][..2 / 2]", "`//`"),
+        ("range(4 / 2)", "`//`"),
+        ("0..4 / 2", "`//`"),
+        ("\"ab\" * (4 / 2)", "`//`"),
+        ("fn half(n) -> Int = n / 2; half(4)", "`//`"),
+        ("fn f(n: Int) = n; f(4 / 2)", "`//`"),
+        ("import std.string", "std.str)"),
+        ("total = 0; total = 1", "`mut total`"),
+    ] {
+        Run::of(&mut Project::new().ecko(&["-e", code])).exits(1).complains(current);
+    }
+}
+
+#[test]
 fn strict_lets_everyday_code_pass() {
     let code = "last = try { int(\"x\") } catch (e) { 0 }\nfor i in 0..3 { print(last) }";
     Run::of(&mut Project::new().file("main.ecko", code).ecko(&["check", "--strict"])).exits(0);
