@@ -9,7 +9,6 @@ use std::process::Command;
 
 use regex::{Captures, Regex};
 
-use crate::ai::server::{KEY, World, says};
 use crate::project::{Project, Run, names_in};
 
 fn is_full_size() -> bool {
@@ -137,10 +136,14 @@ fn an_update_that_is_cut_short_leaves_the_old_snapshots() {
 
 #[test]
 fn a_recording_that_is_cut_short_leaves_the_old_one() {
-    let provider = World::new((0..3).map(|_| says(&"x".repeat(5000))));
     let project =
         Project::with(r#"test.replay("tapes/a.jsonl"); test.case("a", fn() test.ok(ai "Go on"))"#);
     project.write("tapes/a.jsonl", "old");
-    let setup = format!("export ECKO_AI_API_KEY={KEY} ECKO_AI_BASE_URL={}", provider.url);
-    assert_stays_whole(&project, "tapes/a.jsonl", &setup, &["--record", "a_test.ecko"]);
+    // The answer has been paid for already, so the recording is the only file that is written.
+    let paid = serde_json::json!({
+        "version": 2, "kind": "chat", "prompt": "Go on", "occurrence": 1, "model": "m", "reply": "x".repeat(5000),
+    });
+    project.write("tapes/a.jsonl.partial", &paid.to_string());
+    let arguments = ["--record", "--model", "m", "a_test.ecko"];
+    assert_stays_whole(&project, "tapes/a.jsonl", "true", &arguments);
 }
