@@ -81,7 +81,8 @@ fn every(vm: &mut Vm, ms: Millis, f: &Function) -> Result<Arc<Task>> {
 /// print(bg.status(bg.after(60_000, fn() null)))  # => running
 /// ```
 #[native(module = "bg")]
-fn status(task: &Task) -> &'static str {
+fn status(vm: &mut Vm, task: &Task) -> &'static str {
+    vm.switch_point();
     match task.status() {
         TaskStatus::Running => "running",
         TaskStatus::Completed => "completed",
@@ -123,6 +124,7 @@ fn join_all(vm: &mut Vm, tasks: &List) -> Result<List> {
 /// print(try { await timer } catch (e) { e.kind })  # => cancelled
 /// ```
 #[native(module = "bg")]
-fn cancel(task: &Task) {
+fn cancel(vm: &mut Vm, task: &Task) {
+    vm.switch_point();
     task.cancel();
 }

@@ -1,7 +1,11 @@
 //! `std.uuid`.
 
-use ecko_eval::{Native, NativeModule, native};
-use uuid::Uuid;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::UNIX_EPOCH;
+
+use ecko_eval::sync::Simulation;
+use ecko_eval::{Native, NativeModule, Vm, native};
+use uuid::{Builder, Uuid};
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.uuid",
@@ -27,6 +31,13 @@ fn v4() -> String {
 /// print(uuid.v7() < uuid.v7())  # => true
 /// ```
 #[native(module = "uuid")]
-fn v7() -> String {
-    Uuid::now_v7().to_string()
+fn v7(vm: &mut Vm) -> String {
+    let Some(simulation) = vm.context::<Simulation>() else { return Uuid::now_v7().to_string() };
+    // Virtual time stands still, so a count keeps the order. The first bytes take the version.
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let mut rest = [0; 10];
+    rest[3..7].copy_from_slice(&COUNT.fetch_add(1, Ordering::Relaxed).to_be_bytes());
+    rest[7..].copy_from_slice(&Uuid::new_v4().as_bytes()[..3]);
+    let ms = simulation.now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+    Builder::from_unix_timestamp_millis(ms as u64, &rest).into_uuid().to_string()
 }

@@ -13,6 +13,13 @@ use rustix::fd::AsFd;
 /// The longest that a reason to stop goes unnoticed.
 pub(crate) const SLICE: Duration = Duration::from_millis(25);
 
+enum Awaited {
+    Lock,
+    Data,
+    #[cfg(feature = "net")]
+    Connection,
+}
+
 /// How long one operation may wait in all. The clock starts when it first has to.
 pub(crate) struct Patience<'a> {
     pub(crate) vm: &'a mut Vm,
@@ -39,7 +46,7 @@ impl<'a> Patience<'a> {
     #[inline]
     pub(crate) fn lock<'m, T>(&mut self, mutex: &'m Mutex<T>) -> io::Result<MutexGuard<'m, T>> {
         let wait = |time| mutex.try_lock_for(time).ok_or(ErrorKind::WouldBlock.into());
-        mutex.try_lock().map_or_else(|| self.persist(false, wait), Ok)
+        mutex.try_lock().map_or_else(|| self.persist(Awaited::Lock, wait), Ok)
     }
 
     /// Repeats `attempt`, which may wait for as long as it is told, until it would not block.
@@ -47,12 +54,21 @@ impl<'a> Patience<'a> {
         &mut self,
         attempt: impl FnMut(Duration) -> io::Result<T>,
     ) -> io::Result<T> {
-        self.persist(true, attempt)
+        self.persist(Awaited::Data, attempt)
+    }
+
+    /// [`Patience::retry`] for a connection.
+    #[cfg(feature = "net")]
+    pub(crate) fn listen<T>(
+        &mut self,
+        attempt: impl FnMut(Duration) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.persist(Awaited::Connection, attempt)
     }
 
     fn persist<T>(
         &mut self,
-        may_never_come: bool,
+        awaited: Awaited,
         mut attempt: impl FnMut(Duration) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut attempt = |time| match attempt(time) {
@@ -78,7 +94,12 @@ impl<'a> Patience<'a> {
                 }
             }
         };
-        let done = if may_never_come { self.vm.listening(wait) } else { self.vm.blocking(wait) };
+        let done = match awaited {
+            Awaited::Lock => self.vm.blocking(wait),
+            Awaited::Data => self.vm.reading(wait),
+            #[cfg(feature = "net")]
+            Awaited::Connection => self.vm.listening(wait),
+        };
         done.unwrap_or_else(|| Err(self.timed_out()))
     }
 }

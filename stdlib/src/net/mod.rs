@@ -239,7 +239,7 @@ fn accept(vm: &mut Vm, listener: &Listener, ms: Option<Millis>) -> Result<Option
     }
     let (timeout, stream_timeout) =
         (ms.map(|ms| ms.0).or(*listener.timeout.lock()), default_timeout(vm)?);
-    let accepted = Patience::new(vm, timeout).retry(|time| {
+    let accepted = Patience::new(vm, timeout).listen(|time| {
         let Some(socket) = &*listener.socket.read() else { return Ok(None) };
         waiting::ready(socket, PollFlags::IN, time)?;
         Socket::new(socket.accept()?.0, None).map(Some)

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use chrono::format::{DelayedFormat, Item, StrftimeItems};
 use chrono::{DateTime, Offset, SecondsFormat, Utc};
+use ecko_eval::sync::Simulation;
 use ecko_eval::{Error, Native, NativeModule, Result, Str, Value, Vm, native};
 
 use crate::data::malformed;
@@ -59,9 +60,9 @@ fn unreadable(function: &str, text: &str, wanted: &str, reason: impl Display) ->
     )
 }
 
-fn elapsed() -> Duration {
+fn elapsed(vm: &Vm) -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed()
+    vm.context::<Simulation>().map_or_else(|| START.elapsed(), |simulation| simulation.elapsed())
 }
 
 /// The instant as text, in UTC.
@@ -100,8 +101,8 @@ fn format_local(vm: &mut Vm, ms: i64, pattern: &str) -> Result<Str> {
 /// print(time.monotonic() - start >= 5)  # => true
 /// ```
 #[native(module = "time")]
-fn monotonic() -> i64 {
-    elapsed().as_millis() as i64
+fn monotonic(vm: &mut Vm) -> i64 {
+    elapsed(vm).as_millis() as i64
 }
 
 /// `monotonic` in nanoseconds.
@@ -111,8 +112,8 @@ fn monotonic() -> i64 {
 /// print(time.monotonic_ns() <= time.monotonic_ns())  # => true
 /// ```
 #[native(module = "time")]
-fn monotonic_ns() -> i64 {
-    elapsed().as_nanos() as i64
+fn monotonic_ns(vm: &mut Vm) -> i64 {
+    elapsed(vm).as_nanos() as i64
 }
 
 /// The present instant.
@@ -122,8 +123,8 @@ fn monotonic_ns() -> i64 {
 /// print(time.now() > time.parse("2020-01-01T00:00:00Z"))  # => true
 /// ```
 #[native(module = "time")]
-fn now() -> i64 {
-    Utc::now().timestamp_millis()
+fn now(vm: &mut Vm) -> i64 {
+    DateTime::<Utc>::from(vm.now()).timestamp_millis()
 }
 
 /// The present in UTC and whole seconds, like `2031-03-09T18:05:00Z`.
@@ -133,8 +134,8 @@ fn now() -> i64 {
 /// print(time.parse(time.now_iso()) <= time.now())  # => true
 /// ```
 #[native(module = "time")]
-fn now_iso() -> String {
-    Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)
+fn now_iso(vm: &mut Vm) -> String {
+    DateTime::<Utc>::from(vm.now()).to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
 /// The instant that RFC 3339 text names. A bare date or a missing offset raises `parse`.

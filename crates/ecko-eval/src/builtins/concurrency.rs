@@ -31,7 +31,8 @@ pub static NATIVES: &[&Native] = &[
 /// print(try { await task } catch (e) { e.kind })  # => cancelled
 /// ```
 #[native]
-fn cancel(task: &Task) {
+fn cancel(vm: &mut Vm, task: &Task) {
+    vm.switch_point();
     task.cancel();
 }
 
@@ -105,7 +106,8 @@ fn channel(capacity: Option<i64>) -> Result<Arc<Channel>> {
 /// print(recv(jobs))  # => null
 /// ```
 #[native]
-fn close(channel: &Channel) -> Result<()> {
+fn close(vm: &mut Vm, channel: &Channel) -> Result<()> {
+    vm.switch_point();
     channel.close()
 }
 
@@ -182,7 +184,8 @@ fn sleep(vm: &mut Vm, ms: Millis) -> Result<()> {
 /// print(try_recv(channel()))  # => null
 /// ```
 #[native]
-fn try_recv(channel: &Channel) -> Option<Value> {
+fn try_recv(vm: &mut Vm, channel: &Channel) -> Option<Value> {
+    vm.switch_point();
     channel.try_receive()
 }
 

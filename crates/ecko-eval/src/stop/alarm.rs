@@ -36,6 +36,9 @@ struct State {
     has_rung: bool,
     activity: Activity,
     is_listening: bool,
+    /// Whether it belongs to a member of a simulation, which tells by `rings` whether it was woken.
+    is_simulated: bool,
+    rings: u64,
 }
 
 /// It starts raised, so that the first step looks.
@@ -85,6 +88,7 @@ impl Alarm {
         self.raise();
         let mut state = self.state.lock();
         (state.has_rung, state.activity) = (true, Activity::Busy);
+        state.rings += 1;
         drop(state);
         self.rung.notify_one();
     }
@@ -105,6 +109,19 @@ impl Alarm {
     /// While this is set, the thread is idle however it waits. Returns the setting before.
     pub(crate) fn set_listening(&self, is_listening: bool) -> bool {
         std::mem::replace(&mut self.state.lock().is_listening, is_listening)
+    }
+
+    /// How often it has rung.
+    pub(crate) fn rings(&self) -> u64 {
+        self.state.lock().rings
+    }
+
+    pub(crate) fn set_simulated(&self, is_simulated: bool) {
+        self.state.lock().is_simulated = is_simulated;
+    }
+
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.state.lock().is_simulated
     }
 
     pub(crate) fn activity(&self) -> Activity {

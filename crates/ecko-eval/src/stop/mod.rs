@@ -112,10 +112,32 @@ impl Vm {
         time: Duration,
         work: impl FnOnce(&mut Vm) -> Result<T>,
     ) -> Result<T> {
+        let level = self.watch.reasons().deadlines.len().max(1);
+        let deadline = self.begin_timeout(level, time);
+        let result = self.until(deadline, time, work);
+        self.end_timeout(level);
+        result
+    }
+
+    /// [`Vm::with_deadline`] in real time, even in a simulation.
+    pub fn with_real_deadline<T>(
+        &mut self,
+        time: Duration,
+        work: impl FnOnce(&mut Vm) -> Result<T>,
+    ) -> Result<T> {
+        self.until(Instant::now().checked_add(time), time, work)
+    }
+
+    fn until<T>(
+        &mut self,
+        deadline: Option<Instant>,
+        time: Duration,
+        work: impl FnOnce(&mut Vm) -> Result<T>,
+    ) -> Result<T> {
         let level = self.watch.change(|Reasons { deadlines, .. }| {
             // Level 0 belongs to `replace_deadline`.
             deadlines.resize(deadlines.len().max(1), None);
-            deadlines.push(Instant::now().checked_add(time));
+            deadlines.push(deadline);
             deadlines.len() - 1
         });
         let result = work(self);

@@ -210,6 +210,11 @@ impl Watch {
         result
     }
 
+    /// Makes the deadline at `level` one that has passed.
+    pub(crate) fn expire(&self, level: usize) {
+        self.change(|reasons| reasons.deadlines[level] = Some(Instant::now()));
+    }
+
     #[inline]
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         self.next_deadline.get()

@@ -71,6 +71,7 @@ impl Cell {
         vm: &mut Vm,
         access: impl FnOnce(&mut State, &Collector) -> T,
     ) -> Result<T> {
+        vm.switch_point();
         loop {
             let mut state = self.state.lock();
             let Some(updater) = state.updater else {

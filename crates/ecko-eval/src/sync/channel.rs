@@ -73,6 +73,7 @@ impl Channel {
 
     /// Adds `value`, waiting while the channel is full.
     pub fn send(&self, vm: &mut Vm, value: Value) -> Result<()> {
+        vm.switch_point();
         let mut state = self.state.lock();
         vm.runtime.reserve_growth(state.queue.len() * size_of::<Value>(), 0)?;
         if let Some(channel) = state.unlisted.take_if(|_| value.may_close_a_cycle()) {
@@ -107,6 +108,7 @@ impl Channel {
 
     /// The next value, waiting for one. `None` once the channel is closed and empty.
     pub fn receive(&self, vm: &mut Vm) -> Result<Option<Value>> {
+        vm.switch_point();
         let received = vm.wait(&[&self.receivers], || self.take());
         self.wake_next();
         received
@@ -114,6 +116,7 @@ impl Channel {
 
     /// The next value from the first of `channels` that has one. `None` once all are spent.
     pub fn select(vm: &mut Vm, channels: &[&Channel]) -> Result<Option<Value>> {
+        vm.switch_point();
         let sources: Vec<_> = channels.iter().map(|channel| &channel.receivers).collect();
         let received = vm.wait(&sources, || {
             let mut all_spent = true;

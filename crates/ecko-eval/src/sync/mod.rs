@@ -6,15 +6,16 @@ mod channel;
 mod parallel;
 mod roster;
 mod scheduler;
+mod simulation;
 mod snapshot;
 mod task;
 mod wait;
 
 pub use self::cell::Cell;
 pub use self::channel::Channel;
-pub use self::parallel::InOrder;
 pub(crate) use self::roster::Roster;
 pub(crate) use self::scheduler::Scheduler;
+pub use self::simulation::{Director, Simulation, Strand};
 pub use self::snapshot::Snapshot;
 pub use self::task::{Task, TaskStatus, Unawaited};
 pub(crate) use self::wait::Places;

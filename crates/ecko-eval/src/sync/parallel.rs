@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Snapshot;
+use super::simulation::{Member, Pause, Recruiter};
 use super::snapshot::Worker;
 use super::wait::Places;
 use crate::stop::{Activity, Alarm};
@@ -21,9 +22,6 @@ use crate::{Error, List, Portable, Result, Runtime, Value, Vm};
 
 /// Members claim more items at a time until one claim takes this long.
 const CLAIM_TIME: Duration = Duration::from_micros(50);
-
-/// As a [context](Vm::set_context), has parallel work run its items in order on the caller.
-pub struct InOrder;
 
 type Work = dyn Fn(&mut Vm, usize) -> Result<Value> + Send + Sync;
 
@@ -39,6 +37,8 @@ type Run = (usize, Result<Vec<Value>>);
 struct Crew {
     seats: usize,
     takes_stand_ins: bool,
+    /// In a simulation there is one seat, and stand-ins are its members.
+    recruiter: Option<Recruiter>,
     /// No item from here on is begun. A failure brings it down.
     end: AtomicUsize,
     caller: Arc<Alarm>,
@@ -93,7 +93,10 @@ impl Crew {
                 return Some(returned);
             }
             if next < end {
-                state.next += wanted.min((end - next) / (4 * self.seats)).max(1);
+                // A simulation has to be repeatable, and `wanted` comes from the real clock.
+                let most =
+                    if self.recruiter.is_some() { 1 } else { (end - next) / (4 * self.seats) };
+                state.next += wanted.min(most).max(1);
                 return Some(next..state.next);
             }
         }
@@ -111,10 +114,12 @@ impl Crew {
         let (crew, worker, own) = (self.clone(), job.snapshot.worker(), runtime.clone());
         state.stand_ins_coming += 1;
         drop(state);
+        let member = self.recruiter.as_ref().map(|it| it.recruit(&worker.alarm, None));
         let stand_in = move |slot: Result<()>| {
+            member.iter().filter(|_| slot.is_ok()).for_each(|it| it.await_first_turn(&own));
             crew.state.lock().stand_ins_coming -= 1;
             if slot.is_ok() {
-                crew.help(Some(worker));
+                crew.help(Some(worker), member.clone());
             }
             own.stand_ins.fetch_sub(1, Ordering::Relaxed);
         };
@@ -122,13 +127,13 @@ impl Crew {
     }
 
     /// Joins, unless the work is over. A stand-in comes with its worker, and with a task's slot.
-    fn help(self: &Arc<Crew>, stand_in: Option<Worker>) {
+    fn help(self: &Arc<Crew>, stand_in: Option<Worker>, member: Option<Member>) {
         let mut state = self.state.lock();
         let Some(job) = state.job.clone() else { return };
         state.members += 1;
         state.seated += 1;
         drop(state);
-        let mut places = Places { has_slot: stand_in.is_some(), ..Places::default() };
+        let mut places = Places { has_slot: stand_in.is_some(), member, ..Places::default() };
         let worker = stand_in.unwrap_or_else(|| job.snapshot.worker());
         self.take_part(&job, &worker.alarm, &mut places);
         drop(job);
@@ -221,23 +226,31 @@ impl Vm {
         self.return_fuel();
         let (snapshot, depth) = (self.snapshot(), self.stack.depth());
         let job = Arc::new(Job { snapshot, work: Box::new(work), depth });
-        let is_shared = count > 1 && self.context::<InOrder>().is_none();
-        let pool = if is_shared { self.runtime.pool() } else { None };
+        let recruiter = self.recruiter(Some("pmap"));
+        let pool = if count > 1 && recruiter.is_none() { self.runtime.pool() } else { None };
         let crew = Arc::new(Crew {
             seats: pool.map_or(1, |pool| count.min(pool.current_num_threads() + 1)),
-            takes_stand_ins: is_shared && self.runtime.limits().parallel.is_none(),
+            takes_stand_ins: count > 1
+                && (recruiter.is_some() || self.runtime.limits().parallel.is_none()),
+            recruiter,
             end: count.into(),
             caller: self.alarm.clone(),
             state: Mutex::new(State { job: Some(job.clone()), seated: 1, ..State::default() }),
         });
         for pool in std::iter::repeat_n(pool, crew.seats - 1).flatten() {
             let crew = crew.clone();
-            pool.spawn(move || crew.help(None));
+            pool.spawn(move || crew.help(None, None));
         }
         crew.take_part(&job, &self.alarm, &mut self.places);
         // Whatever stops the caller stops the others too, so this wait ends by itself.
-        while crew.state.lock().dismiss().is_none() {
-            self.blocking(|vm| vm.park(None, Activity::Idle));
+        loop {
+            let rings = self.alarm.rings();
+            if crew.state.lock().dismiss().is_some() {
+                break;
+            }
+            let parks = self.places.member.is_none();
+            let pause = Pause::Waiting { rings, until: None, switches: false };
+            _ = self.pause(pause, |vm| parks.then(|| vm.park(None, Activity::Idle)));
         }
         // The caller's turn as a member may have answered a ring that was meant for both.
         self.alarm.raise();

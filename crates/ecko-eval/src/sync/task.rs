@@ -95,9 +95,15 @@ impl Vm {
         snapshot.detach(task.cancellation.clone());
         let (runtime, own, worker) = (self.runtime.clone(), task.clone(), snapshot.worker());
         let size = Metered::new(RUNNING_SIZE);
+        let recruiter = self.recruiter(task.name());
+        let member = recruiter.map(|it| it.recruit(&worker.alarm, Some(task.cancellation.clone())));
         let job = move |slot: Result<()>| {
+            member.iter().filter(|_| slot.is_ok()).for_each(|it| it.await_first_turn(&runtime));
             let result = match slot {
-                Ok(()) => snapshot.run_on(&worker.alarm, |vm| Portable::new(own.run(vm, work))),
+                Ok(()) => snapshot.run_on(&worker.alarm, |vm| {
+                    vm.places.member = member.clone();
+                    Portable::new(own.run(vm, work))
+                }),
                 Err(error) => Portable::new(Err(error)),
             };
             // Before the result shows, so that the awaiter's collections are unshared again.
@@ -186,7 +192,7 @@ impl Task {
 
     /// Waits for its value, or rethrows its error.
     pub fn join(&self, vm: &mut Vm) -> Result<Value> {
-        let result = vm.wait(&[&self.waiters], || self.result()).inspect_err(|error| {
+        let result = vm.wait_for_end(&self.waiters, || self.result()).inspect_err(|error| {
             // An error that is no stop says that there is no thread for this task to start on.
             let has_no_thread = error.stop().is_none() && !self.started.load(Ordering::Relaxed);
             if has_no_thread || error.stop() == Some(Stop::Cancelled) {

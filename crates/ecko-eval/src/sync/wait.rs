@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::parallel::Seat;
+use super::simulation::{Member, Pause};
 use crate::stop::{Activity, Alarm};
 use crate::{Result, Runtime, Vm};
 
@@ -57,7 +58,11 @@ impl Waiters {
     }
 
     pub(super) fn any(&self, mut test: impl FnMut(Activity) -> bool) -> bool {
-        self.0.lock().alarms.values().any(|alarm| test(alarm.activity()))
+        self.any_alarm(|alarm| test(alarm.activity()))
+    }
+
+    pub(super) fn any_alarm(&self, mut test: impl FnMut(&Alarm) -> bool) -> bool {
+        self.0.lock().alarms.values().any(|alarm| test(alarm))
     }
 }
 
@@ -68,6 +73,8 @@ pub(crate) struct Places {
     pub(super) has_slot: bool,
     /// One for each `pmap` that it is working on, outermost first.
     pub(super) seats: Vec<Seat>,
+    /// Its turn, if it is in a simulation.
+    pub(super) member: Option<Member>,
 }
 
 impl Places {
@@ -89,8 +96,10 @@ impl Places {
 /// What a wait is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Awaited {
-    /// Other work of the engine, or the clock.
+    /// Something that other work of the engine shares, such as a channel.
     Work,
+    /// The end of a task or of a time. Other work cannot tell when such a wait is over.
+    End,
     /// Something outside the engine.
     World,
 }
@@ -100,6 +109,16 @@ impl Vm {
     /// time one of `sources` is woken. A task or `pmap` worker gives up its place meanwhile.
     pub fn wait<T>(&mut self, sources: &[&Waiters], ready: impl FnMut() -> Option<T>) -> Result<T> {
         let found = self.wait_for_one(Awaited::Work, sources, None, ready)?;
+        Ok(found.expect("only a timeout gives nothing"))
+    }
+
+    /// [`Vm::wait`] for a task's end.
+    pub(super) fn wait_for_end<T>(
+        &mut self,
+        source: &Waiters,
+        ready: impl FnMut() -> Option<T>,
+    ) -> Result<T> {
+        let found = self.wait_for_one(Awaited::End, &[source], None, ready)?;
         Ok(found.expect("only a timeout gives nothing"))
     }
 
@@ -116,7 +135,10 @@ impl Vm {
 
     /// Waits for `time`.
     pub fn sleep(&mut self, time: Duration) -> Result<()> {
-        self.wait_for_one(Awaited::Work, &[], Some(time), || None::<()>).map(drop)
+        if time.is_zero() {
+            self.switch_point();
+        }
+        self.wait_for_one(Awaited::End, &[], Some(time), || None::<()>).map(drop)
     }
 
     fn wait_for_one<T>(
@@ -129,6 +151,13 @@ impl Vm {
         if let Some(found) = ready() {
             return Ok(Some(found));
         }
+        let join = |alarm: &Arc<Alarm>| -> SmallVec<[Ticket; 2]> {
+            sources.iter().map(|source| Ticket(source, source.join(alarm))).collect()
+        };
+        if let Some(member) = self.places.member.clone().filter(|_| awaited != Awaited::World) {
+            let _tickets = join(&self.alarm);
+            return self.wait_simulated(member, timeout, awaited == Awaited::Work, ready);
+        }
         let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let activity = match until.into_iter().chain(self.watch.reasons().next_timeout()).min() {
             _ if awaited == Awaited::World => Activity::Busy,
@@ -139,8 +168,7 @@ impl Vm {
         let _dependent =
             is_dependent.then(|| self.runtime.scheduler.depend(&self.runtime)).transpose()?;
         self.blocking(|vm| {
-            let _tickets: SmallVec<[Ticket; 2]> =
-                sources.iter().map(|source| Ticket(source, source.join(&vm.alarm))).collect();
+            let _tickets = join(&vm.alarm);
             loop {
                 vm.poll()?;
                 if let Some(found) = ready() {
@@ -162,26 +190,49 @@ impl Vm {
     /// Runs `work`, which may block for long. Output is flushed first, a task or `pmap` worker gives
     /// up its place meanwhile, and the next step looks for a reason to stop.
     pub fn blocking<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        self.pause(Pause::Outside, work).0
+    }
+
+    /// [`Vm::blocking`], with the reason that a simulation is given. Also gives the error of a deadlock.
+    pub(super) fn pause<T>(
+        &mut self,
+        pause: Pause,
+        work: impl FnOnce(&mut Vm) -> T,
+    ) -> (T, Result<()>) {
         self.flush();
         self.return_fuel();
         let mut places = std::mem::take(&mut self.places);
         places.give_up(&self.runtime);
-        let result = catch_unwind(AssertUnwindSafe(|| work(self)));
+        let work = |vm: &mut Vm| catch_unwind(AssertUnwindSafe(|| work(vm)));
+        let (result, resumed) = match &places.member {
+            Some(member) => member.paused(self, pause, work),
+            None => (work(self), Ok(())),
+        };
         places.take_back(&self.runtime);
         self.places = places;
-        result.unwrap_or_else(|panic| resume_unwind(panic))
+        (result.unwrap_or_else(|panic| resume_unwind(panic)), resumed)
     }
 
-    /// [`Vm::blocking`] for what may never come, such as a connection, a signal or input. Nobody
+    /// [`Vm::blocking`] for what may never come, such as a connection or a signal. Nobody
     /// who waits for the engine's work to end waits for this.
     pub fn listening<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
-        self.blocking(|vm| {
+        self.idle(Pause::Listening, work)
+    }
+
+    /// [`Vm::listening`] for input. That is likely on its way, so virtual time waits a while for it.
+    pub fn reading<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        self.idle(Pause::Reading, work)
+    }
+
+    fn idle<T>(&mut self, pause: Pause, work: impl FnOnce(&mut Vm) -> T) -> T {
+        let (result, _) = self.pause(pause, |vm| {
             vm.runtime.roster.note_rest();
             let before = vm.alarm.set_listening(true);
             let result = work(vm);
             vm.alarm.set_listening(before);
             result
-        })
+        });
+        result
     }
 
     /// Runs `work` so that no other `pmap` item is begun for the sake of its waits. This is for what
