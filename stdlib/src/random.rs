@@ -1,5 +1,7 @@
 //! `std.random`.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ecko_eval::{Bytes, Error, List, Native, NativeModule, Result, Seq, Value, Vm, native};
@@ -16,6 +18,31 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 /// The engine's generator. `None` until it is seeded or first used.
 #[derive(Default)]
 struct Generator(Mutex<Option<Rng>>);
+
+/// As an `Arc<dyn Chance>` among the [contexts](Vm::set_context), takes the generator's place.
+pub trait Chance: Send + Sync {
+    /// An int from `low` to `high`, of which that nearest to 0 is the simplest. `None` leaves it to
+    /// the generator.
+    fn pick(&self, vm: &Vm, low: i64, high: i64) -> Result<Option<i64>>;
+
+    /// Told what `function` has made of its picks.
+    fn gave(&self, vm: &Vm, function: &str, value: &Value);
+
+    /// Told that the script has seeded the generator.
+    fn seeded(&self);
+}
+
+/// What `make` makes of the pick of a [`Chance`], if there is one.
+fn picked<T: Clone + Into<Value>>(
+    vm: &Vm,
+    function: &str,
+    (low, high): (i64, i64),
+    make: impl FnOnce(i64) -> T,
+) -> Result<Option<T>> {
+    let Some(chance) = vm.context::<Arc<dyn Chance>>() else { return Ok(None) };
+    let made = chance.pick(vm, low, high)?.map(make);
+    Ok(made.inspect(|made| chance.gave(vm, function, &made.clone().into())))
+}
 
 fn no_entropy(error: getrandom::Error) -> Error {
     Error::new("os", format!("random: the system gave no entropy: {error}"))
@@ -56,8 +83,12 @@ fn bytes(vm: &mut Vm, count: usize) -> Result<Bytes> {
 /// ```
 #[native(module = "random")]
 fn choice(vm: &mut Vm, items: Seq) -> Result<Value> {
-    let item = draw(vm, |generator| items.get(generator.usize(..items.len().max(1))))?;
-    item.ok_or_else(|| Error::bug("random.choice: the list is empty"))
+    let last = items.len().checked_sub(1);
+    let last = last.ok_or_else(|| Error::bug("random.choice: the list is empty"))?;
+    let item = |position| items.get(position).unwrap_or_default();
+    let range = (0, i64::try_from(last).unwrap_or(i64::MAX));
+    let picked = picked(vm, "random.choice", range, |position| item(position as usize))?;
+    picked.map_or_else(|| draw(vm, |generator| item(generator.usize(..items.len()))), Ok)
 }
 
 /// A float from 0 up to but not including 1.
@@ -68,7 +99,9 @@ fn choice(vm: &mut Vm, items: Seq) -> Result<Value> {
 /// ```
 #[native(module = "random")]
 fn float(vm: &mut Vm) -> Result<f64> {
-    draw(vm, Rng::f64)
+    const STEPS: i64 = 1 << f64::MANTISSA_DIGITS;
+    let picked = picked(vm, "random.float", (0, STEPS - 1), |steps| steps as f64 / STEPS as f64)?;
+    picked.map_or_else(|| draw(vm, Rng::f64), Ok)
 }
 
 /// An int from `low` to `high`, both included.
@@ -84,7 +117,8 @@ fn int(vm: &mut Vm, low: i64, high: i64) -> Result<i64> {
             "random.int: the low bound {low} is above the high bound {high}"
         )));
     }
-    draw(vm, |generator| generator.i64(low..=high))
+    let picked = picked(vm, "random.int", (low, high), |number| number)?;
+    picked.map_or_else(|| draw(vm, |generator| generator.i64(low..=high)), Ok)
 }
 
 /// Restarts the generator, for all tasks. The same seed gives the same values again.
@@ -98,6 +132,7 @@ fn int(vm: &mut Vm, low: i64, high: i64) -> Result<i64> {
 /// ```
 #[native(module = "random")]
 fn seed(vm: &mut Vm, seed: i64) {
+    vm.context::<Arc<dyn Chance>>().inspect(|chance| chance.seeded());
     *vm.runtime().state::<Generator>().0.lock() = Some(Rng::with_seed(seed as u64));
 }
 
@@ -110,6 +145,20 @@ fn seed(vm: &mut Vm, seed: i64) {
 #[native(module = "random")]
 fn shuffle(vm: &mut Vm, items: Seq) -> Result<List> {
     let mut items = items.into_list(vm.runtime())?;
+    if let Some(chance) = vm.context::<Arc<dyn Chance>>() {
+        // Each place takes one of the items that are left, so the simplest picks change nothing.
+        let (last, mut place) = (items.len().saturating_sub(1), 0);
+        while place < last
+            && let Some(offset) = chance.pick(vm, 0, (last - place) as i64)?
+        {
+            items.items_mut().swap(place, place + offset as usize);
+            place += 1;
+        }
+        if place > 0 {
+            chance.gave(vm, "random.shuffle", &items.clone().into());
+            return Ok(items);
+        }
+    }
     draw(vm, |generator| generator.shuffle(items.items_mut()))?;
     Ok(items)
 }

@@ -7,15 +7,15 @@ use ecko_eval::{Declared, Error, List, Parameter, Result, Type, Value, Vm};
 /// What a reply, or the arguments of a tool, have to look like.
 #[derive(Debug)]
 pub struct Schema {
-    pub(crate) root: Shape,
+    pub root: Shape,
     /// Every declared type that `root` leads to.
-    pub(crate) types: Vec<Definition>,
+    pub types: Vec<Definition>,
     /// The JSON Schema, if it was given as such and not made from a type.
-    pub(crate) raw: Option<String>,
+    pub raw: Option<String>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Shape {
+pub enum Shape {
     Any,
     Bool,
     Int,
@@ -32,7 +32,7 @@ pub(crate) enum Shape {
 }
 
 #[derive(Debug)]
-pub(crate) struct Field {
+pub struct Field {
     pub name: String,
     pub description: Option<String>,
     pub shape: Shape,
@@ -42,7 +42,7 @@ pub(crate) struct Field {
 }
 
 #[derive(Debug)]
-pub(crate) struct Definition {
+pub struct Definition {
     pub name: String,
     pub description: Option<String>,
     pub variants: Vec<Variant>,
@@ -51,7 +51,7 @@ pub(crate) struct Definition {
 }
 
 #[derive(Debug)]
-pub(crate) struct Variant {
+pub struct Variant {
     pub name: String,
     pub description: Option<String>,
     pub fields: Vec<Field>,
@@ -102,7 +102,7 @@ pub struct Target {
     /// The part that providers see.
     pub schema: Arc<Schema>,
     /// For each of the schema's types, what [`Vm::variants_of`] gives.
-    pub(crate) constructors: Vec<List>,
+    pub constructors: Vec<List>,
 }
 
 impl Target {

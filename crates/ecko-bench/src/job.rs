@@ -20,6 +20,7 @@ pub enum Tool {
     Python,
     Rhai,
     Bun,
+    FastCheck,
     Find,
 }
 
@@ -36,6 +37,12 @@ impl Tool {
             Tool::Luau => "luau",
             Tool::Python => "python3.14",
             Tool::Bun => "bun",
+            Tool::FastCheck => {
+                let finds = Command::new("node").args(["-e", "require('fast-check')"]).output();
+                let is_there = finds.is_ok_and(|output| output.status.success());
+                ensure!(is_there, "no `node` with `fast-check` on its NODE_PATH");
+                "node"
+            }
             Tool::Find => "find",
         };
         which::which(command).with_context(|| format!("no `{command}` on the PATH"))

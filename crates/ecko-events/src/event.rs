@@ -84,7 +84,7 @@ pub struct Case {
     pub declared: Declaration,
     pub groups: Vec<String>,
     pub status: Status,
-    /// Why it was skipped or is a known failure.
+    /// Why it was skipped or is a known failure, or how much a search that passed has covered.
     pub reason: String,
     /// In the order they happened. Empty unless the status is `Failed` or `Todo`.
     pub failures: Vec<Failure>,
@@ -189,6 +189,14 @@ impl Failure {
         Failure::new(format!("timed out after {ms} ms"))
     }
 
+    /// The run that a searched case failed on.
+    pub fn story(&self) -> impl Iterator<Item = &str> {
+        self.details.iter().filter_map(|detail| match detail {
+            Detail::Step(step) => Some(step.as_str()),
+            _ => None,
+        })
+    }
+
     /// Names the hook, if any, in which it happened.
     pub fn in_hook(self, hook: Option<Hook>) -> Failure {
         let Some(Hook { when, .. }) = hook else { return self };
@@ -214,6 +222,8 @@ pub enum Detail {
     Actual(String),
     /// Words of the runner's own.
     Note(String),
+    /// A part of the run that a searched case failed on.
+    Step(String),
     /// A further line of a message.
     More(String),
     /// The message of a further failure.
@@ -226,7 +236,7 @@ impl fmt::Display for Detail {
             Detail::Same(text) => ("  ", text),
             Detail::Expected(text) => ("- ", text),
             Detail::Actual(text) => ("+ ", text),
-            Detail::Note(text) => ("", text),
+            Detail::Note(text) | Detail::Step(text) => ("", text),
             Detail::More(text) => ("> ", text),
             Detail::Also(text) => ("also: ", text),
         };

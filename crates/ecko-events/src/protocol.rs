@@ -38,6 +38,8 @@ pub struct Settings {
     pub only_lists: bool,
     pub timeout_ms: u64,
     pub update: bool,
+    /// For every searched case, in place of its own.
+    pub seed: Option<u64>,
     pub keep_temp: bool,
     pub allow_live: bool,
     /// Whether model calls are live, and recorded.

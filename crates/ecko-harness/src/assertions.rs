@@ -122,7 +122,7 @@ fn err(vm: &mut Vm, f: &Function, text: Option<&str>) -> Result<Value> {
     }
     let wanted =
         || text.map_or_else(|| "an error".to_owned(), |text| format!("an error with {text:?}"));
-    let error = match call_and_await(vm, f, None) {
+    let error = match call_and_await(vm, f) {
         Ok(_) => {
             checked(vm, None, false, || (wanted(), "no error".to_owned()));
             return failed(vm, Failure::new("expected an error, but none was thrown"))
@@ -199,7 +199,7 @@ fn skip(vm: &mut Vm, reason: Option<&Value>) -> Result<()> {
 fn soft(vm: &mut Vm, f: &Function) -> Result<()> {
     let case = Case::required(vm, "soft")?;
     let outer = vm.set_context(Some(Arc::new(Soft)));
-    let result = call_and_await(vm, f, None)
+    let result = call_and_await(vm, f)
         .and_then(|value| await_members(vm, value))
         .and_then(|value| unfinished_check(&value).map_or(Ok(()), |failure| failed(vm, failure)));
     vm.set_context(outer);

@@ -2,17 +2,22 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
 /// At most one value of each type.
 #[derive(Default)]
-pub(crate) struct Attachments(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
+pub(crate) struct Attachments {
+    all: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    is_used: AtomicBool,
+}
 
 impl Attachments {
     /// The one `T`, made on first use.
     pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut all = self.0.lock();
+        self.is_used.store(true, Ordering::Relaxed);
+        let mut all = self.all.lock();
         let found =
             all.iter().find(|one| one.is::<T>()).and_then(|one| one.clone().downcast().ok());
         found.unwrap_or_else(|| {
@@ -20,5 +25,14 @@ impl Attachments {
             all.push(made.clone());
             made
         })
+    }
+
+    /// Whether any has been asked for since the last call.
+    pub fn were_used(&self) -> bool {
+        self.is_used.load(Ordering::Relaxed) && self.is_used.swap(false, Ordering::Relaxed)
+    }
+
+    pub fn clear(&self) {
+        self.all.lock().clear();
     }
 }

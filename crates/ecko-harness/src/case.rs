@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{fs, io, process, thread};
 
@@ -16,7 +16,7 @@ use ecko_events::text;
 use parking_lot::Mutex;
 
 use crate::attachments::Attachments;
-use crate::door::{Error, Result, Stop, Task, TaskStatus, Unawaited, Vm};
+use crate::door::{Error, Result, Simulation, Stop, Task, TaskStatus, Unawaited, Vm};
 use crate::progress::{Position, Setback};
 use crate::session::Session;
 use crate::trail::Trail;
@@ -31,6 +31,8 @@ pub(crate) struct Case {
     /// Why it is expected to fail.
     pub todo: Option<String>,
     pub attachments: Attachments,
+    /// Set once its time is virtual.
+    pub simulation: OnceLock<Arc<Simulation>>,
     /// Empty unless lines are traced.
     pub trail: Mutex<Trail>,
     state: Mutex<State>,
@@ -51,6 +53,17 @@ struct State {
     thrown: HashSet<(Option<String>, String)>,
     tasks: Vec<Weak<Task>>,
     temp_dir: Option<PathBuf>,
+    /// What the report says of it if it passes.
+    remark: String,
+    trial: Option<Trial>,
+}
+
+/// What came of one run of a searched case. The runner hears none of it.
+#[derive(Default)]
+pub(crate) struct Trial {
+    pub failures: Vec<Failure>,
+    pub is_discarded: bool,
+    pub is_skipped: bool,
 }
 
 impl Case {
@@ -68,6 +81,7 @@ impl Case {
             position,
             todo: todo.map(str::to_owned),
             attachments: Attachments::default(),
+            simulation: OnceLock::new(),
             trail: Mutex::default(),
             state: Mutex::default(),
         })
@@ -109,7 +123,7 @@ impl Case {
     /// Starts a hook, or with `None` the body.
     pub fn begin_step(&self, hook: Option<Hook>) {
         let mut state = self.state.lock();
-        if hook.is_some() || state.hook.is_some() {
+        if state.trial.is_none() && (hook.is_some() || state.hook.is_some()) {
             self.session.send(&Message::StepStarted(hook));
         }
         (state.hook, state.setback) = (hook, None);
@@ -117,6 +131,49 @@ impl Case {
 
     pub fn end_step(&self) -> Option<Setback> {
         self.state.lock().setback.take()
+    }
+
+    /// Tells the runner that the case's time starts afresh.
+    pub fn restart_timeout(&self) {
+        self.session.send(&Message::StepStarted(None));
+    }
+
+    /// Keeps what goes wrong from now on for [`Case::end_trial`].
+    pub fn begin_trial(&self) {
+        let mut state = self.state.lock();
+        (state.trial, state.skipped) = (Some(Trial::default()), None);
+    }
+
+    /// Leaves the case as it was before the trial, unless that skipped it.
+    pub fn end_trial(&self) -> Trial {
+        let mut state = self.state.lock();
+        let Some(trial) = state.trial.take() else { return Trial::default() };
+        (state.failed, state.failed_unexpectedly, state.hook) = (false, false, None);
+        state.thrown.clear();
+        let (is_skipped, has_temp_dir) = (state.skipped.is_some(), state.temp_dir.is_some());
+        drop(state);
+        if has_temp_dir {
+            self.remove_temp_dir();
+        }
+        if self.session.settings.traces_lines {
+            *self.trail.lock() = Trail::default();
+        }
+        Trial { is_skipped, ..trial }
+    }
+
+    pub fn is_on_trial(&self) -> bool {
+        self.state.lock().trial.is_some()
+    }
+
+    /// Has nothing count that goes wrong in the rest of the trial.
+    pub fn discard(&self) {
+        let mut state = self.state.lock();
+        state.trial.iter_mut().for_each(|trial| trial.is_discarded = true);
+        state.setback.get_or_insert_with(|| Setback::Skipped(String::new()));
+    }
+
+    pub fn remark(&self, remark: String) {
+        self.state.lock().remark = remark;
     }
 
     pub fn fail(&self, mut failure: Failure) {
@@ -132,11 +189,16 @@ impl Case {
             return self.session.fail_file(failure);
         }
         state.failed = true;
-        state.failed_unexpectedly |= state.hook.is_some();
+        state.failed_unexpectedly |= state.hook.or(failure.hook).is_some();
         if !matches!(state.setback, Some(Setback::Failed(_))) {
             state.setback = Some(Setback::Failed(Box::new(failure.clone())));
         }
-        self.session.send(&Message::CaseFailed(failure.in_hook(state.hook)));
+        let failure = failure.in_hook(state.hook);
+        match &mut state.trial {
+            Some(trial) if trial.is_discarded => {}
+            Some(trial) => trial.failures.push(failure),
+            None => self.session.send(&Message::CaseFailed(failure)),
+        }
     }
 
     pub fn skip(&self, reason: String) {
@@ -204,6 +266,11 @@ impl Case {
     /// The tasks that it started and that something still holds.
     pub fn tasks(&self) -> Vec<Arc<Task>> {
         self.state.lock().tasks.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Fails for each of its tasks that has ended in an error which nobody has awaited.
+    pub fn report_unawaited(&self) {
+        self.tasks().iter().for_each(|task| task.report_if_unawaited());
     }
 
     /// Fails for each task that ended in an error and can no longer be awaited. One that was only
@@ -293,7 +360,7 @@ impl Case {
             (true, _, Some(why)) if !state.failed_unexpectedly => (Status::Todo, why),
             (true, ..) => (Status::Failed, ""),
             (false, Some(reason), _) => (Status::Skipped, reason.as_str()),
-            (false, None, None) => (Status::Passed, ""),
+            (false, None, None) => (Status::Passed, state.remark.as_str()),
             (false, None, Some(why)) => {
                 let failure = Failure::new(format!(
                     "passed, but is marked todo: {}",

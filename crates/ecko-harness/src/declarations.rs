@@ -9,10 +9,21 @@ use crate::door::{
     Error, Function, HostFunction, List, Millis, Native, Result, Seq, Value, Vm, native,
 };
 use crate::scopes::{CaseOptions, Plan};
+use crate::search::{Method, Search};
 use crate::session::Session;
 
-pub(crate) static NATIVES: &[&Native] =
-    &[&CASE, &EACH, &GROUP, &TAGS, &BEFORE_ALL, &BEFORE_EACH, &AFTER_EACH, &AFTER_ALL];
+pub(crate) static NATIVES: &[&Native] = &[
+    &CASE,
+    &EACH,
+    &PROPERTY,
+    &EXPLORE,
+    &GROUP,
+    &TAGS,
+    &BEFORE_ALL,
+    &BEFORE_EACH,
+    &AFTER_EACH,
+    &AFTER_ALL,
+];
 
 /// The session, for a native that may only be called outside every case.
 fn declaring(vm: &Vm, native: &str) -> Result<Arc<Session>> {
@@ -49,7 +60,7 @@ fn case_options<'a>(
         tags: tag_names(tags)?,
         timeout_ms: timeout.map(|time| time.0.as_micros().div_ceil(1000) as u64),
         todo,
-        place: None,
+        ..CaseOptions::default()
     })
 }
 
@@ -104,6 +115,68 @@ fn each(
             Plan { name: format!("{name}: {}", row.inspect()), body: f, row: Some(row), options },
         )
     })
+}
+
+fn search(method: Method, runs: usize) -> Result<Option<Search>> {
+    match runs {
+        0 => Err(Error::bug("`runs` must be at least 1")),
+        _ => Ok(Some(Search { method, runs })),
+    }
+}
+
+/// A case that calls `f` with arguments generated from its annotations, 1,000 times or `runs`.
+/// `std.random`, a model's answers and the order of tasks vary too. A failure shows the simplest run
+/// that fails in the same place. The other options are those of `test.case`.
+///
+/// ```ecko
+/// import std.test
+/// test.property("sorting keeps the length", fn(items: List<Int>) {
+///     test.eq(len(sort(items)), len(items))
+/// })
+/// ```
+#[native(module = "test")]
+fn property(
+    vm: &mut Vm,
+    name: &str,
+    f: &Function,
+    #[named] runs: Option<usize>,
+    #[named] tags: Option<&List>,
+    #[named] timeout_ms: Option<Millis>,
+    #[named] todo: Option<&str>,
+) -> Result<()> {
+    let search = search(Method::Sample, runs.unwrap_or(1000))?;
+    let options = &CaseOptions { search, ..case_options(tags, timeout_ms, todo)? };
+    declaring(vm, "property")?.case(vm, Plan { name: name.to_owned(), body: f, row: None, options })
+}
+
+/// A case that calls `f` once for each way that the model and the order of tasks could go, simplest
+/// first, up to 10,000 times or `runs`. With `failures`, model calls go wrong as well. The other
+/// options are those of `test.case`.
+///
+/// ```ecko
+/// import std.test
+/// type Lane = Billing | Outage | Spam
+/// test.explore("every lane has a team", fn() {
+///     let teams = { Billing: "accounts", Outage: "on call", Spam: "nobody" }
+///     test.ok(teams[string(ai[Lane] "Pick a queue")])
+/// })
+/// ```
+#[native(module = "test")]
+#[allow(clippy::too_many_arguments)]
+fn explore(
+    vm: &mut Vm,
+    name: &str,
+    f: &Function,
+    #[named] runs: Option<usize>,
+    #[named] failures: Option<bool>,
+    #[named] tags: Option<&List>,
+    #[named] timeout_ms: Option<Millis>,
+    #[named] todo: Option<&str>,
+) -> Result<()> {
+    let method = Method::Enumerate { has_failures: failures.unwrap_or(false) };
+    let search = search(method, runs.unwrap_or(10_000))?;
+    let options = &CaseOptions { search, ..case_options(tags, timeout_ms, todo)? };
+    declaring(vm, "explore")?.case(vm, Plan { name: name.to_owned(), body: f, row: None, options })
 }
 
 /// A heading over the cases that `f` declares. Groups nest, and pass their tags and hooks on.

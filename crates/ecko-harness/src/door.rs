@@ -7,6 +7,10 @@ pub(crate) use ecko_eval::{
 };
 // Running code, and hearing where it is and what it prints.
 pub(crate) use ecko_eval::{Call, Console, Diagnostic, Location, Output, Runtime, Stop, Vm};
+// Generating values of a type.
+pub(crate) use ecko_eval::{Bytes, Decimal, Parameter, Type};
+// Virtual time, and the order of tasks.
+pub(crate) use ecko_eval::sync::{Director, Simulation, Strand};
 // The tasks that a case starts.
 pub(crate) use ecko_eval::sync::{Cell, Task, TaskStatus, Unawaited};
 // Coverage and line traces.

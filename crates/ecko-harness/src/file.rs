@@ -79,12 +79,9 @@ impl Session {
         if let Some(error) = vm.poll().err().filter(|_| ended_well) {
             file.blame(&error);
         }
-        file.tasks().iter().for_each(|task| task.report_if_unawaited());
+        file.report_unawaited();
         for task in unfinished.iter().take(MAX_NAMED) {
-            let place = self.place(task.site(), Vec::new);
-            let from = place.map(|place| format!(" started at {place}")).unwrap_or_default();
-            let name = task.name().map(|name| format!(" `{name}`")).unwrap_or_default();
-            self.send(&Message::Notice(format!("cancelled the unfinished task{name}{from}")));
+            self.name_unfinished(task.name(), "started", task.site());
         }
         if unfinished.len() > MAX_NAMED {
             let more = counted(unfinished.len() - MAX_NAMED, "more task");
@@ -105,7 +102,8 @@ impl Session {
             Some((_, text)) => text.to_owned(),
             None => std::fs::read_to_string(self.path()).unwrap_or_default(),
         };
-        let declaration = Regex::new(r#"(?m)^[^#\n]*?\.(?:case|each)\(\s*"([^"\n]*)""#);
+        let declaration =
+            Regex::new(r#"(?m)^[^#\n]*?\.(?:case|each|property|explore)\(\s*"([^"\n]*)""#);
         let later: String =
             text.split_inclusive('\n').skip(self.progress.lock().last_line).collect();
         let declaration = declaration.expect("the pattern is valid");

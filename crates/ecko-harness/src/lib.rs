@@ -2,11 +2,12 @@
 //!
 //! `worker` builds the engine, and `file` runs the file in it. `scopes` runs each case as the file
 //! declares it, between its hooks. A `case` collects what goes wrong, and the `session` sends that
-//! to the runner. The evaluator is reached through `door` alone.
+//! to the runner. `search` runs a case many times. The evaluator is reached through `door` alone.
 
 mod assertions;
 mod attachments;
 mod case;
+mod clock;
 mod compare;
 mod declarations;
 mod diff;
@@ -21,6 +22,7 @@ mod outline;
 mod progress;
 mod scenario;
 mod scopes;
+mod search;
 mod selection;
 mod session;
 mod sightings;

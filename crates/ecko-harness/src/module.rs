@@ -1,7 +1,7 @@
 //! The table of `std.test`.
 
 use crate::door::NativeModule;
-use crate::{assertions, declarations, doubles, snapshots, tools};
+use crate::{assertions, clock, declarations, doubles, search, snapshots, tools};
 
 /// `std.test`. The entry points add it to the engines of test processes. Another engine needs it
 /// only to check or document test files; there, assertions just throw and cases cannot be declared.
@@ -13,6 +13,8 @@ pub static MODULE: NativeModule = NativeModule::new(
         assertions::NATIVES,
         tools::NATIVES,
         snapshots::NATIVES,
+        search::natives::NATIVES,
+        clock::NATIVES,
         doubles::model::NATIVES,
         doubles::fixtures::NATIVES,
     ],

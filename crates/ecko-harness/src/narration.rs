@@ -9,8 +9,8 @@ use crate::door::{Value, Vm};
 impl Case {
     /// `note` is made only if a report will show it.
     pub fn narrate(&self, note: impl FnOnce() -> Note) {
-        if self.session.settings.narrates && self.declared.kind != Kind::File && !self.is_reported()
-        {
+        let is_shown = self.session.settings.narrates && !self.session.is_muted();
+        if is_shown && self.declared.kind != Kind::File && !self.is_reported() {
             self.session.send(&Message::Noted(note()));
         }
     }

@@ -7,10 +7,12 @@ use ecko_events::event::{Declaration, Failure, Hook, Kind, Place, Status, When, 
 use ecko_events::protocol::Message;
 
 use crate::case::Case;
+use crate::clock;
 use crate::door::{Error, Function, Portable, Result, Stop, Value, Vm};
 use crate::progress::{Position, Progress, Scope, Setback};
+use crate::search::{Around, Search};
 use crate::session::Session;
-use crate::step::{call_and_await, step, unfinished_check};
+use crate::step::{call_and_await, step, unfinished_check, within};
 
 /// How long tasks that are still running at the end of their case get to fail in its name.
 const CASE_GRACE: Duration = Duration::from_millis(10);
@@ -28,6 +30,8 @@ pub(crate) struct CaseOptions<'a> {
     pub tags: Vec<String>,
     pub timeout_ms: Option<u64>,
     pub todo: Option<&'a str>,
+    /// How its body is run many times, if it is.
+    pub search: Option<Search>,
     /// Where it is declared, if that is not in code.
     pub place: Option<Place>,
 }
@@ -65,8 +69,8 @@ impl Session {
         });
         let result = match body.is_async() {
             // Its cases run in a task, where they cannot hold the clock of this thread.
-            true => self.off_the_clock(vm, |vm| call_and_await(vm, body, None)),
-            false => call_and_await(vm, body, None),
+            true => self.off_the_clock(vm, |vm| call_and_await(vm, body)),
+            false => call_and_await(vm, body),
         };
         self.progress.lock().cut_short |= result.is_err();
         let file = Case::required(vm, "group")?;
@@ -139,8 +143,9 @@ impl Session {
                 Declaration { kind: Kind::AfterAll, name, place: None, has_options: false };
             let case = Case::new(self.clone(), declared, groups.clone(), position, None);
             let timeout_ms = self.settings.timeout_ms;
-            let work =
-                |vm: &mut Vm| step(vm, &case, Some(hook), timeout_ms, function, None).map(drop);
+            let work = |vm: &mut Vm| {
+                step(vm, &case, Some(hook), timeout_ms, |vm| vm.call(function, [])).map(drop)
+            };
             result = result.and(self.attempt(vm, &case, timeout_ms, work));
         }
         if scope.group.is_some() && scope.announced {
@@ -184,10 +189,21 @@ impl Session {
         let case = Case::new(self.clone(), declared, groups, position, options.todo);
         let timeout_ms = options.timeout_ms.unwrap_or(self.settings.timeout_ms);
         self.attempt(vm, &case, timeout_ms, |vm| {
-            if self.set_up(vm, &case, &hooks.before)? {
-                step(vm, &case, None, timeout_ms, body, row)?;
+            let (once, each) = hooks
+                .before
+                .split_at(hooks.before.partition_point(|hook| hook.1 == When::BeforeAll));
+            let before = &|vm: &mut Vm| self.run_befores(vm, &case, each);
+            let after = &|vm: &mut Vm| {
+                hooks.after.iter().try_for_each(|hook| self.run_hook(vm, &case, hook).map(drop))
+            };
+            let is_set_up = !self.inherit_setback(&case) && self.run_befores(vm, &case, once)?;
+            if let Some(search) = options.search.filter(|_| is_set_up) {
+                return search.run(vm, &case, timeout_ms, body, Around { before, after });
             }
-            hooks.after.iter().try_for_each(|hook| self.run_hook(vm, &case, hook).map(drop))
+            if is_set_up && before(vm)? {
+                step(vm, &case, None, timeout_ms, |vm| vm.call_with(body, Vec::from_iter(row)))?;
+            }
+            after(vm)
         })
     }
 
@@ -212,8 +228,8 @@ impl Session {
         }
     }
 
-    /// Runs the hooks before a case, and says whether its body is to run.
-    fn set_up(&self, vm: &mut Vm, case: &Case, hooks: &[(usize, When, Function)]) -> Result<bool> {
+    /// Fails or skips a case if a `before_all` has done so for an earlier one, and says whether it has.
+    fn inherit_setback(&self, case: &Case) -> bool {
         let earlier = self
             .progress
             .lock()
@@ -221,14 +237,22 @@ impl Session {
             .iter()
             .enumerate()
             .find_map(|(depth, scope)| Some((depth, scope.setback.clone()?)));
-        if let Some((depth, setback)) = earlier {
-            case.begin_step(Some(Hook { when: When::BeforeAll, in_group: depth > 0 }));
-            match setback {
-                Setback::Failed(failure) => case.fail(*failure),
-                Setback::Skipped(reason) => case.skip(reason),
-            }
-            return Ok(false);
+        let Some((depth, setback)) = earlier else { return false };
+        case.begin_step(Some(Hook { when: When::BeforeAll, in_group: depth > 0 }));
+        match setback {
+            Setback::Failed(failure) => case.fail(*failure),
+            Setback::Skipped(reason) => case.skip(reason),
         }
+        true
+    }
+
+    /// Runs hooks before a case, and says whether its body is to run.
+    fn run_befores(
+        &self,
+        vm: &mut Vm,
+        case: &Case,
+        hooks: &[(usize, When, Function)],
+    ) -> Result<bool> {
         for hook @ (depth, when, _) in hooks {
             let setback = self.run_hook(vm, case, hook)?;
             let went_well = setback.is_none();
@@ -254,7 +278,8 @@ impl Session {
         (depth, when, function): &(usize, When, Function),
     ) -> Result<Option<Setback>> {
         let hook = Hook { when: *when, in_group: *depth > 0 };
-        let result = step(vm, case, Some(hook), self.settings.timeout_ms, function, None);
+        let result =
+            step(vm, case, Some(hook), self.settings.timeout_ms, |vm| vm.call(function, []));
         match (when, Case::file(vm)) {
             (When::BeforeAll, Some(file)) => case.kit().hand_over(&file.kit(), *depth),
             (When::BeforeEach, _) => case.kit().excuse(),
@@ -280,6 +305,12 @@ impl Session {
             let outer = vm.redirect(Some(self.clone()));
             let result = case.enter(vm, work);
             vm.redirect(outer);
+            if let Some(simulation) = case.simulation.get() {
+                vm.enter(simulation);
+                let ended = within(vm, timeout_ms, |vm| clock::wind_down(vm, case, simulation));
+                ended.err().filter(|_| result.is_ok()).inspect(|error| case.blame(error));
+                vm.leave_simulation();
+            }
             file.iter().for_each(|file| case.settle_tasks(CASE_GRACE, file));
             // A case that failed may not have got to its stubs, unless a call went past them.
             if case.is_passing() || case.has_failed() && case.kit().met_mock() {

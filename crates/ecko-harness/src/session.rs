@@ -41,6 +41,8 @@ pub(crate) struct Session {
     pub(crate) attachments: Attachments,
     /// Whether something failed, was skipped or is a known failure.
     blemished: AtomicBool,
+    /// Set during the runs of a search that no report shows.
+    muted: AtomicBool,
 }
 
 impl Session {
@@ -55,6 +57,7 @@ impl Session {
             sightings: Mutex::default(),
             attachments: Attachments::default(),
             blemished: AtomicBool::new(false),
+            muted: AtomicBool::new(false),
         })
     }
 
@@ -103,6 +106,9 @@ impl Session {
     }
 
     fn send_output(&self, console: Console, bytes: &[u8], message: fn(event::Output) -> Message) {
+        if self.is_muted() {
+            return;
+        }
         let stream = if console == Console::Out { Stream::Stdout } else { Stream::Stderr };
         let mut channel = self.channel.lock();
         for piece in bytes.chunks(OUTPUT_PIECE) {
@@ -120,6 +126,23 @@ impl Session {
         if status == Status::Failed {
             self.settings.note_failure();
         }
+    }
+
+    /// Drops what is printed, checked and called from now on, or stops doing so.
+    pub(crate) fn mute(&self, is_muted: bool) {
+        self.muted.store(is_muted, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_muted(&self) -> bool {
+        self.muted.load(Ordering::Relaxed)
+    }
+
+    /// Names a task that was cancelled at its case's or file's end.
+    pub(crate) fn name_unfinished(&self, name: Option<&str>, how: &str, at: Option<&Location>) {
+        let name = name.map(|name| format!(" `{name}`")).unwrap_or_default();
+        let place = self.place(at, Vec::new).map(|place| format!(" {how} at {place}"));
+        let notice = format!("cancelled the unfinished task{name}{}", place.unwrap_or_default());
+        self.send(&Message::Notice(notice));
     }
 
     pub(crate) fn is_blemished(&self) -> bool {

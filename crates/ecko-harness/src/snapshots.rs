@@ -73,6 +73,9 @@ impl Album {
 #[native(module = "test")]
 fn snapshot(vm: &mut Vm, value: &Value, name: Option<&str>) -> Result<()> {
     let case = Case::required(vm, "snapshot")?;
+    if case.is_on_trial() {
+        return Err(Error::bug("a case that runs many times has no one value for `test.snapshot`"));
+    }
     if value.as_object::<Task>().is_some() {
         return failed(vm, Failure::new("`test.snapshot` got a task that was not awaited"));
     }

@@ -15,15 +15,17 @@ pub(crate) fn step(
     case: &Case,
     hook: Option<Hook>,
     timeout_ms: u64,
-    function: &Function,
-    argument: Option<Value>,
+    call: impl FnOnce(&mut Vm) -> Result<Value>,
 ) -> Result<Option<Setback>> {
     case.begin_step(hook);
+    // The task of an earlier step may have started the clock.
+    case.simulation.get().inspect(|simulation| vm.enter(simulation));
     let earlier_tasks = case.tasks();
     let mut overran = false;
     let result = within(vm, timeout_ms, |vm| {
         // The last look at the clock catches time that was spent inside a native.
-        let result = call_and_await(vm, function, argument)
+        let result = call(vm)
+            .and_then(|value| await_task(vm, value))
             .and_then(|value| if hook.is_none() { await_members(vm, value) } else { Ok(value) })
             .and_then(|value| vm.poll().map(|()| value));
         overran = result.as_ref().is_err_and(|error| error.stop().is_some());
@@ -49,24 +51,26 @@ pub(crate) fn step(
     Ok(case.end_step())
 }
 
-fn within<T>(vm: &mut Vm, timeout_ms: u64, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
+/// Runs `work` under a deadline in real time. 0 is none.
+pub(crate) fn within<T>(
+    vm: &mut Vm,
+    timeout_ms: u64,
+    work: impl FnOnce(&mut Vm) -> Result<T>,
+) -> Result<T> {
     if timeout_ms == 0 {
         work(vm)
     } else {
-        vm.with_deadline(Duration::from_millis(timeout_ms), work)
+        vm.with_real_deadline(Duration::from_millis(timeout_ms), work)
     }
 }
 
 /// Calls `function`, and waits for the task that it is or returns.
-pub(crate) fn call_and_await(
-    vm: &mut Vm,
-    function: &Function,
-    argument: Option<Value>,
-) -> Result<Value> {
-    let mut value = match argument {
-        Some(argument) => vm.call(function, [argument])?,
-        None => vm.call(function, [])?,
-    };
+pub(crate) fn call_and_await(vm: &mut Vm, function: &Function) -> Result<Value> {
+    let value = vm.call(function, [])?;
+    await_task(vm, value)
+}
+
+fn await_task(vm: &mut Vm, mut value: Value) -> Result<Value> {
     while let Some(task) = value.as_object::<Task>() {
         vm.step()?;
         value = task.join(vm)?;

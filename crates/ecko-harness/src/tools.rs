@@ -142,7 +142,7 @@ fn output(vm: &mut Vm, f: &Function) -> Result<String> {
     let collector =
         Arc::new(Collector { bytes: Mutex::default(), limit: vm.runtime().limits().allocation });
     let outer = vm.redirect(Some(collector.clone()));
-    let result = call_and_await(vm, f, None);
+    let result = call_and_await(vm, f);
     vm.redirect(outer);
     let bytes = collector.bytes.lock();
     if result.is_err() {

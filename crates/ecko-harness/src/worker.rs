@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ecko::{Builder, Engine, Source};
 use ecko_events::protocol::{Job, SCENARIO_ENDING};
+use ecko_project::{Graph, Purpose, read_source};
 
 use crate::module::MODULE;
 use crate::scenario;
@@ -60,10 +61,11 @@ fn run_file(builder: Builder, session: &Arc<Session>, exit: fn(i32) -> !) -> eck
 /// The canonical paths of the files that the test file at `path` imports, directly or not, or
 /// `None` if it does not compile. None of them runs.
 pub fn imports_of(path: &Path, builder: Builder) -> Option<Vec<PathBuf>> {
-    let mut engine = builder.native_module(&MODULE).program(Some(path)).ok()?.build();
-    let script = match path.to_string_lossy().ends_with(SCENARIO_ENDING) {
-        true => scenario::compile(&mut engine, path)?,
-        false => engine.compile_file(path).ok()?,
-    };
-    Some(script.files().to_vec())
+    let builder = builder.native_module(&MODULE).program(Some(path)).ok()?;
+    if path.to_string_lossy().ends_with(SCENARIO_ENDING) {
+        return Some(scenario::compile(&mut builder.build(), path)?.files().to_vec());
+    }
+    let module =
+        builder.load(&mut Graph::default(), read_source(path).ok()?, Some(path), Purpose::Run);
+    module.is_sound().then(|| module.files())
 }

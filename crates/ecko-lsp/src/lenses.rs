@@ -42,7 +42,9 @@ pub(crate) fn test_calls(analysis: &Analysis) -> Vec<TestCall<'_>> {
             _ => None,
         };
         let name = arguments.iter().find(|it| it.label.as_ref().is_none_or(|it| it.text == "name"));
-        if let (Some(function @ ("case" | "each" | "group")), Some(name)) = (function, name) {
+        if let (Some(function @ ("case" | "each" | "group" | "property" | "explore")), Some(name)) =
+            (function, name)
+        {
             calls.push(TestCall { function, name: &name.value, span: *span });
         }
     });

@@ -60,6 +60,8 @@ struct Failure<'a> {
     line: Option<usize>,
     column: Option<usize>,
     diff: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    story: Vec<&'a str>,
 }
 
 impl Reporter for Json {
@@ -101,6 +103,7 @@ fn case_line<'a>(file: &'a str, case: &'a Case) -> Line<'a> {
             line: place.map(|place| place.line),
             column: place.map(|place| place.column),
             diff: diff(&failure.details),
+            story: failure.story().collect(),
         }
     });
     let failures: Vec<_> = failures.collect();
@@ -109,7 +112,7 @@ fn case_line<'a>(file: &'a str, case: &'a Case) -> Line<'a> {
         groups: &case.groups,
         name: &case.declared.name,
         status: case.status,
-        message: (case.status != Status::Passed).then(|| case.message()),
+        message: (case.status != Status::Passed || !case.reason.is_empty()).then(|| case.message()),
         line: case.place().filter(|place| place.file == file).map(|place| place.line),
         diff: failures.first().and_then(|first| first.diff.clone()),
         output: String::from_utf8_lossy(case.shown_output()),
@@ -121,7 +124,8 @@ fn case_line<'a>(file: &'a str, case: &'a Case) -> Line<'a> {
 fn diff(details: &[Detail]) -> Option<String> {
     let has_change =
         details.iter().any(|detail| matches!(detail, Detail::Expected(_) | Detail::Actual(_)));
-    has_change.then(|| details.iter().map(|detail| format!("{detail}\n")).collect())
+    let lines = details.iter().filter(|detail| !matches!(detail, Detail::Step(_)));
+    has_change.then(|| lines.map(|detail| format!("{detail}\n")).collect())
 }
 
 fn milliseconds(duration: std::time::Duration) -> f64 {

@@ -72,7 +72,7 @@ impl Junit {
             .with_attributes([("classname", &*class_name(&file)), ("name", &name), ("file", &file)])
             .with_attributes(line.as_deref().map(|line| ("line", line)))
             .with_attribute(("time", &*seconds(case.duration)));
-        if outcome.is_none() && case.shown_output().is_empty() {
+        if outcome.is_none() && case.shown_output().is_empty() && case.reason.is_empty() {
             element.write_empty()?;
         } else {
             element.write_inner_content(|xml| {
@@ -81,7 +81,10 @@ impl Junit {
                         .with_attribute(("message", text::printable(case.message())))
                         .write_text_content(BytesText::new(&case.explanation()))?;
                 }
-                write_output(xml, case.shown_output())
+                // Only a search that passed has a reason and no outcome. It shows no output.
+                let covered =
+                    Some(case.reason.as_bytes()).filter(|it| outcome.is_none() && !it.is_empty());
+                write_output(xml, covered.unwrap_or(case.shown_output()))
             })?;
         }
         writeln!(out)

@@ -151,7 +151,9 @@ impl Mrf {
             &format!("expr:{}", assertion.source),
             &format!("file:{file}"),
             &format!("line:{line}"),
-            &format!("message:{}", failure.message),
+            &failure
+                .story()
+                .fold(format!("message:{}", failure.message), |text, step| text + "\n" + step),
             &format!("diag:lhs=\"{}\" rhs=\"{}\"", assertion.actual, assertion.expected),
         ];
         self.record(out, "assessment", "a", &fields)

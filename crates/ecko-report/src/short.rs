@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 
 use ecko_events::event::{Case, Event, Summary};
-use ecko_events::text::{first_line, one_line};
+use ecko_events::text::{cut, first_line, one_line};
 
 use crate::pretty;
 use crate::reporter::{Reporter, is_aside};
 use crate::terminal::Palette;
+
+const MAX_STORY: usize = 600;
 
 pub(crate) struct Short;
 
@@ -35,7 +37,9 @@ pub(crate) fn write_failures(out: &mut dyn Write, file: &str, case: &Case) -> io
             place.map_or((file, 1, 1), |place| (&place.file, place.line, place.column));
         let (name, why) =
             (pretty::shown_name(&case.full_name()), one_line(first_line(&failure.message)));
-        writeln!(out, "{}:{line}:{column}: {name} - {why}", one_line(file))?;
+        let story: String = failure.story().flat_map(|step| ["; ", step]).collect();
+        let story = one_line(&cut(&story, MAX_STORY)).into_owned();
+        writeln!(out, "{}:{line}:{column}: {name} - {why}{story}", one_line(file))?;
     }
     Ok(())
 }

@@ -65,6 +65,9 @@ impl Tap {
         writeln!(out)?;
 
         let output = text::printable_bytes(case.shown_output());
+        if case.status == Status::Passed {
+            self.whole_comment(out, "# ", &case.explanation())?;
+        }
         if self.version_13 {
             return write_yaml(out, case, &output);
         }

@@ -1,5 +1,6 @@
 //! The command line of `ecko test`.
 
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -57,6 +58,9 @@ pub struct Options {
     /// Write missing and changed snapshots, and drop unused ones
     #[arg(long, help_heading = "Running")]
     pub update: bool,
+    /// Give every test.property this seed: a number, or "random"
+    #[arg(long, value_name = "N", value_parser = seed, help_heading = "Running")]
+    pub seed: Option<u64>,
     /// Keep the directories made by test.temp_dir, and say where they are
     #[arg(long, help_heading = "Running")]
     pub keep_temp: bool,
@@ -158,6 +162,13 @@ impl Options {
 
 fn checked_regex(pattern: &str) -> Result<String, regex::Error> {
     regex::Regex::new(pattern).map(|_| pattern.to_owned())
+}
+
+fn seed(text: &str) -> Result<u64, &'static str> {
+    match text {
+        "random" => Ok(RandomState::new().hash_one(()) >> 32),
+        _ => text.parse().map_err(|_| "expected a whole number, or random"),
+    }
 }
 
 fn job_count(text: &str) -> Result<NonZeroUsize, &'static str> {

@@ -1,4 +1,5 @@
-//! `ecko test` beside `bun test`, and its search for test files beside `find`.
+//! `ecko test` beside `bun test`, its properties beside fast-check, and its search for test files
+//! beside `find`.
 
 use std::fs;
 use std::iter::once;
@@ -15,6 +16,7 @@ const CASES_PER_FILE: usize = 20;
 pub fn run(bench: &Bench) -> Result<()> {
     print_heading("runner", "whole processes; memory is that of the largest one");
     run_cases(&bench.repeated(4))?;
+    properties(bench)?;
     discover(bench)
 }
 
@@ -34,6 +36,35 @@ fn run_cases(bench: &Bench) -> Result<()> {
         let job = |&tool| match tool {
             Tool::Bun => Job::new(tool, bun.path(), bun_args).answering(bun_passes),
             _ => Job::new(tool, ecko.path(), ecko_args).answering(ecko_passes),
+        };
+        table.add(row, &bench.race(row, &tools.iter().map(job).collect::<Vec<_>>())?);
+    }
+    Ok(())
+}
+
+/// Each reverses two million lists of ints twice. Those of `List<Int>` are as long on average.
+fn properties(bench: &Bench) -> Result<()> {
+    const FAST_CHECK: &str = "const fc = require('fast-check');
+        const same = (a, b) => a.length === b.length && a.every((item, at) => item === b[at]);
+        const lists = fc.array(fc.integer(), { maxLength: 10 });
+        fc.assert(fc.property(lists, (xs) => same(xs.toReversed().toReversed(), xs)), { numRuns: 2e6 });
+        console.log(1)";
+    let by_hand = "() { let xs = test.list_of(fn() random.int(-2147483648, 2147483647), max: 10);";
+    let rows =
+        [("a property of List<Int>", "(xs: List<Int>) {"), ("a property of list_of", by_hand)];
+    let tools = bench.contenders(&[Tool::FastCheck]);
+    let mut table = Comparison::start(&tools);
+    for (row, head) in rows.into_iter().filter(|row| bench.selects(row.0)) {
+        let directory = tempfile::tempdir()?;
+        let body = format!("fn{head} test.eq(reverse(reverse(xs)), xs) }}");
+        let code = format!(
+            "import std.random\nimport std.test\ntest.property(\"p\", {body}, runs: 2_000_000)"
+        );
+        fs::write(directory.path().join("a_test.ecko"), code)?;
+        let job = |&tool| match tool {
+            Tool::FastCheck => Job::new(tool, directory.path(), &["-e", FAST_CHECK])
+                .answering(|output| Some(output.stdout.trim().to_owned())),
+            _ => Job::new(tool, directory.path(), &["test"]).answering(ecko_passes),
         };
         table.add(row, &bench.race(row, &tools.iter().map(job).collect::<Vec<_>>())?);
     }

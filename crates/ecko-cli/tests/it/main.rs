@@ -15,6 +15,7 @@ mod newcomer;
 mod packages;
 mod project;
 mod runner;
+mod search;
 mod suite;
 mod system;
 mod tasks;

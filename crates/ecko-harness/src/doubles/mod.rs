@@ -18,6 +18,7 @@ use std::sync::Arc;
 use ecko::stdlib::ai::Tester;
 use ecko::stdlib::{HttpInterceptor, proc::ProcessInterceptor};
 
+pub(crate) use self::model::Understudy;
 pub(crate) use self::recording::Recordings;
 use crate::door::Vm;
 

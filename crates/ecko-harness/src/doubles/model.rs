@@ -152,9 +152,16 @@ impl Case {
     }
 }
 
+/// As a context, answers the requests that no stub or recording does. `None` leaves one to the mock.
+pub(crate) struct Understudy(pub Box<Improvise>);
+
+type Improvise =
+    dyn Fn(&mut Vm, &Request) -> Result<Option<Result<Reply, AiFailure>>> + Send + Sync;
+
 impl Doubles for Interceptor {
     fn chat(&self, vm: &mut Vm, asked: Asked, keys: &Keys) -> Result<Option<Answer>> {
         let Some(case) = Case::current(vm) else { return Ok(None) };
+        vm.switch_point();
         for double in case.kit().doubles() {
             if let Double::Stub(stub) = &*double
                 && stub.matches(vm, asked.request)?
@@ -164,7 +171,12 @@ impl Doubles for Interceptor {
         }
         let found = case.with_replay(|replay| replay.chat(&case, asked, keys));
         let found = found.unwrap_or(Ok(None)).map_err(|miss| case.refuse(vm, *miss))?;
-        Ok(found.map(|outcome| (Answerer::Recording, outcome)))
+        match (found, vm.context::<Understudy>()) {
+            (None, Some(understudy)) => {
+                Ok(understudy.0(vm, asked.request)?.map(|outcome| (Answerer::Stub, outcome)))
+            }
+            (found, _) => Ok(found.map(|outcome| (Answerer::Recording, outcome))),
+        }
     }
 
     fn embed(&self, vm: &mut Vm, texts: &[String], keys: &Keys) -> Result<Option<Vec<Vec<f64>>>> {

@@ -58,6 +58,7 @@ impl<'a> Runner<'a> {
             only_lists: options.only_lists(),
             timeout_ms: options.timeout,
             update: options.update,
+            seed: options.seed,
             keep_temp: options.keep_temp,
             allow_live: options.allow_live,
             record: options.record,

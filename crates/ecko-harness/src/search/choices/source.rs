@@ -1,0 +1,142 @@
+//! Makes the choices of a run, and records them.
+
+use super::record::{Choice, Kind, Label, Record, Span};
+use super::sample::Sampler;
+
+/// The run wants more choices than it may make.
+#[derive(Debug)]
+pub(crate) struct Overrun;
+
+#[derive(Default)]
+pub(crate) struct Source {
+    pub record: Record,
+    /// The place in the code that is choosing.
+    pub site: u64,
+    /// Chooses beyond the end of the script. Without it, the simplest value is taken.
+    pub sampler: Option<Sampler>,
+    script: Vec<i64>,
+    limit: usize,
+    open: Option<usize>,
+    /// The calls that were under way at the last choice that a script asked for, with their spans.
+    calls: Vec<(u64, usize)>,
+}
+
+/// A list that is being made.
+pub(crate) struct Items {
+    span: usize,
+    item: Option<usize>,
+    count: usize,
+    min: usize,
+    max: usize,
+    /// The length that the sampler is aiming at.
+    wanted: usize,
+}
+
+impl Source {
+    /// Starts a run that follows `script`, and may make `limit` choices.
+    pub fn restart(&mut self, script: &[i64], limit: usize) {
+        self.record.choices.clear();
+        self.record.spans.clear();
+        self.calls.clear();
+        script.clone_into(&mut self.script);
+        (self.limit, self.open, self.site) = (limit, None, 0);
+        self.sampler.iter_mut().for_each(Sampler::begin_run);
+    }
+
+    /// A value from `low` to `high`. `sample` picks it if the run is a random one.
+    #[inline]
+    pub fn choose(
+        &mut self,
+        kind: Kind,
+        (low, high): (i64, i64),
+        sample: impl FnOnce(&mut Sampler) -> i64,
+    ) -> Result<i64, Overrun> {
+        let position = self.record.choices.len();
+        if position >= self.limit {
+            return Err(Overrun);
+        }
+        let wanted =
+            self.script.get(position).copied().or_else(|| self.sampler.as_mut().map(sample));
+        let value =
+            wanted.filter(|value| (low..=high).contains(value)).unwrap_or(0.clamp(low, high));
+        self.record.choices.push(Choice { value, low, high, kind, site: self.site });
+        Ok(value)
+    }
+
+    pub fn number(&mut self, kind: Kind, low: i64, high: i64) -> Result<i64, Overrun> {
+        self.choose(kind, (low, high), |sampler| sampler.number(low, high))
+    }
+
+    /// One of `count` ways, of which the first is the simplest.
+    pub fn branch(&mut self, count: usize) -> Result<usize, Overrun> {
+        let high = count as i64 - 1;
+        Ok(self.choose(Kind::Branch, (0, high), |sampler| sampler.uniform(0, high))? as usize)
+    }
+
+    /// Starts a span, which [`Source::close`] ends.
+    #[inline]
+    pub fn open(&mut self, label: Label) -> usize {
+        let (start, span) = (self.record.choices.len(), self.record.spans.len());
+        self.record.spans.push(Span {
+            range: start..start,
+            label,
+            parent: self.open.replace(span),
+        });
+        span
+    }
+
+    #[inline]
+    pub fn close(&mut self, span: usize) {
+        let span = &mut self.record.spans[span];
+        span.range.end = self.record.choices.len();
+        self.open = span.parent;
+    }
+
+    /// Starts a list of `min` to `max` items. `wanted` is its length in a random run.
+    pub fn list(
+        &mut self,
+        min: usize,
+        max: usize,
+        wanted: impl FnOnce(&mut Sampler) -> usize,
+    ) -> Items {
+        let wanted = self.sampler.as_mut().map_or(0, wanted);
+        Items { span: self.open(Label::List), item: None, count: 0, min, max, wanted }
+    }
+
+    /// Whether the list has another item. That is a choice even where the bounds leave only one
+    /// answer, so that every item has the same form and any of them can be dropped.
+    #[inline]
+    pub fn more(&mut self, list: &mut Items) -> Result<bool, Overrun> {
+        list.item.take().inspect(|item| self.close(*item));
+        let item = self.open(Label::Item);
+        let range = (i64::from(list.count < list.min), i64::from(list.count < list.max));
+        if self.choose(Kind::More, range, |_| i64::from(list.count < list.wanted))? == 0 {
+            self.record.spans.pop();
+            self.close(list.span);
+            return Ok(false);
+        }
+        (list.item, list.count) = (Some(item), list.count + 1);
+        Ok(true)
+    }
+
+    /// Gives a span to each call that the last choice was made in, so that a recursive generator
+    /// shrinks like a recursive type. Each of `calls` is a call's place and its function.
+    pub fn note_calls(&mut self, calls: impl Iterator<Item = (u64, u64)>) {
+        let (spans, end) = (&mut self.record.spans, self.record.choices.len());
+        let mut depth = 0;
+        for (place, function) in calls {
+            if self.calls.get(depth).is_none_or(|(earlier, _)| *earlier != place) {
+                self.calls.truncate(depth);
+                self.calls.push((place, spans.len()));
+                spans.push(Span {
+                    range: end - 1..end,
+                    label: Label::Value(function),
+                    parent: None,
+                });
+            }
+            spans[self.calls[depth].1].range.end = end;
+            depth += 1;
+        }
+        self.calls.truncate(depth);
+    }
+}

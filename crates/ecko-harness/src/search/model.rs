@@ -1,0 +1,136 @@
+//! A model whose every answer, tool call and failure is a choice.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use ecko::ai::schema::{Schema, Shape};
+use ecko::ai::{Failure, Mock, Provider, Reason, Reply, Request, Role, Tool, ToolCall};
+use ecko::stdlib::encode_json;
+
+use super::choices::hash;
+use super::chooser::{Chooser, site_of};
+use super::values::{Generator, Hints};
+use crate::door::{Result, Vm};
+
+const MAX_TOOL_CALLS: usize = 3;
+/// How long a model that times out stays silent, so that a script's own timeout comes first.
+const SILENCE: Duration = Duration::from_secs(120);
+/// What a model that never fits the type says.
+const RAMBLING: &str = "Hmm, that depends on what you mean.";
+
+/// How each kind of failure is told, with its reason and HTTP status.
+const FAILURES: [(&str, Reason, Option<u16>); 4] = [
+    ("the model refuses", Reason::Refusal, None),
+    ("the model times out", Reason::Timeout, None),
+    ("the reply is cut off", Reason::Length, None),
+    ("the provider limits the rate", Reason::Provider, Some(429)),
+];
+
+fn takes_any_text(shape: &Shape) -> bool {
+    match shape {
+        Shape::Optional(inner) => takes_any_text(inner),
+        _ => matches!(shape, Shape::String | Shape::Any | Shape::Bytes),
+    }
+}
+
+fn mock(request: &Request) -> Reply {
+    Mock.chat(request, &|_| ControlFlow::Continue(())).unwrap_or_default()
+}
+
+impl Chooser {
+    /// The outcome of a request that no stub answers. `None` leaves it to the mock.
+    pub(super) fn improvise(
+        &self,
+        vm: &mut Vm,
+        request: &Request,
+    ) -> Result<Option<Result<Reply, Failure>>> {
+        if request.condition.is_some() {
+            return Ok(None);
+        }
+        let site = site_of(vm.call_site().as_ref());
+        if let Some(outcome) = self.mishap(vm, request, hash(site, "failure"))? {
+            return Ok(Some(outcome));
+        }
+        let made = request.follow_ups.iter().filter(|turn| turn.role == Role::Tool).count();
+        if made < MAX_TOOL_CALLS && !request.tools.is_empty() {
+            let site = hash(site, "tool");
+            let chosen = self.lock().branch(site, request.tools.len() + 1)?;
+            if let Some(tool) = chosen.checked_sub(1).map(|at| &request.tools[at]) {
+                let arguments = self.arguments(vm, request, tool, hash(site, &tool.name))?;
+                self.tell(vm, || format!("the model calls {} with {arguments}", tool.name));
+                let turns = request.history.len() + request.follow_ups.len();
+                let call =
+                    ToolCall { id: format!("call_{turns}"), name: tool.name.clone(), arguments };
+                return Ok(Some(Ok(Reply { tool_calls: vec![call], ..Reply::default() })));
+            }
+        }
+        let text = match &request.schema {
+            Some(schema) => {
+                let json = self.json(vm, schema, &Hints::of(&request.prompt, false), site)?;
+                self.tell(vm, || format!("the model answers {json}"));
+                json
+            }
+            // The mock would ask for the tools that the prompt names.
+            None if !request.tools.is_empty() => mock(request).text,
+            None => return Ok(None),
+        };
+        Ok(Some(Ok(Reply::text(text))))
+    }
+
+    /// The outcome, if the request is to go wrong.
+    fn mishap(
+        &self,
+        vm: &mut Vm,
+        request: &Request,
+        site: u64,
+    ) -> Result<Option<Result<Reply, Failure>>> {
+        if !self.has_failures {
+            return Ok(None);
+        }
+        let ramble = || Ok(Some(Ok(Reply::text(RAMBLING))));
+        if request.follow_ups.iter().any(|turn| turn.content == RAMBLING) {
+            return ramble();
+        }
+        let can_misfit =
+            request.schema.as_ref().is_some_and(|schema| !takes_any_text(&schema.root));
+        let chosen = self.lock().branch(site, 1 + FAILURES.len() + usize::from(can_misfit))?;
+        let Some(chosen) = chosen.checked_sub(1) else { return Ok(None) };
+        let Some(&(what, reason, status)) = FAILURES.get(chosen) else {
+            self.tell(vm, || "the model's answers never fit the type".to_owned());
+            return ramble();
+        };
+        self.tell(vm, || what.to_owned());
+        if reason == Reason::Timeout {
+            vm.sleep(SILENCE)?;
+        }
+        // A rate limit that passes changes nothing for a script, so this one is not worth waiting out.
+        let retry_after = status.map(|_| Duration::from_secs(3600));
+        Ok(Some(Err(Failure { status, retry_after, ..Failure::new(reason, what) })))
+    }
+
+    fn arguments(&self, vm: &mut Vm, request: &Request, tool: &Tool, site: u64) -> Result<String> {
+        if tool.parameters.raw.is_none() {
+            return self.json(vm, &tool.parameters, &Hints::of(&request.prompt, true), site);
+        }
+        // A JSON Schema is no type, so it gets the one value that the mock has for it.
+        self.lock().took_edges = true;
+        let naming =
+            Request { prompt: tool.name.clone(), tools: vec![tool.clone()], ..Request::default() };
+        Ok(mock(&naming).tool_calls.pop().map(|call| call.arguments).unwrap_or_default())
+    }
+
+    fn json(&self, vm: &mut Vm, schema: &Schema, hints: &Hints, site: u64) -> Result<String> {
+        let (state, enumerates) = (&mut self.lock(), self.enumerates);
+        let mut generator = Generator {
+            vm,
+            state,
+            schema,
+            constructors: None,
+            hints,
+            enumerates,
+            within: Vec::new(),
+        };
+        let value = generator.value(&schema.root, site)?;
+        Ok(encode_json(vm, "the model's answer", &value, false)?.to_string())
+    }
+}
