@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 pub fn source_files(root: &Path) -> impl Iterator<Item = Result<PathBuf, String>> + use<> {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.standard_filters(false)
-        .filter_entry(|entry| crate::is_entered(entry.file_name().as_ref()));
+        .filter_entry(|entry| crate::discover::is_entered(entry.file_name().as_ref()));
     let is_wanted = |entry: &ignore::DirEntry| {
         let has_ending = entry.path().extension().is_some_and(|ending| ending == "ecko");
         (entry.depth() == 0 || has_ending) && !entry.path().is_dir()
