@@ -109,8 +109,9 @@ impl Request {
     /// Refuses a request with a part that `provider` would pass over.
     pub fn check_support(&self, provider: &dyn Provider) -> Result<(), Failure> {
         let has_files = |message: &Message| !message.files.is_empty();
+        let mut turns = self.history.iter().chain(&self.follow_ups);
         let parts = [
-            (Feature::Files, "files", !self.files.is_empty() || self.history.iter().any(has_files)),
+            (Feature::Files, "files", !self.files.is_empty() || turns.any(has_files)),
             (Feature::Options, "a model's options", !self.options.is_empty()),
         ];
         match parts.iter().find(|(feature, _, is_used)| *is_used && !provider.supports(*feature)) {

@@ -6,7 +6,7 @@ use base64::Engine;
 use serde_json::{Value as Json, json};
 
 use super::protocols::Protocol;
-use crate::{Failure, File, Message, Reason, Request, Role, Route, Schema, ToolCall};
+use crate::{Failure, File, Message, Reason, Request, Role, Route, Schema, Service, ToolCall};
 
 /// Words by which servers' errors name a schema that they will not enforce.
 const SCHEMA_WORDS: [&str; 9] = [
@@ -81,7 +81,12 @@ impl<'a> Call<'a> {
         if !needs.schema_in_prompt {
             call.format = protocol.format(&call, schema);
         }
-        if !call.format.as_ref().is_some_and(|format| format.is_seen) {
+        // A server that imitates a protocol may ignore its format. A reply that had to be corrected
+        // is the only sign of that.
+        let may_ignore = route.has_own_url || route.service == Service::OPENROUTER;
+        let is_ignored =
+            may_ignore && request.follow_ups.iter().any(|turn| turn.role == Role::User);
+        if is_ignored || !call.format.as_ref().is_some_and(|format| format.is_seen) {
             call.instruct(schema);
         }
         call
@@ -110,6 +115,11 @@ impl<'a> Call<'a> {
         }
         let context = self.protocol.wider_context(self, &message);
         (context > self.needs.context).then_some(Needs { context, ..self.needs })
+    }
+
+    /// Whether OpenAI's own models answer.
+    pub fn is_openai(&self) -> bool {
+        [".openai.com", ".openai.azure.com"].iter().any(|domain| self.host.ends_with(domain))
     }
 
     /// All the instructions, for a protocol that keeps them apart from the conversation.

@@ -56,7 +56,7 @@ pub(super) struct Post {
     pub body: Json,
 }
 
-/// A whole answer, or one event of a stream. It is no error report.
+/// A whole answer, or one event of a stream.
 pub(super) struct Event<'a> {
     pub json: Json,
     /// The same as the provider wrote it.
@@ -102,7 +102,7 @@ impl Transport {
         let mut bytes = Vec::new();
         body.read_to_end(&mut bytes).map_err(|error| self.broken(error))?;
         let text = str::from_utf8(&bytes).map_err(|_| errors::unexpected(&bytes))?;
-        reader(&event(text, false)?).map(|()| End::Marked)
+        deliver(text, false, reader).map(|()| End::Marked)
     }
 
     fn send(&self, post: &Post) -> Result<Response<ureq::Body>, Failure> {
@@ -150,14 +150,14 @@ impl Transport {
             match data.trim() {
                 "" => {}
                 "[DONE]" => return Ok(End::Marked),
-                text => reader(&event(text, true)?)?,
+                text => deliver(text, true, reader)?,
             }
             data.clear();
         }
         // A last event may lack its blank line. One that was cut short is a broken stream.
         match data.trim() {
             "[DONE]" => end = End::Marked,
-            text if json::is_valid(text) => reader(&event(text, true)?)?,
+            text if json::is_valid(text) => deliver(text, true, reader)?,
             _ => {}
         }
         Ok(end)
@@ -172,10 +172,13 @@ impl Transport {
     }
 }
 
-fn event(text: &str, is_streamed: bool) -> Result<Event<'_>, Failure> {
+/// An error report is read too, since it may say what the request used up.
+fn deliver(text: &str, is_streamed: bool, reader: &mut Reader) -> Result<(), Failure> {
     let text = text.trim_start_matches('\u{feff}');
     let json = serde_json::from_str(text).map_err(|_| errors::unexpected(text.as_bytes()))?;
-    errors::within(&json).map_or(Ok(Event { json, text, is_streamed }), Err)
+    let event = Event { json, text, is_streamed };
+    reader(&event)?;
+    errors::within(&event.json).map_or(Ok(()), Err)
 }
 
 /// Tells the listener of every sign of life, and stops once it has gone.

@@ -12,13 +12,13 @@ const CALLS: u32 = 500;
 /// A row's name, and its output type, which both languages declare.
 const ROWS: [(&str, &str); 2] = [("an enum", "Lane"), ("a nested record", "Ticket")];
 
-const ECKO_TYPES: &str = "
+pub(super) const ECKO_TYPES: &str = "
 type Lane = Billing | Outage | Other
 type Customer { name: String, seats: Int }
 type Ticket { lane: Lane, urgency: Int, summary: String, tags: List<String>, customer: Customer }
 ";
 
-const PYTHON_TYPES: &str = "
+pub(super) const PYTHON_TYPES: &str = "
 import asyncio, enum, time
 from pydantic import BaseModel
 from pydantic_ai import Agent

@@ -9,6 +9,7 @@ mod editor;
 mod embedding;
 mod frontend;
 mod library;
+mod many_calls;
 mod programs;
 mod runner;
 mod startup;
@@ -41,6 +42,8 @@ pub enum Suite {
     Library,
     /// A mocked typed call, beside pydantic-ai's `TestModel`
     Ai,
+    /// 2,000 typed calls to a slow server and to one that limits their rate, beside pydantic-ai
+    ManyCalls,
     /// The language server's speed and memory over 5,000 edits
     Editor,
     /// Creating an engine and calling across it, beside Rhai and mlua; needs `--features embedding`
@@ -60,6 +63,7 @@ impl Suite {
             Suite::Coverage => coverage::run(bench),
             Suite::Library => library::run(bench),
             Suite::Ai => ai::run(bench),
+            Suite::ManyCalls => many_calls::run(bench),
             Suite::Editor => editor::run(bench),
             #[cfg(feature = "embedding")]
             Suite::Embedding => embedding::run(bench),

@@ -21,15 +21,13 @@ impl Protocol for Completions {
 
     fn format(&self, call: &Call, schema: &Schema) -> Option<Format> {
         // Most servers hold the whole reply to a format, which leaves no way to call a tool.
-        if !call.request.tools.is_empty() && !is_openai(call) {
+        if !call.request.tools.is_empty() && !call.is_openai() {
             return None;
         }
         if call.route.service == Service::OLLAMA {
             return Some(Format::grammar(schema));
         }
-        // Some servers ignore the format. A reply that had to be corrected is the only sign.
-        let is_corrected = call.request.follow_ups.iter().any(|turn| turn.role == Role::User);
-        Some(Format { is_seen: !is_corrected, ..Format::strict_if_possible(schema) })
+        Some(Format::strict_if_possible(schema))
     }
 
     fn request(&self, call: &Call) -> Result<Post, Failure> {
@@ -51,7 +49,7 @@ impl Protocol for Completions {
         body["tools"] = call.request.tools.iter().map(tool).collect();
         body["response_format"] = format.into();
         // OpenAI refuses the older name, and other servers pass over the newer one.
-        body[if is_openai(call) { "max_completion_tokens" } else { "max_tokens" }] =
+        body[if call.is_openai() { "max_completion_tokens" } else { "max_tokens" }] =
             json!(max_tokens);
         if call.route.service == Service::OPENROUTER {
             body["reasoning"] = compact(json!({ "effort": reasoning }));
@@ -128,11 +126,6 @@ impl Protocol for Completions {
         fields.into_iter().for_each(|(key, value)| turn[key] = value);
         has_more.then_some(turn)
     }
-}
-
-/// Whether OpenAI's own models answer.
-fn is_openai(call: &Call) -> bool {
-    [".openai.com", ".openai.azure.com"].iter().any(|domain| call.host.ends_with(domain))
 }
 
 fn message(call: &Call, message: &Message) -> Json {

@@ -57,7 +57,12 @@ impl Protocol for Responses {
         Ok(())
     }
 
-    fn close(&self, draft: &mut Draft, _: &Call) -> Option<Json> {
+    fn close(&self, draft: &mut Draft, call: &Call) -> Option<Json> {
+        // Other servers, llama.cpp among them, call a reply complete that they have cut off.
+        let limit = call.request.options.max_tokens.filter(|_| !call.is_openai());
+        if limit.is_some() && draft.usage.tokens_out >= limit {
+            draft.ending = Some(Ending::CutOff);
+        }
         let mut output = std::mem::take(&mut draft.parts);
         // Nothing is stored, so a thought without its content would be a reference to nothing.
         let is_hollow = |item: &Json| {
@@ -124,7 +129,7 @@ fn read_response(draft: &mut Draft, response: &Json) -> Result<(), Failure> {
 
 fn input(call: &Call, message: &Message) -> Vec<Json> {
     let Message { role, content, files, tool_calls, tool_call_id, .. } = message;
-    let plain = || json!({ "role": role, "content": content });
+    let plain = || json!({ "type": "message", "role": role, "content": content });
     match role {
         Role::Tool => {
             vec![
@@ -142,7 +147,7 @@ fn input(call: &Call, message: &Message) -> Vec<Json> {
         _ if files.is_empty() => vec![plain()],
         _ => {
             let text = json!({ "type": "input_text", "text": content });
-            let mut item = json!({ "role": role });
+            let mut item = json!({ "type": "message", "role": role });
             item["content"] =
                 [text].into_iter().chain(files.iter().enumerate().map(file)).collect();
             vec![item]

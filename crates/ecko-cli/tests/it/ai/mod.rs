@@ -5,6 +5,7 @@ mod doubles;
 mod mock;
 mod pipeline;
 mod protocol;
+mod providers;
 mod recordings;
 mod scenarios;
 pub mod server;
