@@ -227,7 +227,8 @@ pub(crate) fn read_whole(vm: &mut Vm, file: File) -> io::Result<Vec<u8>> {
 /// The text of a file's bytes: UTF-8, or UTF-16 that has a byte order mark. The mark is dropped.
 pub(crate) fn decode_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!malformed).then_some(text)
+    // The mark of UTF-32 starts as that of UTF-16 does.
+    (!malformed && !bytes.starts_with(b"\xFF\xFE\0\0")).then_some(text)
 }
 
 /// The whole of a text file.

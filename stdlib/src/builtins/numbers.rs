@@ -96,14 +96,16 @@ fn floor(x: Number) -> Result<i64> {
 /// ```
 #[native(pure)]
 fn pow(x: &Value, y: &Value) -> Result<Value> {
-    let overflow = |kind: &str| Error::bug(format!("{kind} overflow: pow({x}, {y})"));
     match (x, y) {
         (&Value::Int(x), &Value::Int(y @ 0..)) => {
-            power(x, y, 1, i64::checked_mul).map(Value::Int).ok_or_else(|| overflow("integer"))
+            let overflow = || Error::bug(format!("integer overflow: pow({x}, {y})"));
+            power(x, y, 1, |a, b| a.checked_mul(b).ok_or_else(overflow)).map(Value::Int)
         }
-        (Value::Decimal(x), &Value::Int(y @ 0..)) => {
-            let result = power(**x, y, Decimal::ONE, Decimal::checked_mul);
-            result.map(Value::from).ok_or_else(|| overflow("decimal"))
+        (Value::Decimal(base), &Value::Int(times @ 0..)) => {
+            let out_of_range =
+                || Error::bug(format!("decimal overflow or lost digits: pow({x}, {y})"));
+            let multiply = |a, b| ops::decimal_product(a, b).ok_or_else(out_of_range);
+            power(**base, times, Decimal::ONE, multiply).map(Value::from)
         }
         (Value::Decimal(_), _) | (_, Value::Decimal(_)) => {
             Err(Error::bug("pow: a decimal can only be raised to an int of 0 or more"))
@@ -121,8 +123,8 @@ fn power<T: Copy>(
     mut base: T,
     mut exponent: i64,
     one: T,
-    multiply: impl Fn(T, T) -> Option<T>,
-) -> Option<T> {
+    multiply: impl Fn(T, T) -> Result<T>,
+) -> Result<T> {
     let mut result = one;
     loop {
         if exponent & 1 == 1 {
@@ -130,7 +132,7 @@ fn power<T: Copy>(
         }
         exponent >>= 1;
         if exponent == 0 {
-            return Some(result);
+            return Ok(result);
         }
         base = multiply(base, base)?;
     }

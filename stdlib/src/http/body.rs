@@ -10,13 +10,34 @@ use ureq::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 
 use super::headers;
 
-/// The `charset` of the content type, or UTF-8.
-pub(super) fn charset(headers: &HeaderMap) -> &'static Encoding {
-    let content_type = headers.get(CONTENT_TYPE).map(headers::text).unwrap_or_default();
+/// The `charset` of the content type, as it is spelled.
+fn label(headers: &HeaderMap) -> Option<String> {
+    let content_type = headers.get(CONTENT_TYPE).map(headers::text)?;
     let mut parameters = content_type.split(';').filter_map(|part| part.split_once('='));
-    let label = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
-    let label = label.map_or("", |(_, label)| label.trim_matches([' ', '"', '\'']));
-    Encoding::for_label_no_replacement(label.as_bytes()).unwrap_or(UTF_8)
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    // The `file` command calls what is no text "binary", and servers pass that on.
+    Some(label.trim_matches([' ', '"', '\'']).to_lowercase()).filter(|label| label != "binary")
+}
+
+fn encoding(label: &str) -> Option<&'static Encoding> {
+    Encoding::for_label_no_replacement(label.replace("latin-", "latin").as_bytes())
+}
+
+/// The encoding that the content type names, or UTF-8.
+pub(super) fn charset(headers: &HeaderMap) -> &'static Encoding {
+    label(headers).and_then(|label| encoding(&label)).unwrap_or(UTF_8)
+}
+
+/// Fails if the charset is unknown, and UTF-8 will not do in its place.
+pub(super) fn check_charset(headers: &HeaderMap, bytes: &[u8]) -> io::Result<()> {
+    match label(headers).filter(|label| !label.is_empty() && encoding(label).is_none()) {
+        Some(label) if str::from_utf8(bytes).is_err() || bytes.contains(&0) => {
+            Err(io::Error::other(format!(
+                "can't read the charset '{label}'; `stream: true` gives the bytes"
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The text of a body, with U+FFFD for what is none. A byte order mark overrides the charset.

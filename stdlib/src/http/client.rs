@@ -353,8 +353,9 @@ impl Exchange<'_> {
         let unpacked =
             (!left.is_none() && left.check().is_ok()).then(|| read_all(vm, &left, &*bytes));
         let unpacked = unpacked.transpose().map_err(|error| failed(vm, error))?;
-        let text = body::text(&headers, unpacked.as_ref().unwrap_or(&bytes));
-        result.insert("body", within_limit(vm, &text)?);
+        let content = unpacked.as_ref().unwrap_or(&bytes);
+        body::check_charset(&headers, content).map_err(|error| failed(vm, error))?;
+        result.insert("body", within_limit(vm, &body::text(&headers, content))?);
         result.insert("body_bytes", Bytes::from(bytes));
         Ok(result)
     }
@@ -382,6 +383,10 @@ struct Download {
 impl Device for Download {
     fn read(&self, patience: &mut Patience, into: &mut [u8]) -> io::Result<usize> {
         self.pipe.read(patience, into)
+    }
+
+    fn may_have_mark(&self) -> bool {
+        true
     }
 
     fn close(&self) {

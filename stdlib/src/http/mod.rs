@@ -32,7 +32,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
      - `stream:` with `true`, `body` is a stream, and the timeout ends with the headers.\n\n\
      `body` is the text in the response's `charset`, by default UTF-8. For what is no text, such as an \
      image, use `body_bytes` or a stream. gzip and deflate are undone, and `content-encoding` and \
-     `content-length` are then left out; another compression raises. If you send `accept-encoding` \
+     `content-length` are then left out; another compression or an unknown charset raises. If you send `accept-encoding` \
      yourself, only `body` is unpacked, and the bytes and headers stay as they came.\n\n\
      GET and HEAD follow up to 10 redirects, never from https to http, and drop the caller's headers \
      on leaving the origin. `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` apply, except to \

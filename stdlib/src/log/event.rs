@@ -1,7 +1,6 @@
 //! An event as one line, of text or of JSON.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use ecko_eval::{Form, Map, Result, Value, Vm};
 
@@ -40,13 +39,14 @@ impl Event<'_> {
             let mut text = String::new();
             vm.show(value, Form::Display, &mut text)?;
             vm.runtime().reserve(line.len() + text.len())?;
-            let _ = write!(line, " {key}=");
-            if text.is_empty()
-                || text.contains(|letter| matches!(letter, ' ' | '"' | '=') || breaks_line(letter))
-            {
-                quote(&text, &mut line);
-            } else {
-                line.push_str(&text);
+            for (sign, word) in [(' ', key), ('=', &*text)] {
+                line.push(sign);
+                let is_special = |letter| matches!(letter, ' ' | '"' | '=') || breaks_line(letter);
+                if word.is_empty() || word.contains(is_special) {
+                    quote(word, &mut line);
+                } else {
+                    line.push_str(word);
+                }
             }
         }
         Ok(line)

@@ -43,6 +43,22 @@ const CASES: &[Case] = &[
         python: ["import csv", "list(csv.DictReader(open('input', newline='', encoding='utf-8')))", "len(result), result[-1]['note']"],
     },
     Case {
+        name: "write lines",
+        input: Input::Numbers,
+        ecko: [
+            "import std.fs\nimport std.io\ndata = lines(text)\n\
+             fn save() {\nlet out = fs.open('out', 'w')\nfor n in data { io.write(out, \"line {n}\\n\") }\nio.close(out)\nfs.size('out')\n}",
+            "save()",
+            "result",
+        ],
+        python: [
+            "import os\ndata = text.splitlines()\n\
+             def save():\n with open('out', 'w') as out:\n  for n in data: out.write(f'line {n}\\n')\n return os.path.getsize('out')",
+            "save()",
+            "result",
+        ],
+    },
+    Case {
         name: "regex scan",
         input: Input::Prose,
         ecko: ["import std.re", r#"re.find_all(r"[a-z0-9]+@[a-z]+\.[a-z]+", text)"#, "len(result), result[-1]"],

@@ -102,3 +102,8 @@ fn divide(a: Decimal, b: Decimal) -> Outcome {
     };
     if has_enough_digits(quotient) || is_exact() { Ok(quotient) } else { Err(Unfit::LostDigits) }
 }
+
+/// `a * b`, or `None` where the operator would raise.
+pub fn decimal_product(a: Decimal, b: Decimal) -> Option<Decimal> {
+    multiply(a, b).ok()
+}

@@ -10,6 +10,7 @@ pub use self::access::{clamp, contains, field, get, index, len, length, member, 
 pub(crate) use self::access::{flat_item, item};
 pub(crate) use self::arithmetic::{add_to, bit_not, size_of_sequence};
 pub use self::arithmetic::{binary, negate, order_error};
+pub use self::decimal::decimal_product;
 pub(crate) use self::edit::{
     drop_first, field_mismatch, insert, merge, not_assignable, pop, push, remove, set, take, update,
 };

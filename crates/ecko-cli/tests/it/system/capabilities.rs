@@ -4,7 +4,7 @@ use ecko::native::ParameterKind;
 
 use crate::project::{Project, names_in};
 
-const IMPORTS: &str = "import std.fs\nimport std.http\nimport std.log\nimport std.net\nimport std.os\n\
+const IMPORTS: &str = "import std.fs\nimport std.http\nimport std.image\nimport std.mcp\nimport std.log\nimport std.net\nimport std.os\n\
                        import std.proc\nimport std.signal\nimport std.sql\nimport std.web\n";
 
 /// Evaluates each expression in a package that has `grant`, and checks what comes of it: `ok`, the
@@ -46,14 +46,16 @@ fn check(grant: &[&str], cases: &[(impl AsRef<str>, &str)]) -> Project {
 
 /// Natives of these modules that need nothing, or that choose what they need by their arguments.
 const UNDECLARED: &str = "fs.basename fs.dirname fs.extension fs.join fs.match fs.open http.html \
-    http.json http.not_found http.response http.text net.broadcast net.recv_from net.send_to \
+    http.json http.not_found http.response http.text image.crop image.decode image.dimensions \
+    image.encode image.height image.resize image.width mcp.call mcp.close mcp.tools net.broadcast net.recv_from net.send_to \
     net.udp_bind net.udp_close os.arch os.args os.cpu_count os.cwd os.family os.hostname os.pid \
     os.platform os.script signal.close signal.names signal.next web._segments";
 
 #[test]
 fn every_gated_native_refuses_a_package_without_its_grant() {
-    let gated = ["std.fs", "std.http", "std.net", "std.os", "std.proc", "std.signal", "std.web"];
-    let modules = ecko::stdlib::MODULES.iter().filter(|module| gated.contains(&module.name));
+    let gated = "fs http image mcp net os proc signal web";
+    let is_gated = |name: &str| gated.split(' ').any(|gated| name == format!("std.{gated}"));
+    let modules = ecko::stdlib::MODULES.iter().filter(|module| is_gated(module.name));
     let globals = ["read_file", "write_file"].map(|name| ecko::stdlib::BUILTINS.get(name).unwrap());
     let (mut cases, mut undeclared) = (Vec::new(), Vec::new());
     for native in modules.flat_map(|module| module.all_natives()).chain(globals) {
