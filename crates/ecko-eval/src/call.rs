@@ -6,8 +6,8 @@ use ecko_check::{Misfit, ParameterKind};
 use ecko_syntax::{Location, Span};
 use smallvec::SmallVec;
 
+use crate::fast::calls::Checking;
 use crate::module::Code;
-use crate::tree::annotation::Checking;
 use crate::tree::{self, Filling, Flow, Space};
 use crate::value::Callee;
 use crate::{
@@ -17,10 +17,6 @@ use crate::{
 
 /// The arguments of a script function in the order of its parameters. `None` takes the default.
 pub(crate) type Bound = SmallVec<[Option<Value>; 6]>;
-
-#[allow(unsafe_code)]
-// SAFETY: it only holds values.
-unsafe impl crate::Crosses for Bound {}
 
 /// Arguments that are passed by name.
 pub(crate) type Named = Vec<(Str, Value)>;

@@ -74,10 +74,6 @@ impl Hint {
     }
 }
 
-#[allow(unsafe_code)]
-// SAFETY: apart from its values, an error is plain data.
-unsafe impl crate::Crosses for Error {}
-
 impl Error {
     /// Throws `value` exactly as given.
     #[cold]

@@ -3,6 +3,9 @@
 //! A [`Machine`] links parsed files into modules. Each function is lowered on its first call into
 //! a tree of specialised nodes, which a [`Vm`] walks. Natives are written against [`Vm`], [`Value`]
 //! and [`Native`].
+//!
+//! To learn the language, read `value`, `ops`, `lower` and `tree`. The optional fast paths are in
+//! `fast`, and the unsafe core is in `raw`.
 
 mod ai;
 mod argument;
@@ -12,7 +15,7 @@ mod check;
 mod cycles;
 mod denial;
 mod error;
-mod heap;
+mod fast;
 mod link;
 mod lower;
 mod machine;
@@ -21,13 +24,13 @@ mod namespace;
 mod native;
 pub mod ops;
 pub mod probes;
+mod raw;
 mod runtime;
 mod stop;
 pub mod sync;
 mod tree;
 mod types;
 mod value;
-mod variable;
 mod vm;
 
 pub use ecko_check::{ParameterInfo, ParameterKind, Signature, type_meant};
@@ -43,7 +46,8 @@ pub use self::heap::{Crosses, Portable, Shared, members_handled};
 pub use self::link::{Linker, PREDECLARED, Unit};
 pub use self::machine::Machine;
 pub use self::namespace::Namespace;
-pub use self::native::{Arguments, Builtins, Glance, Native, NativeModule, Outcome, Reader};
+pub use self::native::{Arguments, Borrowed, Builtins, Native, NativeModule, Outcome, Reader};
+use self::raw::{heap, variable};
 pub use self::runtime::{Console, Limits, Output, Runtime, Settings};
 pub use self::stop::{Cancellation, Watcher, checkpoint};
 pub use self::types::{Declared, Type};

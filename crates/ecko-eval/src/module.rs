@@ -4,10 +4,6 @@
 //! code without counting, so a function that calls itself makes no cycle. Function values hold the
 //! whole module.
 
-#![allow(unsafe_code)]
-
-use std::ops::Deref;
-use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -20,6 +16,8 @@ use parking_lot::Mutex;
 
 use crate::heap::{self, Array, Shared};
 use crate::namespace::Member;
+use crate::raw::code::ModuleRef;
+pub(crate) use crate::raw::code::{CodeRef, OwnedCode};
 use crate::tree::Body;
 use crate::value::Callee;
 use crate::{
@@ -63,7 +61,7 @@ pub(crate) struct Tables {
 
 impl Module {
     pub(crate) fn code(&self, id: Option<NodeId>) -> CodeRef {
-        CodeRef(NonNull::from(&*self.tables.lock().codes[&id]))
+        CodeRef::within_module(&self.tables.lock().codes[&id])
     }
 
     /// The one copy of a literal, so that equal keys and variant names are the same word.
@@ -122,7 +120,7 @@ pub(crate) struct Code {
     /// How many positional arguments make a plain call. No count does if it is `async`.
     pub(crate) arity: usize,
     pub(crate) engine: u64,
-    module: NonNull<Module>,
+    pub(crate) module: ModuleRef,
     pub(crate) origin: Origin,
     pub(crate) captures: Option<Arc<Captures>>,
 }
@@ -139,14 +137,14 @@ impl Code {
             body: OnceLock::new(),
             arity: 0,
             engine,
-            module: module.as_raw(),
+            module: ModuleRef::for_its_code(module),
             origin,
             captures,
         };
         code.arity = if code.is_async() { usize::MAX } else { code.syntax().len() };
         let mut tables = module.tables.lock();
         #[allow(clippy::arc_with_non_send_sync)]
-        CodeRef(NonNull::from(&**tables.codes.entry(code.id()).or_insert_with(|| Arc::new(code))))
+        CodeRef::within_module(tables.codes.entry(code.id()).or_insert_with(|| Arc::new(code)))
     }
 
     pub(crate) fn id(&self) -> Option<NodeId> {
@@ -159,14 +157,12 @@ impl Code {
 
     #[inline(always)]
     pub(crate) fn module(&self) -> &Module {
-        // SAFETY: the module owns this code.
-        unsafe { self.module.as_ref() }
+        self.module.get()
     }
 
     #[inline(always)]
     pub(crate) fn shared_module(&self) -> Shared<Module> {
-        // SAFETY: the pointer came from `as_raw`, and the module owns this code.
-        unsafe { Shared::from_raw(self.module) }
+        self.module.share()
     }
 
     #[inline(always)]
@@ -235,8 +231,8 @@ impl Code {
     /// A function value that holds `captures`.
     #[inline(always)]
     pub(crate) fn close_over(&self, captures: impl ExactSizeIterator<Item = Value>) -> Value {
-        let callee =
-            Callee::Script(OwnedCode { code: CodeRef(self.into()), _module: self.shared_module() });
+        debug_assert_eq!(captures.len(), self.captures.as_ref().map_or(0, |it| it.bindings.len()));
+        let callee = Callee::Script(OwnedCode::new(self));
         Function(Array::build(callee, captures.len(), |block| {
             captures.for_each(|value| block.push(value))
         }))
@@ -246,42 +242,5 @@ impl Code {
     /// What the name of a top-level function or variant evaluates to.
     pub(crate) fn value(&self) -> Value {
         self.unit().unwrap_or_else(|| self.close_over(std::iter::empty()))
-    }
-}
-
-/// Code as a node of its own module, or of one that holds that module, refers to it.
-#[derive(Clone, Copy)]
-pub(crate) struct CodeRef(NonNull<Code>);
-
-impl CodeRef {
-    /// The caller keeps the result no longer than it keeps `code`'s module alive.
-    pub(crate) fn to(code: &Code) -> CodeRef {
-        CodeRef(code.into())
-    }
-}
-
-impl Deref for CodeRef {
-    type Target = Code;
-
-    #[inline(always)]
-    fn deref(&self) -> &Code {
-        // SAFETY: code stays in place until its module goes, and whoever holds this holds that.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-/// Code together with the module that keeps it alive.
-#[derive(Clone)]
-pub(crate) struct OwnedCode {
-    code: CodeRef,
-    _module: Shared<Module>,
-}
-
-impl Deref for OwnedCode {
-    type Target = Code;
-
-    #[inline(always)]
-    fn deref(&self) -> &Code {
-        &self.code
     }
 }

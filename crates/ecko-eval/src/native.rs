@@ -25,13 +25,13 @@ pub struct Native {
 
 /// A borrowed argument, or a result that points to no block.
 #[doc(hidden)]
-pub struct Glance<'a>(pub(crate) Ref<'a>);
+pub struct Borrowed<'a>(pub(crate) Ref<'a>);
 
 /// Calls a native that has no effects, in registers. `None` leaves it to a general call.
 #[derive(Clone, Copy)]
 pub(crate) struct Pure {
-    pub(crate) one: fn(Glance) -> Option<Glance<'static>>,
-    pub(crate) two: fn(Glance, Glance) -> Option<Glance<'static>>,
+    pub(crate) one: fn(Borrowed) -> Option<Borrowed<'static>>,
+    pub(crate) two: fn(Borrowed, Borrowed) -> Option<Borrowed<'static>>,
 }
 
 /// What `#[native]` expands to.
@@ -65,19 +65,19 @@ impl Native {
 
     pub const fn pure(
         self,
-        one: fn(Glance) -> Option<Glance<'static>>,
-        two: fn(Glance, Glance) -> Option<Glance<'static>>,
+        one: fn(Borrowed) -> Option<Borrowed<'static>>,
+        two: fn(Borrowed, Borrowed) -> Option<Borrowed<'static>>,
     ) -> Native {
         Native { pure: Some(Pure { one, two }), ..self }
     }
 
     #[inline(always)]
-    pub fn glance(
+    pub fn call_borrowed(
         &'static self,
-        first: Glance,
-        second: Option<Glance>,
+        first: Borrowed,
+        second: Option<Borrowed>,
         run: impl FnOnce(Reader) -> Result<Value>,
-    ) -> Option<Glance<'static>> {
+    ) -> Option<Borrowed<'static>> {
         let count = 1 + usize::from(second.is_some());
         let mut values = ManuallyDrop::new([
             first.0.to_value(),
@@ -88,7 +88,7 @@ impl Native {
         first.discard();
         second.discard();
         let result = result.ok()?.held();
-        result.count().is_none().then(|| Glance(Ref::plain(result.into_inner())))
+        result.count().is_none().then(|| Borrowed(Ref::plain(result.into_inner())))
     }
 
     #[inline(always)]

@@ -104,12 +104,12 @@ fn expand(options: Options, mut function: ItemFn) -> syn::Result<proc_macro2::To
     let visibility = &function.vis;
     let constant = format_ident!("{}", rust_name.unraw().to_string().to_uppercase());
     let inline = options.pure.then(|| quote!(#[inline(always)]));
-    let glance =
+    let run =
         quote!(#[inline(always)] |mut _arguments| Native::finish(#rust_name(#(#passed),*)));
     let pure = options.pure.then(|| {
         quote!(.pure(
-            |a| #constant.glance(a, None, #glance),
-            |a, b| #constant.glance(a, Some(b), #glance),
+            |a| #constant.call_borrowed(a, None, #run),
+            |a, b| #constant.call_borrowed(a, Some(b), #run),
         ))
     });
     let mut run = quote!(|_vm, _given| {

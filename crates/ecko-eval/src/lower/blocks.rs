@@ -2,30 +2,30 @@
 
 use ecko_syntax::ast::{Block, ExprKind, Statement, StatementKind};
 
+use super::Lowered;
 use super::Lowerer;
-use super::shapes::Lowered;
 use super::steps::{Step, chain};
 use super::syntax::{address, early_exit};
+use crate::fast::moves::Release;
 use crate::probes::{Point, start_of};
 use crate::tree::branch::Sequence;
-use crate::tree::variables::Release;
 use crate::tree::{Boxed, Guard};
 
 fn point(statement: &Statement) -> Point {
     Point::Start(start_of(statement).unwrap_or(statement.span))
 }
 
-pub(super) fn sequence(steps: Vec<Step>, result: Lowered) -> Lowered {
+pub(crate) fn sequence(steps: Vec<Step>, result: Lowered) -> Lowered {
     Lowered::new(Sequence { steps: chain(steps), result: result.operand() }, false)
 }
 
 impl<'a> Lowerer<'a> {
     /// A block whose value is used.
-    pub(super) fn block(&mut self, block: &'a Block, is_result: bool) -> Lowered {
+    pub(crate) fn block(&mut self, block: &'a Block, is_result: bool) -> Lowered {
         self.scoped(|this| this.finish_block(Vec::new(), &block.statements, is_result))
     }
 
-    pub(super) fn finish_block(
+    pub(crate) fn finish_block(
         &mut self,
         mut steps: Vec<Step>,
         statements: &'a [Statement],
@@ -57,7 +57,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Statements whose value is not used. `ends_loop` tells that the loop goes on after them.
-    pub(super) fn statements(
+    pub(crate) fn statements(
         &mut self,
         statements: &'a [Statement],
         ends_loop: bool,
@@ -125,7 +125,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// As [`Lowerer::nested`], for the statements that begin at `point`.
-    pub(super) fn nested_steps(
+    pub(crate) fn nested_steps(
         &mut self,
         point: Point,
         out: &mut Vec<Step>,

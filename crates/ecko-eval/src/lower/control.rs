@@ -3,14 +3,16 @@
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, BinaryOp, Block, Expr, ExprKind, PatternKind, UnaryOp};
 
+use super::Lowered;
 use super::Lowerer;
 use super::blocks::sequence;
-use super::shapes::{Consumer, Lowered, Pair, fuse, is_comparison};
 use super::steps::{Step, Test, chain};
 use super::syntax::{self, CallParts};
 use crate::builtins::access::RANGE;
+use crate::fast::access::Key;
+use crate::fast::lower::fusion::{Consumer, Pair, fuse, is_comparison};
+use crate::fast::switch::Switch;
 use crate::probes::Point;
-use crate::tree::access::Key;
 use crate::tree::branch::{Choose, Leave, Try};
 use crate::tree::loops::{Count, Each, Loop, LoopBody, While};
 use crate::tree::step::{Chains, Fork};
@@ -24,7 +26,7 @@ use crate::{Arguments, Result, Str, Value, Vm, ops};
 const FORKED_LEVELS: usize = 5;
 
 /// A condition that has not been built yet, so that it can be fused into what tests it.
-pub(super) enum Condition {
+pub(crate) enum Condition {
     Comparison(BinaryOp, Pair),
     Other(Lowered),
 }
@@ -106,7 +108,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// An `if` with a value. `otherwise` lowers what stands for its `else`.
-    pub(super) fn choose(
+    pub(crate) fn choose(
         &mut self,
         branch: &'a ast::If,
         is_result: bool,
@@ -123,7 +125,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// An `if` as a statement. `otherwise` lowers what stands for its `else`.
-    pub(super) fn branch(
+    pub(crate) fn branch(
         &mut self,
         branch: &'a ast::If,
         ends_loop: bool,
@@ -138,7 +140,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers an expression that has a value and holds statements.
-    pub(super) fn control(&mut self, expr: &'a Expr, is_result: bool) -> Lowered {
+    pub(crate) fn control(&mut self, expr: &'a Expr, is_result: bool) -> Lowered {
         let leave = |jump, value: &'a Option<Box<Expr>>, this: &mut Self| {
             let value = value.as_ref().map_or(Lowered::NULL, |value| this.expr(value));
             Lowered::new(Leave { jump, value: Some(value.operand()) }, false)
@@ -177,7 +179,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers an expression whose value is not used. `ends_loop` tells that the loop then goes on.
-    pub(super) fn effect(&mut self, expr: &'a Expr, ends_loop: bool, out: &mut Vec<Step>) {
+    pub(crate) fn effect(&mut self, expr: &'a Expr, ends_loop: bool, out: &mut Vec<Step>) {
         self.nested_steps(Point::Start(expr.span), out, |this, out| {
             let node = match &expr.kind {
                 ExprKind::Continue if ends_loop => return,
@@ -237,7 +239,7 @@ impl<'a> Lowerer<'a> {
         loop_of(self.loop_steps(body), body, span)
     }
 
-    pub(super) fn binder(&mut self, binder: &ast::Binder, span: Span) -> Binder {
+    pub(crate) fn binder(&mut self, binder: &ast::Binder, span: Span) -> Binder {
         match binder {
             ast::Binder::One(name) => Binder::One(self.declare_slot(name)),
             ast::Binder::Several(names) => {
@@ -319,16 +321,16 @@ impl<'a> Lowerer<'a> {
                 PatternKind::Literal(_) | PatternKind::Wildcard | PatternKind::Bind(_)
             )
         });
-        let subject = if binds { subject } else { subject.looked_at() }.operand();
-        let specialise = self.specialise;
+        let subject = if binds { subject } else { subject.unmoved() }.operand();
         let lower = |arm: &'a ast::Arm| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pattern);
                 let guard = arm.guard.as_ref().map(|guard| this.expr(guard).boxed());
-                Arm::new(pattern, guard, body(this, &arm.body).operand())
+                Arm { pattern, guard, body: body(this, &arm.body).operand() }
             })
         };
-        Boxed::new(Match::new(subject, arms.iter().map(lower).collect(), specialise, span))
+        let general = Match { subject, arms: arms.iter().map(lower).collect(), span };
+        if self.specialise { Boxed::new(Switch::new(general)) } else { Boxed::new(general) }
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> Pattern {

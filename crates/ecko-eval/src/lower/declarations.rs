@@ -7,8 +7,8 @@ use ecko_check::{BindingId, Meaning};
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, Expr, ExprKind, Name, NodeId, Statement, StatementKind};
 
+use super::Lowered;
 use super::names::Access;
-use super::shapes::Lowered;
 use super::steps::Step;
 use super::syntax::{self, CallParts};
 use super::{Lowerer, failing};
@@ -25,7 +25,7 @@ use crate::{Declared, Value};
 const MOST_COPIED: usize = 1 << 22;
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn declaration(
+    pub(crate) fn declaration(
         &mut self,
         declaration: &'a ast::Let,
         span: Span,
@@ -62,7 +62,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Declares an immutable variable that has no annotation.
-    pub(super) fn declare_as(&mut self, name: &Name, value: &'a Expr, out: &mut Vec<Step>) {
+    pub(crate) fn declare_as(&mut self, name: &Name, value: &'a Expr, out: &mut Vec<Step>) {
         let lowered = self.initial_value(name, value);
         self.evident_type(value).into_iter().for_each(|kind| self.note_type(name, kind));
         self.declare(name, lowered, out);
@@ -97,7 +97,7 @@ impl<'a> Lowerer<'a> {
             || self.access.contains_key(&binding))
     }
 
-    pub(super) fn declare(&mut self, name: &Name, value: Lowered, out: &mut Vec<Step>) {
+    pub(crate) fn declare(&mut self, name: &Name, value: Lowered, out: &mut Vec<Step>) {
         let Some(binding) = self.binding(name) else { return out.push(value.boxed().into()) };
         let facts = self.module.resolution.binding(binding);
         if let Some(Access::InBox(_)) = self.access.get(&binding) {
@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Declares or assigns each of `names`, after all of `value` has been evaluated.
-    pub(super) fn destructure(
+    pub(crate) fn destructure(
         &mut self,
         names: &[Name],
         value: &'a Expr,
@@ -217,12 +217,12 @@ impl<'a> Lowerer<'a> {
         )
     }
 
-    pub(super) fn lambda(&mut self, function: &Arc<ast::Function>) -> Lowered {
+    pub(crate) fn lambda(&mut self, function: &Arc<ast::Function>) -> Lowered {
         let captures = self.captures([function.id].into_iter(), Vec::new());
         self.make(Origin::Function(function.clone()), Arc::new(captures), function.span)
     }
 
-    pub(super) fn nested_function(
+    pub(crate) fn nested_function(
         &mut self,
         function: &Arc<ast::Function>,
         rest: &[Statement],
@@ -277,7 +277,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn nested_type(
+    pub(crate) fn nested_type(
         &mut self,
         declaration: &Arc<ast::TypeDeclaration>,
         out: &mut Vec<Step>,
@@ -303,7 +303,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Makes the type's variants known to [`Vm::variants_of`](crate::Vm::variants_of).
-    pub(super) fn register_type(
+    pub(crate) fn register_type(
         &mut self,
         declaration: &ast::TypeDeclaration,
         out: &mut Vec<Step>,
@@ -324,7 +324,7 @@ impl<'a> Lowerer<'a> {
         out.push(register.into());
     }
 
-    pub(super) fn import(
+    pub(crate) fn import(
         &mut self,
         source: &ast::ImportSource,
         items: &[ast::ImportItem],

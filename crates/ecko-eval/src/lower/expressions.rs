@@ -3,30 +3,29 @@
 use ecko_syntax::Span;
 use ecko_syntax::ast::*;
 
-use super::shapes::{self, Lowered, Pair};
-use super::syntax::{CallParts, address};
-use super::{Lowerer, failing};
+use super::syntax::CallParts;
+use super::{Lowered, Lowerer, failing};
+use crate::fast::lower::fusion::Pair;
 use crate::probes::Point;
-use crate::tree::access::{Index, Key, Slice as SliceNode, TakePart};
+use crate::tree::access::{ReadField, ReadIndex, Slice as SliceNode};
 use crate::tree::ai::{Ask, Clause};
 use crate::tree::construct::{MakeList, MakeMap};
 use crate::tree::operators::{Coalesce, Logic, Negate, Not};
 use crate::tree::text::{Part, Text};
-use crate::tree::variables::{Int, Move};
 use crate::tree::{Boxed, Flow, Node, Operand, node};
 use crate::{Bytes, List, Map, Str, Value, ops};
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn expr(&mut self, expr: &'a Expr) -> Lowered {
+    pub(crate) fn expr(&mut self, expr: &'a Expr) -> Lowered {
         self.value(expr, false)
     }
 
-    pub(super) fn operand(&mut self, expr: &'a Expr) -> Operand {
+    pub(crate) fn operand(&mut self, expr: &'a Expr) -> Operand {
         self.expr(expr).operand()
     }
 
     /// Lowers an expression whose value is used. `is_result` tells that the function then returns it.
-    pub(super) fn value(&mut self, expr: &'a Expr, is_result: bool) -> Lowered {
+    pub(crate) fn value(&mut self, expr: &'a Expr, is_result: bool) -> Lowered {
         let lowered = self.probed(Point::Start(expr.span), |this| match &expr.kind {
             ExprKind::Literal(literal) => Lowered::Constant(this.literal(literal)),
             ExprKind::Name(name) => this.name(name),
@@ -75,9 +74,17 @@ impl<'a> Lowerer<'a> {
             }
             ExprKind::Field(target, name) => match self.linked(expr) {
                 Some(member) => self.member(member, name, true),
-                None => self.field(target, &name.text, span),
+                None if self.specialise => self.fused_field(target, &name.text, span),
+                None => {
+                    let (target, name) = (self.operand(target), self.module.text(&name.text));
+                    Lowered::new(ReadField { target, name, span }, false)
+                }
             },
-            ExprKind::Index(target, index) => self.index(target, index, span),
+            ExprKind::Index(target, key) if self.specialise => self.fused_index(target, key, span),
+            ExprKind::Index(target, key) => {
+                let (target, key) = (self.operand(target), self.operand(key));
+                Lowered::new(ReadIndex { target, key, span }, false)
+            }
             ExprKind::Slice(slice) => {
                 let target = self.operand(&slice.target);
                 let [start, end] = [&slice.start, &slice.end]
@@ -100,7 +107,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn literal(&self, literal: &Literal) -> Value {
+    pub(crate) fn literal(&self, literal: &Literal) -> Value {
         match literal {
             Literal::Null => Value::Null,
             Literal::Bool(truth) => (*truth).into(),
@@ -138,7 +145,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn entries(&mut self, entries: &'a [(Name, Expr)]) -> Box<[(Str, Operand)]> {
+    pub(crate) fn entries(&mut self, entries: &'a [(Name, Expr)]) -> Box<[(Str, Operand)]> {
         entries
             .iter()
             .map(|(key, value)| (self.module.text(&key.text), self.operand(value)))
@@ -187,7 +194,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn binary(&self, op: BinaryOp, pair: Pair) -> Lowered {
+    pub(crate) fn binary(&self, op: BinaryOp, pair: Pair) -> Lowered {
         if self.specialise { pair.specialised(op) } else { pair.general(op) }
     }
 
@@ -208,63 +215,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Whether this is the last read of the part of `target` that is being read.
-    fn part_moves(&self, target: &Expr) -> Move {
-        let ExprKind::Name(name) = &target.kind else { return Move::Never };
-        let is_last = self.liveness.last_parts.contains(&address(name));
-        if is_last && self.binding(name).is_some_and(|binding| self.may_move(binding)) {
-            Move::Last
-        } else {
-            Move::Never
-        }
-    }
-
-    fn field(&mut self, target: &'a Expr, name: &str, span: Span) -> Lowered {
-        shapes::field(
-            self.target(target),
-            Key::new(self.module.text(name)),
-            self.part_moves(target),
-            span,
-        )
-    }
-
-    /// Lowers what is about to be looked into.
-    fn target(&mut self, target: &'a Expr) -> Lowered {
-        let target = self.expr(target);
-        self.looked_into(target)
-    }
-
-    /// Keeps the reference mode from fusing `target` with what looks into it.
-    pub(super) fn looked_into(&self, target: Lowered) -> Lowered {
-        if self.specialise { target } else { Lowered::Impure(target.boxed()) }
-    }
-
-    fn index(&mut self, target: &'a Expr, index: &'a Expr, span: Span) -> Lowered {
-        let moves = self.part_moves(target);
-        match (self.target(target), self.expr(index)) {
-            (Lowered::Local(whole), Lowered::Constant(key @ (Value::Int(_) | Value::Str(_))))
-                if moves != Move::Never =>
-            {
-                match key.as_int() {
-                    Some(position) => {
-                        let read = Index { target: whole, key: Int(position), span };
-                        Lowered::new(TakePart { read, whole, key, moves }, true)
-                    }
-                    None => {
-                        let read = Index {
-                            target: whole,
-                            key: crate::tree::variables::Constant(key.clone()),
-                            span,
-                        };
-                        Lowered::new(TakePart { read, whole, key, moves }, true)
-                    }
-                }
-            }
-            (left, right) => Pair { left, right, span }.index(),
-        }
-    }
-
-    pub(super) fn text(&mut self, parts: &'a [TextPart], span: Span) -> Lowered {
+    pub(crate) fn text(&mut self, parts: &'a [TextPart], span: Span) -> Lowered {
         Lowered::new(Text { parts: self.text_parts(parts, span), span }, false)
     }
 
@@ -315,7 +266,7 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-pub(super) fn has_repeated_key(entries: &[(Name, Expr)]) -> bool {
+pub(crate) fn has_repeated_key(entries: &[(Name, Expr)]) -> bool {
     let mut keys: smallvec::SmallVec<[&str; 8]> =
         entries.iter().map(|(key, _)| key.text.as_str()).collect();
     keys.sort_unstable();

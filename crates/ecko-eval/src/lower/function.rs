@@ -3,10 +3,10 @@
 use ecko_syntax::ast::{self, AttributeKind, Expr, ExprKind, Literal};
 use ecko_syntax::{Location, Span};
 
+use super::Lowered;
 use super::Lowerer;
-use super::liveness::Walk;
-use super::shapes::Lowered;
 use crate::Type;
+use crate::fast::lower::liveness::Walk;
 use crate::module::Origin;
 use crate::tree::annotation::{Annotated, Annotation, Parameters, Returned, Subject};
 use crate::tree::contract::{Condition, Contracts};
@@ -14,7 +14,7 @@ use crate::tree::{Boxed, Operand, Slot};
 
 impl<'a> Lowerer<'a> {
     /// `body`, behind the checks of the first parameters, one for each of `slots`.
-    pub(super) fn checking(&self, slots: &[Slot], body: Boxed) -> Boxed {
+    pub(crate) fn checking(&self, slots: &[Slot], body: Boxed) -> Boxed {
         // A constructor checks the struct that it has made.
         if !matches!(self.code.origin, Origin::Function(_)) {
             return body;
@@ -37,13 +37,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The default of the parameter that follows those in `earlier`, which it may rely on.
-    pub(super) fn default(&mut self, earlier: &[Slot]) -> Option<Boxed> {
+    pub(crate) fn default(&mut self, earlier: &[Slot]) -> Option<Boxed> {
         let value = self.expr(self.code.syntax()[earlier.len()].default.as_ref()?).boxed();
         Some(self.checking(earlier, value))
     }
 
     /// Everything that follows the checks of the parameters.
-    pub(super) fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
+    pub(crate) fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
         let facts = &self.module.resolution.functions[&function.id];
         for parameter in &function.parameters {
             if let Some(kind) = &parameter.annotation {
@@ -95,7 +95,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What the function's result has to be checked against if `value`, or else `null`, gives it.
-    pub(super) fn result_check(&self, value: Option<&Expr>) -> Option<&(Annotation, Span)> {
+    pub(crate) fn result_check(&self, value: Option<&Expr>) -> Option<&(Annotation, Span)> {
         self.result.as_ref().filter(|(annotation, _)| match value {
             Some(value) => !self.surely_fits(value, &annotation.kind),
             None => !annotation.check.accepts(&crate::Value::Null),
@@ -103,14 +103,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `lowered`, which is the function's result, with the check that it needs.
-    pub(super) fn checked_result(&self, value: Option<&Expr>, lowered: Lowered) -> Lowered {
+    pub(crate) fn checked_result(&self, value: Option<&Expr>, lowered: Lowered) -> Lowered {
         let Some((annotation, span)) = self.result_check(value).cloned() else { return lowered };
         let is_pure = lowered.is_pure();
         Lowered::new(Annotated { value: lowered.operand(), annotation, span }, is_pure)
     }
 
     /// The `null` of a block or branch that has no value.
-    pub(super) fn no_value(&self, is_result: bool) -> Lowered {
+    pub(crate) fn no_value(&self, is_result: bool) -> Lowered {
         if is_result { self.checked_result(None, Lowered::NULL) } else { Lowered::NULL }
     }
 

@@ -6,47 +6,40 @@ mod blocks;
 mod calls;
 mod control;
 mod declarations;
-mod edits;
-mod expressions;
+pub(crate) mod expressions;
 mod function;
-mod liveness;
-mod names;
-mod plan;
+mod lowered;
+pub(crate) mod names;
 mod probes;
-mod proof;
-mod shapes;
-mod shortcuts;
-mod steps;
-mod syntax;
+pub(crate) mod steps;
+pub(crate) mod syntax;
 
 use ecko_check::BindingId;
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, AttributeKind};
 use foldhash::{HashMap, HashSet};
 
-use self::liveness::{Liveness, Walk};
+pub(crate) use self::lowered::Lowered;
 use self::names::Access;
-use self::shapes::Lowered;
+use crate::fast::lower::liveness::{Liveness, Walk};
 use crate::module::{Code, Module, Origin};
 use crate::tree::annotation::Annotation;
 use crate::tree::construct::MakeStruct;
 use crate::tree::variables::{Local, Move};
-use crate::tree::{Body, Boxed, Guard, Operand, PEEK_SPACE, Slot, node};
+use crate::tree::{Body, Boxed, Guard, Operand, Slot, node};
 use crate::{Error, Value, Vm};
 
-/// How many levels of nodes may lie between two looks at the native stack. Each can be a whole chain.
+/// How many levels of nodes may lie between two checks of the native stack. Each can be a whole chain.
 const UNGUARDED_LEVELS: usize = 24;
 
-/// A peek at a call also fails while a function that it calls has not been lowered yet.
-const PEEKS: u8 = 6;
-
-struct Lowerer<'a> {
-    vm: &'a Vm,
-    code: &'a Code,
-    module: &'a Module,
-    specialise: bool,
+/// With `specialise` off, this uses only the nodes of [`tree`](crate::tree): the reference mode.
+pub(crate) struct Lowerer<'a> {
+    pub(crate) vm: &'a Vm,
+    pub(crate) code: &'a Code,
+    pub(crate) module: &'a Module,
+    pub(crate) specialise: bool,
     /// How this function reaches each binding that it has declared or captured.
-    access: HashMap<BindingId, Access>,
+    pub(crate) access: HashMap<BindingId, Access>,
     /// Immutable variables whose value is written in the source.
     constants: HashMap<BindingId, Value>,
     /// Variables that may share a collection with one that is edited.
@@ -54,8 +47,8 @@ struct Lowerer<'a> {
     /// The group of each nested function that refers, or is referred to, further down.
     groups: HashMap<ast::NodeId, std::sync::Arc<crate::module::Captures>>,
     next_slot: usize,
-    slots: usize,
-    liveness: Liveness,
+    pub(crate) slots: usize,
+    pub(crate) liveness: Liveness,
     /// Variables that must keep their value here, whatever liveness says.
     pinned: Vec<BindingId>,
     /// Set while lowering something out of its order of evaluation, where nothing may be moved.
@@ -109,15 +102,13 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
             (Boxed::new(MakeStruct { variant: variant.clone(), fields, span: None }), None)
         }
     };
-    let may_peek = lowerer.may_miscount() && lowerer.slots <= PEEK_SPACE;
-    let is_pure = matches!(&code.origin, Origin::Function(function) if may_peek && lowerer.looks_pure(function));
     Body {
         root: lowerer.checking(&parameters, after_checks.clone()),
         after_checks,
         slots: lowerer.slots,
         defaults,
         tool,
-        peeks_left: if is_pure { PEEKS } else { 0 }.into(),
+        bailouts_left: lowerer.bailouts_allowed().into(),
     }
 }
 
@@ -134,19 +125,19 @@ impl<'a> Lowerer<'a> {
         self.finish_block(steps, &body.statements, true).boxed()
     }
 
-    /// Whether a faster node may be used that counts steps in its own way, as a peek counts none.
-    fn may_miscount(&self) -> bool {
+    /// Whether a faster node may be used that counts steps in its own way, as speculation counts none.
+    pub(crate) fn may_miscount(&self) -> bool {
         self.specialise && self.vm.runtime.limits().steps.is_none()
     }
 
-    fn new_slot(&mut self) -> Slot {
+    pub(crate) fn new_slot(&mut self) -> Slot {
         self.next_slot += 1;
         self.slots = self.slots.max(self.next_slot);
         Slot::new(self.next_slot - 1)
     }
 
     /// Runs `lower` in a scope, whose slots are free for others afterwards.
-    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let next_slot = self.next_slot;
         let lowered = lower(self);
         self.next_slot = next_slot;
@@ -154,7 +145,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Runs `lower` without moving `binding`.
-    fn pinning<T>(&mut self, binding: Option<BindingId>, lower: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn pinning<T>(
+        &mut self,
+        binding: Option<BindingId>,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let pinned = self.pinned.len();
         self.pinned.extend(binding);
         let lowered = lower(self);
@@ -163,7 +158,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Runs `lower` without moving anything.
-    fn pinning_all<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn pinning_all<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let before = std::mem::replace(&mut self.all_pinned, true);
         let lowered = lower(self);
         self.all_pinned = before;

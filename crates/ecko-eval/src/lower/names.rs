@@ -3,21 +3,21 @@
 use ecko_check::{BindingId, BindingKind, Meaning};
 use ecko_syntax::ast::{Expr, ExprKind, Name};
 
-use super::shapes::Lowered;
+use super::Lowered;
 use super::syntax::address;
 use super::{Lowerer, failing};
 use crate::heap::Shared;
 use crate::module::CodeRef;
 use crate::namespace::Member;
+use crate::tree::assign::Root;
 use crate::tree::construct::{Capture, MakeClosure};
-use crate::tree::place::Root;
 use crate::tree::variables::{Captured, Global, Held, InBox, Local, Move};
 use crate::tree::{Slot, node};
 use crate::{Namespace, Value};
 
 /// How a function reaches a binding that is not only at the top level.
-#[derive(Clone, Copy)]
-pub(super) enum Access {
+#[derive(Clone)]
+pub(crate) enum Access {
     Direct(Held),
     InBox(Held),
     /// The running nested function, or one that shares its captures.
@@ -25,8 +25,8 @@ pub(super) enum Access {
 }
 
 impl Access {
-    pub(super) fn capture(self) -> Capture {
-        match self {
+    pub(crate) fn capture(&self) -> Capture {
+        match self.clone() {
             Access::Direct(held) | Access::InBox(held) => Capture::Held(held),
             Access::Sibling(code) => Capture::Sibling(code),
         }
@@ -34,7 +34,7 @@ impl Access {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn enter_captures(&mut self) {
+    pub(crate) fn enter_captures(&mut self) {
         let Some(captures) = &self.code.captures else { return };
         // The captures may be those of a large group, of which this function uses a few.
         let used = self.code.id().map(|id| &self.module.resolution.functions[&id].captures);
@@ -49,25 +49,25 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn binding(&self, name: &Name) -> Option<BindingId> {
+    pub(crate) fn binding(&self, name: &Name) -> Option<BindingId> {
         self.module.resolution.binding_of(name)
     }
 
-    pub(super) fn declare_binding(&mut self, binding: BindingId) -> Slot {
+    pub(crate) fn declare_binding(&mut self, binding: BindingId) -> Slot {
         let slot = self.new_slot();
         self.access.insert(binding, Access::Direct(Held::Slot(slot)));
         slot
     }
 
     /// A new slot for a name that needs no box. `_` gets one too.
-    pub(super) fn declare_slot(&mut self, name: &Name) -> Slot {
+    pub(crate) fn declare_slot(&mut self, name: &Name) -> Slot {
         match self.binding(name) {
             Some(binding) => self.declare_binding(binding),
             None => self.new_slot(),
         }
     }
 
-    pub(super) fn slot_of(&self, binding: BindingId) -> Option<Slot> {
+    pub(crate) fn slot_of(&self, binding: BindingId) -> Option<Slot> {
         if let Some(Access::Direct(Held::Slot(slot))) = self.access.get(&binding) {
             Some(*slot)
         } else {
@@ -75,24 +75,24 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn may_move(&self, binding: BindingId) -> bool {
+    pub(crate) fn may_move(&self, binding: BindingId) -> bool {
         self.specialise && !self.all_pinned && !self.pinned.contains(&binding)
     }
 
     /// A read that takes the value of a dead local.
-    pub(super) fn release(&self, binding: BindingId) -> Option<Local> {
+    pub(crate) fn release(&self, binding: BindingId) -> Option<Local> {
         self.slot_of(binding)
             .filter(|_| self.may_move(binding))
             .map(|slot| Local { slot, moves: Move::Last })
     }
 
     /// Whether `name` is a local that can be moved where it is read.
-    pub(super) fn is_last_use(&self, name: &Name) -> bool {
+    pub(crate) fn is_last_use(&self, name: &Name) -> bool {
         self.liveness.last.contains(&address(name))
             && self.binding(name).and_then(|it| self.release(it)).is_some()
     }
 
-    pub(super) fn name(&mut self, name: &Name) -> Lowered {
+    pub(crate) fn name(&mut self, name: &Name) -> Lowered {
         let binding = self.binding(name);
         if let Some(value) = binding.and_then(|binding| self.constants.get(&binding)) {
             return Lowered::Constant(value.clone());
@@ -108,16 +108,16 @@ impl Lowerer<'_> {
                 return Lowered::Captured(Captured(index));
             }
             Some(&Access::InBox(held)) => return Lowered::new(InBox(held), true),
-            Some(&Access::Sibling(code)) => {
-                return Lowered::Impure(node(move |vm, frame| {
-                    Ok(Capture::Sibling(code).get(vm, frame))
-                }));
+            Some(sibling @ Access::Sibling(_)) => {
+                let sibling = sibling.capture();
+                return Lowered::Impure(node(move |vm, frame| Ok(sibling.get(vm, frame))));
             }
             None => {}
         }
         if let Some(code) = self.top_level_code(name) {
+            let unit = code.unit();
             let function = || Lowered::new(MakeClosure { code, captures: Box::default() }, false);
-            return code.unit().map_or_else(function, Lowered::Constant);
+            return unit.map_or_else(function, Lowered::Constant);
         }
         match self.outside(name) {
             Some(member) => self.member(member, name, binding.is_some() && !self.module.persistent),
@@ -129,7 +129,7 @@ impl Lowerer<'_> {
     }
 
     /// `is_final` tells that the host cannot change it.
-    pub(super) fn member(&self, member: Member, name: &Name, is_final: bool) -> Lowered {
+    pub(crate) fn member(&self, member: Member, name: &Name, is_final: bool) -> Lowered {
         match member {
             Member::Value(value) => Lowered::Constant(value),
             Member::Global { index, mutable } => {
@@ -147,7 +147,7 @@ impl Lowerer<'_> {
     }
 
     /// The code of a top-level function or variant of this file.
-    pub(super) fn top_level_code(&self, name: &Name) -> Option<CodeRef> {
+    pub(crate) fn top_level_code(&self, name: &Name) -> Option<CodeRef> {
         let binding = self.module.resolution.binding(self.binding(name)?);
         let (BindingKind::Function(id) | BindingKind::Variant(id)) = binding.kind else {
             return None;
@@ -184,7 +184,7 @@ impl Lowerer<'_> {
     }
 
     /// What a name, or a member of a module, means if that is settled before the run.
-    pub(super) fn linked(&self, expr: &Expr) -> Option<Member> {
+    pub(crate) fn linked(&self, expr: &Expr) -> Option<Member> {
         let (target, name) = match &expr.kind {
             ExprKind::Name(name) => return self.outside(name),
             ExprKind::Field(target, name) => (target, name),
@@ -200,7 +200,7 @@ impl Lowerer<'_> {
     }
 
     /// Where an assignment to `name` goes.
-    pub(super) fn root(&self, name: &Name) -> Option<Root> {
+    pub(crate) fn root(&self, name: &Name) -> Option<Root> {
         match self.binding(name).and_then(|binding| self.access.get(&binding)) {
             Some(&Access::Direct(Held::Slot(slot))) => Some(Root::Slot(slot)),
             Some(&Access::InBox(held)) => Some(Root::InBox(held)),

@@ -5,8 +5,8 @@ use std::mem;
 use ecko_syntax::visit::Visitor;
 use foldhash::HashSet;
 
+use super::Lowered;
 use super::Lowerer;
-use super::shapes::Lowered;
 use super::steps::Step;
 use crate::Vm;
 use crate::module::{Code, Origin};
@@ -15,14 +15,14 @@ use crate::tree::Boxed;
 use crate::tree::probe::Probe;
 
 /// The points of one function.
-pub(super) struct Probing {
+pub(crate) struct Probing {
     listener: Listener,
     /// Without those being lowered, since one expression can pass several hooks on its way down.
     points: HashSet<Point>,
 }
 
 impl Probing {
-    pub(super) fn of(code: &Code, vm: &Vm) -> Option<Probing> {
+    pub(crate) fn of(code: &Code, vm: &Vm) -> Option<Probing> {
         let listener = vm.runtime.find_state::<Probes>()?.0(&code.module().source)?;
         let mut outline = Outline::default();
         match &code.origin {
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
     }
 
     /// What `lower` gives, behind a probe if `point` is to have one.
-    pub(super) fn probed(
+    pub(crate) fn probed(
         &mut self,
         point: Point,
         lower: impl FnOnce(&mut Self) -> Lowered,
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
     }
 
     /// As [`Lowerer::probed`], for statements.
-    pub(super) fn probed_steps(
+    pub(crate) fn probed_steps(
         &mut self,
         point: Point,
         out: &mut Vec<Step>,

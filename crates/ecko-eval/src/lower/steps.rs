@@ -7,13 +7,13 @@ use crate::tree::{Boxed, Slot};
 const LONGEST: usize = 16;
 
 /// A statement that does not know yet what follows it.
-pub(super) enum Step {
+pub(crate) enum Step {
     Do { node: Boxed, into: Slot },
     If { test: Test, arms: [Vec<Step>; 2], length: usize },
 }
 
 /// The condition of an `if`, as forks.
-pub(super) enum Test {
+pub(crate) enum Test {
     Fork(Boxed),
     Not(Box<Test>),
     And(Box<[Test; 2]>),
@@ -27,14 +27,14 @@ impl From<Boxed> for Step {
 }
 
 impl Step {
-    pub(super) fn branch(test: Test, arms: [Vec<Step>; 2]) -> Step {
+    pub(crate) fn branch(test: Test, arms: [Vec<Step>; 2]) -> Step {
         let arms = arms.map(shorten);
         let length = test.length() + length(&arms[0]).max(length(&arms[1]));
         Step::If { test, arms, length }
     }
 
     /// The node that runs first.
-    pub(super) fn start(&mut self) -> &mut Boxed {
+    pub(crate) fn start(&mut self) -> &mut Boxed {
         match self {
             Step::Do { node, .. } => node,
             Step::If { test, .. } => test.start(),
@@ -112,6 +112,6 @@ fn join(steps: Vec<Step>, rest: Chain) -> Chain {
     })
 }
 
-pub(super) fn chain(steps: Vec<Step>) -> Chain {
+pub(crate) fn chain(steps: Vec<Step>) -> Chain {
     ecko_syntax::with_stack(|| join(shorten(steps), Chain::default()))
 }

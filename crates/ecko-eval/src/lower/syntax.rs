@@ -1,17 +1,17 @@
 //! Questions about the syntax tree that lowering asks.
 
 use ecko_check::{BindingKind, Resolution};
-pub(super) use ecko_syntax::CallParts;
+pub(crate) use ecko_syntax::CallParts;
 use ecko_syntax::ast::*;
 use ecko_syntax::{Span, with_stack};
 
 /// Identifies a piece of the tree.
-pub(super) fn address<T>(piece: &T) -> usize {
+pub(crate) fn address<T>(piece: &T) -> usize {
     std::ptr::from_ref(piece).addr()
 }
 
 /// Whether it can matter that the piped value is evaluated before the callee.
-pub(super) fn pipes_first(call: &CallParts, resolution: &Resolution) -> bool {
+pub(crate) fn pipes_first(call: &CallParts, resolution: &Resolution) -> bool {
     let is_fixed = |name| {
         resolution.binding_of(name).map(|it| resolution.binding(it)).is_none_or(|binding| {
             // A top-level variable may still be unset, which is an error.
@@ -23,7 +23,7 @@ pub(super) fn pipes_first(call: &CallParts, resolution: &Resolution) -> bool {
 }
 
 /// Where an error of `expr` itself is reported. In a pipeline, that is the stage.
-pub(super) fn error_span(expr: &Expr) -> Span {
+pub(crate) fn error_span(expr: &Expr) -> Span {
     match CallParts::of(expr) {
         Some(call) if call.piped.is_some() => call.callee.span.to(expr.span),
         _ => expr.span,
@@ -31,14 +31,14 @@ pub(super) fn error_span(expr: &Expr) -> Span {
 }
 
 /// Whether `expr`, or an expression in it outside functions, is `wanted`.
-pub(super) fn contains<'a>(expr: &'a Expr, wanted: &mut impl FnMut(&'a Expr) -> bool) -> bool {
+pub(crate) fn contains<'a>(expr: &'a Expr, wanted: &mut impl FnMut(&'a Expr) -> bool) -> bool {
     let mut found = wanted(expr);
     with_stack(|| expr.for_each_child(|child| found = found || contains(child, wanted)));
     found
 }
 
 /// Whether `expr` has statements directly in it, which may assign a variable.
-pub(super) fn has_assignments(expr: &Expr) -> bool {
+pub(crate) fn has_assignments(expr: &Expr) -> bool {
     let assigns = |block: &Block| {
         block.statements.iter().any(|it| matches!(it.kind, StatementKind::Assign(_)))
     };
@@ -50,7 +50,7 @@ pub(super) fn has_assignments(expr: &Expr) -> bool {
 }
 
 /// Whether `expr` evidently gives a number, if it gives anything.
-pub(super) fn is_numeric(expr: &Expr) -> bool {
+pub(crate) fn is_numeric(expr: &Expr) -> bool {
     use BinaryOp::*;
     match &expr.kind {
         ExprKind::Literal(literal) => {
@@ -65,7 +65,7 @@ pub(super) fn is_numeric(expr: &Expr) -> bool {
 }
 
 /// Whether `expr` evidently gives a string or a list.
-pub(super) fn is_sequence(expr: &Expr) -> bool {
+pub(crate) fn is_sequence(expr: &Expr) -> bool {
     matches!(
         &expr.kind,
         ExprKind::Literal(Literal::String(_)) | ExprKind::Text(_) | ExprKind::List(_)
@@ -73,7 +73,7 @@ pub(super) fn is_sequence(expr: &Expr) -> bool {
 }
 
 /// Whether the block's last statement is a jump of which `wanted` holds.
-pub(super) fn ends_with(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
+pub(crate) fn ends_with(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
     match &expr.kind {
         ExprKind::Block(block) => {
             matches!(block.statements.last(), Some(Statement { kind: StatementKind::Expr(last), .. }) if wanted(&last.kind))
@@ -83,7 +83,7 @@ pub(super) fn ends_with(expr: &Expr, wanted: fn(&ExprKind) -> bool) -> bool {
 }
 
 /// The `if` of a statement that has no `else` and whose branch ends with such a jump.
-pub(super) fn early_exit(statement: &Statement, wanted: fn(&ExprKind) -> bool) -> Option<&If> {
+pub(crate) fn early_exit(statement: &Statement, wanted: fn(&ExprKind) -> bool) -> Option<&If> {
     let StatementKind::Expr(Expr { kind: ExprKind::If(branch), .. }) = &statement.kind else {
         return None;
     };

@@ -82,7 +82,8 @@ pub(crate) fn pop(target: &mut Value) -> Result<()> {
 pub(crate) fn set(target: &mut Value, key: &Value, value: Value, runtime: &Runtime) -> Result<()> {
     match (&mut *target, key) {
         (Value::Map(map), Value::Str(key)) => {
-            super::reserve_growth(runtime, map.len() * Map::ENTRY_SIZE, 0)?;
+            let room = super::reserve_growth(runtime, map.len() * Map::ENTRY_SIZE, 0);
+            room.or_else(|error| map.find(key).map(drop).ok_or(error))?;
             map.insert(key.clone(), value);
             return Ok(());
         }

@@ -3,9 +3,8 @@
 use ecko_syntax::{Location, Span};
 use ecow::EcoString;
 
-use super::{Body, Boxed, Flow, Frame, Node, Operand, Slot};
+use super::{Boxed, Flow, Frame, Node, Operand, Slot};
 use crate::check::Check;
-use crate::value::Ref;
 use crate::{Error, Type, Value, Vm};
 
 /// What an annotation stands on.
@@ -67,10 +66,6 @@ impl Node for Annotated {
             check(self, value, vm)
         }
     }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.value.peek(vm, frame).filter(|value| self.annotation.check.accepts(value))
-    }
 }
 
 /// The body of a function, with each `return` in it turned into its value.
@@ -80,10 +75,6 @@ impl Node for Returned {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let result = self.0.eval(vm, frame);
         vm.returned(result)
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.peek(vm, frame)
     }
 }
 
@@ -95,13 +86,13 @@ pub(crate) struct Parameters<L> {
 
 impl<L: AsRef<[(Slot, Annotation)]>> Parameters<L> {
     #[inline(always)]
-    fn fit_by_type(&self, vm: &Vm, frame: Frame) -> bool {
+    pub(crate) fn fit_by_type(&self, vm: &Vm, frame: Frame) -> bool {
         let mut annotated = self.annotated.as_ref().iter();
         annotated.all(|(slot, it)| it.check.accepts_all_like(vm.slot(frame, *slot)))
     }
 
     #[inline(never)]
-    fn first_misfit(&self, vm: &Vm, frame: Frame) -> Option<&(Slot, Annotation)> {
+    pub(crate) fn first_misfit(&self, vm: &Vm, frame: Frame) -> Option<&(Slot, Annotation)> {
         self.annotated.as_ref().iter().find(|(slot, it)| !it.check.accepts(vm.slot(frame, *slot)))
     }
 
@@ -111,11 +102,6 @@ impl<L: AsRef<[(Slot, Annotation)]>> Parameters<L> {
             Some((slot, it)) => Err(vm.raise_at_call(it.misfit(vm.slot(frame, *slot)))),
             None => self.body.eval(vm, frame),
         }
-    }
-
-    #[inline(never)]
-    fn peek_generally<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.first_misfit(vm, frame).is_none().then(|| self.body.peek(vm, frame))?
     }
 }
 
@@ -127,51 +113,5 @@ impl<L: AsRef<[(Slot, Annotation)]> + 'static> Node for Parameters<L> {
         } else {
             self.eval_generally(vm, frame)
         }
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        if self.fit_by_type(vm, frame) {
-            self.body.peek(vm, frame)
-        } else {
-            self.peek_generally(vm, frame)
-        }
-    }
-}
-
-/// Where a call enters a function: before the checks of its parameters, or after them.
-pub(crate) trait Entry: 'static {
-    /// `frame` is the callee's, and holds the arguments.
-    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed;
-}
-
-/// The callee checks its arguments.
-pub(crate) struct Checking;
-
-impl Entry for Checking {
-    #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
-        &body.root
-    }
-}
-
-/// Lowering has proved that every argument fits.
-pub(crate) struct Proven;
-
-impl Entry for Proven {
-    #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
-        &body.after_checks
-    }
-}
-
-/// Lowering has proved that all but these arguments fit. If one does not, the callee raises.
-pub(crate) struct Unproven(pub(crate) Box<[(Slot, Check)]>);
-
-impl Entry for Unproven {
-    #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed {
-        let fit = self.0.iter().all(|(slot, check)| check.accepts(vm.slot(frame, *slot)));
-        if fit { &body.after_checks } else { &body.root }
     }
 }

@@ -1,8 +1,7 @@
 //! Blocks and `if` with a value, jumps, and `try`.
 
-use super::step::Chain;
+use super::step::{Chain, exec_by};
 use super::{Boxed, Flow, Frame, Jump, Node, Operand, Rest, Slot, Unwind};
-use crate::value::Ref;
 use crate::{Stop, Value, Vm};
 
 /// Statements, and then the value of the block.
@@ -22,11 +21,6 @@ impl Node for Sequence {
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         self.steps.run(vm, frame)?;
         self.result.exec(vm, frame, rest)
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.steps.peek(vm, frame)?;
-        self.result.peek(vm, frame)
     }
 
     fn link(&mut self, rest: &Rest) {
@@ -54,22 +48,19 @@ macro_rules! with_arm {
     };
 }
 
+pub(crate) use with_arm;
+
 impl<C: Node> Choose<C> {
     #[inline(never)]
     fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         with_arm!(self, self.condition.test(vm, frame)?, |arm| arm.eval(vm, frame))
-    }
-
-    #[inline(never)]
-    fn peek_generally<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        with_arm!(self, self.condition.peek(vm, frame)?.is_truthy(), |arm| arm.peek(vm, frame))
     }
 }
 
 impl<C: Node> Node for Choose<C> {
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match self.condition.holds(vm, frame) {
+        match self.condition.speculate_test(vm, frame) {
             Some(truth) => with_arm!(self, truth, |arm| arm.eval(vm, frame)),
             None => self.eval_generally(vm, frame),
         }
@@ -81,20 +72,12 @@ impl<C: Node> Node for Choose<C> {
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        let arm = match self.condition.holds(vm, frame) {
+        let arm = match self.condition.speculate_test(vm, frame) {
             Some(true) => &self.then,
             Some(false) => &self.otherwise,
-            None => return super::step::exec_by(Self::eval_generally, self, vm, frame, rest),
+            None => return exec_by(Self::eval_generally, self, vm, frame, rest),
         };
         arm.exec(vm, frame, rest)
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        match self.condition.holds(vm, frame) {
-            Some(truth) => with_arm!(self, truth, |arm| arm.peek(vm, frame)),
-            None => self.peek_generally(vm, frame),
-        }
     }
 
     fn link(&mut self, rest: &Rest) {

@@ -2,245 +2,8 @@
 
 use ecko_syntax::Span;
 
-use super::annotation::{Checking, Entry};
-use super::variables::Captured;
 use super::{Boxed, Filling, Flow, Frame, Node, Operand, Space};
-use crate::module::CodeRef;
-use crate::value::Ref;
-use crate::{Arguments, Explanation, HostFunction, Native, Str, Value, Vm};
-
-/// Positional arguments. A fixed number of them makes for code without a loop.
-pub(crate) trait Operands: AsRef<[Operand]> + 'static {
-    #[inline(always)]
-    fn fill<'a>(&self, space: &'a mut Space, vm: &mut Vm, frame: Frame) -> Flow<Filling<'a>> {
-        let mut filling = Filling::new(space);
-        for operand in self.as_ref() {
-            filling.push(operand.eval(vm, frame)?);
-        }
-        Ok(filling)
-    }
-}
-
-impl<T: AsRef<[Operand]> + 'static> Operands for T {}
-
-/// Something that can be called with positional arguments.
-pub(crate) trait Target: 'static {
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value>;
-
-    #[inline(always)]
-    fn peek_call<'a>(
-        &'a self,
-        _arguments: &'a [Operand],
-        _vm: &'a Vm,
-        _frame: Frame,
-    ) -> Option<Ref<'a>> {
-        None
-    }
-}
-
-pub(crate) struct Call<T, A> {
-    pub(crate) target: T,
-    pub(crate) arguments: A,
-    pub(crate) span: Span,
-}
-
-impl<T: Target, A: Operands> Node for Call<T, A> {
-    #[inline(never)]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        self.target.call(&self.arguments, &self.span, vm, frame)
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.target.peek_call(self.arguments.as_ref(), vm, frame)
-    }
-}
-
-/// A script function that is known while lowering, and that has a parameter for each argument.
-pub(crate) struct Known<E = Checking> {
-    pub(crate) code: CodeRef,
-    /// Keeps a function of another module alive.
-    pub(crate) _owner: Value,
-    /// Whether it is the running nested function or a sibling, and so has the same captures.
-    pub(crate) is_sibling: bool,
-    pub(crate) entry: E,
-}
-
-impl Known {
-    pub(crate) fn entering<E>(self, entry: E) -> Known<E> {
-        Known { code: self.code, _owner: self._owner, is_sibling: self.is_sibling, entry }
-    }
-}
-
-impl<E: Entry> Target for Known<E> {
-    #[inline(always)]
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value> {
-        let mut space = Space::new();
-        let filling = arguments.fill(&mut space, vm, frame)?;
-        filling.call(vm, &self.code, self.is_sibling.then(|| frame.function()), &self.entry, site)
-    }
-
-    #[inline(always)]
-    fn peek_call<'a>(
-        &'a self,
-        arguments: &'a [Operand],
-        vm: &'a Vm,
-        frame: Frame,
-    ) -> Option<Ref<'a>> {
-        vm.peek_call(
-            &self.code,
-            self.is_sibling.then(|| frame.function()),
-            &self.entry,
-            arguments,
-            frame,
-        )
-    }
-}
-
-/// Calls a function that is written in Rust.
-#[inline(always)]
-fn call_rust(
-    arguments: &impl Operands,
-    site: &Span,
-    vm: &mut Vm,
-    frame: Frame,
-    run: impl FnOnce(&mut Vm, &mut [Value]) -> crate::Result<Value>,
-) -> Flow<Value> {
-    let mut space = Space::new();
-    let mut filling = arguments.fill(&mut space, vm, frame)?;
-    vm.site = *site;
-    let result = run(vm, filling.values());
-    vm.at(*site, result)
-}
-
-/// A native that takes the arguments as they are.
-impl Target for &'static Native {
-    #[inline(always)]
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value> {
-        call_rust(
-            arguments,
-            site,
-            vm,
-            frame,
-            #[inline(always)]
-            |vm, values| vm.run_native(self, Arguments { values, omitted: 0 }),
-        )
-    }
-}
-
-impl Target for std::sync::Arc<HostFunction> {
-    #[inline(always)]
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value> {
-        call_rust(
-            arguments,
-            site,
-            vm,
-            frame,
-            #[inline(always)]
-            |vm, values| vm.call_host(self, values),
-        )
-    }
-}
-
-#[inline(always)]
-fn call_value(
-    callee: &Value,
-    arguments: &impl Operands,
-    site: &Span,
-    vm: &mut Vm,
-    frame: Frame,
-) -> Flow<Value> {
-    let mut space = Space::new();
-    let mut filling = arguments.fill(&mut space, vm, frame)?;
-    match callee {
-        Value::Function(function) => vm.call_filled(function, filling, site),
-        _ => vm.call_any(&callee.clone(), filling.values(), Vec::new(), *site),
-    }
-}
-
-#[inline(always)]
-fn peek_value<'a>(
-    callee: &Value,
-    arguments: &'a [Operand],
-    vm: &'a Vm,
-    frame: Frame,
-) -> Option<Ref<'a>> {
-    let Value::Function(function) = callee else { return None };
-    let code =
-        function.code().filter(|code| code.arity == arguments.len() && code.engine == vm.engine)?;
-    vm.peek_call(code, Some(function), &Checking, arguments, frame)
-}
-
-/// Whatever an expression gives.
-impl Target for Operand {
-    #[inline(always)]
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value> {
-        call_value(&self.eval(vm, frame)?.held(), arguments, site, vm, frame)
-    }
-
-    #[inline(always)]
-    fn peek_call<'a>(
-        &'a self,
-        arguments: &'a [Operand],
-        vm: &'a Vm,
-        frame: Frame,
-    ) -> Option<Ref<'a>> {
-        peek_value(&*self.peek(vm, frame)?, arguments, vm, frame)
-    }
-}
-
-/// A captured value, which the running closure keeps alive.
-impl Target for Captured {
-    #[inline(always)]
-    fn call(
-        &self,
-        arguments: &impl Operands,
-        site: &Span,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<Value> {
-        call_value(frame.capture(self.0), arguments, site, vm, frame)
-    }
-
-    #[inline(always)]
-    fn peek_call<'a>(
-        &'a self,
-        arguments: &'a [Operand],
-        vm: &'a Vm,
-        frame: Frame,
-    ) -> Option<Ref<'a>> {
-        peek_value(frame.capture(self.0), arguments, vm, frame)
-    }
-}
+use crate::{Explanation, Str, Value, Vm};
 
 /// The source of a condition and the variables that it reads, for when it turns out falsy.
 pub(crate) struct Explainer {
@@ -303,3 +66,17 @@ impl Node for AnyCall {
         result
     }
 }
+
+/// Positional arguments. A fixed number of them makes for code without a loop.
+pub(crate) trait Operands: AsRef<[Operand]> + 'static {
+    #[inline(always)]
+    fn fill<'a>(&self, space: &'a mut Space, vm: &mut Vm, frame: Frame) -> Flow<Filling<'a>> {
+        let mut filling = Filling::new(space);
+        for operand in self.as_ref() {
+            filling.push(operand.eval(vm, frame)?);
+        }
+        Ok(filling)
+    }
+}
+
+impl<T: AsRef<[Operand]> + 'static> Operands for T {}

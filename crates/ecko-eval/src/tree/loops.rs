@@ -2,11 +2,12 @@
 
 use ecko_syntax::Span;
 
+use super::calls::Operands;
 use super::statement::Binder;
 use super::step::Chain;
-use super::{Flow, Frame, Jump, Node, Operand, Rest, Slot, Unwind};
+use super::{Flow, Frame, Jump, Node, Operand, Rest, Slot, Space, Unwind};
 use crate::builtins::access::Stepped;
-
+use crate::fast::Speculate;
 use crate::{Error, List, Value, Vm};
 
 pub(crate) struct LoopBody {
@@ -46,7 +47,7 @@ pub(crate) struct While<C> {
 }
 
 impl<C: Node> Node for While<C> {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
@@ -70,8 +71,8 @@ impl Count {
     #[inline(always)]
     fn ints(&self, vm: &mut Vm, frame: Frame) -> Flow<Stepped> {
         if let [start, end] = &*self.bounds
-            && let Some(start) = start.peek(vm, frame).and_then(|start| start.as_int())
-            && let Some(end) = end.peek(vm, frame).and_then(|end| end.as_int())
+            && let Some(start) = start.speculate(vm, frame).and_then(|start| start.as_int())
+            && let Some(end) = end.speculate(vm, frame).and_then(|end| end.as_int())
         {
             return Ok(self.between(start, end));
         }
@@ -90,8 +91,8 @@ impl Count {
 
     #[inline(never)]
     fn any_ints(&self, vm: &mut Vm, frame: Frame) -> Flow<Stepped> {
-        let mut space = super::Space::new();
-        let mut bounds = super::calls::Operands::fill(&self.bounds, &mut space, vm, frame)?;
+        let mut space = Space::new();
+        let mut bounds = Operands::fill(&self.bounds, &mut space, vm, frame)?;
         let bounds = bounds.values();
         let ints = match *bounds {
             [Value::Int(start), Value::Int(end)] => Ok(self.between(start, end)),
@@ -107,7 +108,7 @@ impl Count {
 }
 
 impl Node for Count {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
@@ -203,7 +204,7 @@ pub(crate) struct Each {
 }
 
 impl Node for Each {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {

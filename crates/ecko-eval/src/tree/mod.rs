@@ -1,47 +1,37 @@
 //! The executable tree.
 //!
-//! A node is a [`Boxed`] value of some type. Nodes that hold other nodes by type, not by pointer, are
-//! fused by the compiler, so `i + 1` or `if p.x < n` is one call.
-//!
-//! An expression without effects can also be *peeked* at: it borrows its operands, counts nothing
-//! and cannot raise. A peek gives up on anything unusual, such as an overflow or a missing key, and
-//! the node is then evaluated in the general way, which alone decides what the language means.
-//! A whole call can be a peek too, in a frame that owns nothing.
+//! A node is a [`Boxed`] value of some type that implements [`Node`]. Those in this folder are the
+//! general path, which alone decides what the language means. [`fast`](crate::fast) has nodes that
+//! stand in for them in common cases.
 
 pub(crate) mod access;
 pub(crate) mod ai;
 pub(crate) mod annotation;
-mod boxed;
+pub(crate) mod assign;
 pub(crate) mod branch;
 pub(crate) mod calls;
 pub(crate) mod construct;
 pub(crate) mod contract;
-pub(crate) mod edit;
-mod frame;
-pub(crate) mod looks;
 pub(crate) mod loops;
 pub(crate) mod operators;
 pub(crate) mod pattern;
-pub(crate) mod place;
 pub(crate) mod probe;
-pub(crate) mod shortcut;
-mod stack;
 pub(crate) mod statement;
 pub(crate) mod step;
 pub(crate) mod text;
 pub(crate) mod variables;
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::AtomicU8;
 
 use ecko_syntax::Span;
 
-pub(crate) use self::boxed::Boxed;
-pub(crate) use self::frame::{Filling, Frame, PEEK_SPACE, Slot, Space, call_bound, describe_tool};
-pub(crate) use self::stack::Stack;
 pub(crate) use self::statement::run_file;
 pub(crate) use self::step::Rest;
 use self::variables::{Constant, Local};
-use crate::value::Ref;
+use crate::fast::Speculate;
+pub(crate) use crate::raw::boxed::Boxed;
+pub(crate) use crate::raw::frame::{Filling, Frame, Slot, Space, call_bound, describe_tool};
+pub(crate) use crate::raw::stack::Stack;
 use crate::{Error, Result, Value, Vm};
 
 /// Evaluation is unwinding, for the reason in [`Vm::jump`]. With nothing in it, every result fits
@@ -58,7 +48,9 @@ pub(crate) enum Jump {
     Return,
 }
 
-pub(crate) trait Node: 'static {
+/// A piece of a function that can run. Only `eval` is needed: the rest saves work where the value is
+/// a condition or a statement.
+pub(crate) trait Node: Speculate + 'static {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value>;
 
     /// Evaluates as a condition.
@@ -73,55 +65,10 @@ pub(crate) trait Node: 'static {
         rest.give(self.eval(vm, frame)?, vm, frame)
     }
 
-    /// The value, if it can be had without any effect.
-    #[inline(always)]
-    fn peek<'a>(&'a self, _vm: &'a Vm, _frame: Frame) -> Option<Ref<'a>> {
-        None
-    }
-
     /// Is told the `rest` that [`Node::exec`] will be given. A node that hands that on to a child
     /// tells the child too.
     fn link(&mut self, _rest: &Rest) {}
-
-    /// Whether [`Node::glance`] calls another node. If so, it cannot be left for a second try.
-    #[inline(always)]
-    fn has_boxed_child() -> bool
-    where
-        Self: Sized,
-    {
-        true
-    }
-
-    /// The commonest case of [`Node::peek`], for a node that this one is fused into. It calls no
-    /// helper, so a node that only glances has no registers to save.
-    #[inline(always)]
-    fn glance<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>>
-    where
-        Self: Sized,
-    {
-        self.peek(vm, frame)
-    }
-
-    /// The commonest case of [`Node::test`], likewise.
-    #[inline(always)]
-    fn holds(&self, _vm: &Vm, _frame: Frame) -> Option<bool>
-    where
-        Self: Sized,
-    {
-        None
-    }
 }
-
-/// Says of a [`Node`] that it has no boxed child.
-macro_rules! as_leaf {
-    () => {
-        #[inline(always)]
-        fn has_boxed_child() -> bool {
-            false
-        }
-    };
-}
-use as_leaf;
 
 /// The rest of [`Node`] for one that defines `exec` and has no value.
 macro_rules! as_statement {
@@ -131,21 +78,10 @@ macro_rules! as_statement {
         }
     };
 }
-use as_statement;
-
-/// `peek(node)` as a function of its own, which a short path can jump to.
-#[inline(never)]
-fn apart<'a, N>(
-    peek: impl Fn(&'a N, &'a Vm, Frame) -> Option<Ref<'a>>,
-    node: &'a N,
-    vm: &'a Vm,
-    frame: Frame,
-) -> Option<Ref<'a>> {
-    peek(node, vm, frame)
-}
+pub(crate) use as_statement;
 
 #[cold]
-fn no_value() -> Flow<Value> {
+pub(crate) fn no_value() -> Flow<Value> {
     unreachable!("a statement is only ever a step of a block")
 }
 
@@ -175,15 +111,6 @@ impl Node for Operand {
             Operand::Node(node) => node.exec(vm, frame, rest),
             Operand::Local(local) => local.exec(vm, frame, rest),
             Operand::Constant(constant) => constant.exec(vm, frame, rest),
-        }
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        match self {
-            Operand::Node(node) => node.peek(vm, frame),
-            Operand::Local(local) => local.peek(vm, frame),
-            Operand::Constant(constant) => constant.peek(vm, frame),
         }
     }
 
@@ -226,26 +153,13 @@ pub(crate) struct Body {
     pub(crate) slots: usize,
     pub(crate) defaults: Vec<Option<Boxed>>,
     pub(crate) tool: Option<Boxed>,
-    /// How many more times a call may be tried as a peek and fail, before that is given up.
-    pub(crate) peeks_left: AtomicU8,
-}
-
-impl Body {
-    #[inline(always)]
-    fn may_peek(&self) -> bool {
-        self.peeks_left.load(Ordering::Relaxed) > 0
-    }
-
-    #[cold]
-    fn note_failed_peek(&self) {
-        self.peeks_left
-            .store(self.peeks_left.load(Ordering::Relaxed).saturating_sub(1), Ordering::Relaxed);
-    }
+    /// How many more speculative calls may bail out before no more are tried.
+    pub(crate) bailouts_left: AtomicU8,
 }
 
 impl Value {
     #[inline(always)]
-    fn into_truth(self) -> bool {
+    pub(crate) fn into_truth(self) -> bool {
         let truth = self.is_truthy();
         self.discard();
         truth

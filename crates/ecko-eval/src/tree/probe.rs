@@ -4,15 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Boxed, Flow, Frame, Node, Rest};
 use crate::probes::{Listener, Point};
-use crate::value::Ref;
 use crate::{Value, Vm};
 
 /// Stands in front of `inner`. Once its listener has heard enough, it is a load and a jump.
 pub(crate) struct Probe {
-    inner: Boxed,
+    pub(crate) inner: Boxed,
     is_spent: AtomicBool,
     point: Point,
-    listener: Listener,
+    pub(crate) listener: Listener,
 }
 
 impl Probe {
@@ -21,7 +20,7 @@ impl Probe {
     }
 
     #[inline(always)]
-    fn is_spent(&self) -> bool {
+    pub(crate) fn is_spent(&self) -> bool {
         self.is_spent.load(Ordering::Relaxed)
     }
 
@@ -38,18 +37,7 @@ impl Probe {
         then(&self.inner, vm, frame)
     }
 
-    /// A peek may be abandoned and evaluated again, which a listener that repeats would hear twice.
-    #[cold]
-    #[inline(never)]
-    fn report_peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        if self.listener.repeats {
-            return None;
-        }
-        self.tell(vm);
-        self.inner.peek(vm, frame)
-    }
-
-    fn tell(&self, vm: &Vm) {
+    pub(crate) fn tell(&self, vm: &Vm) {
         (self.listener.hear)(vm, self.point);
         self.is_spent.store(!self.listener.repeats, Ordering::Relaxed);
     }
@@ -78,10 +66,6 @@ impl Node for Probe {
             true => self.inner.exec(vm, frame, rest),
             false => self.report(vm, frame, move |inner, vm, frame| inner.exec(vm, frame, rest)),
         }
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        if self.is_spent() { self.inner.peek(vm, frame) } else { self.report_peek(vm, frame) }
     }
 
     fn link(&mut self, rest: &Rest) {

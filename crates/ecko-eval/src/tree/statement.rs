@@ -59,7 +59,7 @@ pub(crate) struct Destructure {
 }
 
 impl Node for Destructure {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {

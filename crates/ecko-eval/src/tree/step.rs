@@ -7,22 +7,21 @@
 //! Nothing relies on the jumps being made: lowering cuts a block into short [`Chain`]s.
 
 use super::{Boxed, Flow, Frame, Node, Slot};
-use crate::value::Ref;
 use crate::{Value, Vm};
 
 /// Steps that each lead to the next. It may have none.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Chain(Option<Boxed>);
+pub(crate) struct Chain(pub(crate) Option<Boxed>);
 
 /// What is left to do when a statement has its value.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Rest {
     /// Where the value goes, or [`Slot::NONE`].
     pub(crate) into: Slot,
-    next: Chain,
+    pub(crate) next: Chain,
     /// For a [`Fork`], what comes in place of `next` if its condition does not hold.
-    otherwise: Chain,
-    is_fork: bool,
+    pub(crate) otherwise: Chain,
+    pub(crate) is_fork: bool,
 }
 
 impl Chain {
@@ -46,17 +45,6 @@ impl Chain {
             return vm.with_stack(|vm| step.run(vm, frame));
         }
         step.run(vm, frame)
-    }
-
-    /// Runs the steps within a call that is being peeked at.
-    #[inline(always)]
-    pub(crate) fn peek(mut self: &Chain, vm: &Vm, frame: Frame) -> Option<()> {
-        while let Some(step) = &self.0 {
-            let (value, rest) = (step.peek(vm, frame)?, step.rest());
-            self = if rest.is_fork && !value.is_truthy() { &rest.otherwise } else { &rest.next };
-            vm.store_borrowed(frame, rest.into, value)?;
-        }
-        Some(())
     }
 }
 
@@ -98,7 +86,7 @@ impl Rest {
 
 /// [`Node::exec`] by way of `eval`, as a function of its own, which a short path can jump to.
 #[inline(never)]
-pub(super) fn exec_by<N>(
+pub(crate) fn exec_by<N>(
     eval: impl Fn(&N, &mut Vm, Frame) -> Flow<Value>,
     node: &N,
     vm: &mut Vm,
@@ -120,19 +108,14 @@ impl<C: Node> Fork<C> {
 }
 
 impl<C: Node> Node for Fork<C> {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        match self.0.holds(vm, frame) {
+        match self.0.speculate_test(vm, frame) {
             Some(truth) => rest.fork(truth, vm, frame),
             None => self.exec_generally(vm, frame, rest),
         }
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.peek(vm, frame)
     }
 }
 
@@ -140,15 +123,11 @@ impl<C: Node> Node for Fork<C> {
 pub(crate) struct Chains<L>(pub(crate) L);
 
 impl<L: AsRef<[Chain]> + 'static> Node for Chains<L> {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         self.0.as_ref().iter().try_for_each(|chain| chain.run(vm, frame))?;
         rest.run(vm, frame)
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.as_ref().iter().try_for_each(|chain| chain.peek(vm, frame)).map(|()| Ref::NULL)
     }
 }

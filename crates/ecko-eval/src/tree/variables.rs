@@ -4,8 +4,8 @@ use ecko_syntax::Span;
 use ecow::EcoString;
 
 use super::{Flow, Frame, Node, Rest, Slot};
+use crate::fast::Speculate;
 use crate::heap::Shared;
-use crate::value::Ref;
 use crate::variable::Variable;
 use crate::{Error, Handle, Value, Vm};
 
@@ -13,8 +13,6 @@ use crate::{Error, Handle, Value, Vm};
 pub(crate) struct Constant(pub(crate) Value);
 
 impl Node for Constant {
-    super::as_leaf!();
-
     #[inline(always)]
     fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
         Ok(self.0.clone())
@@ -23,45 +21,6 @@ impl Node for Constant {
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         rest.give_number(self.0.clone(), vm, frame)
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, _: &'a Vm, _: Frame) -> Option<Ref<'a>> {
-        Some(self.0.borrowed())
-    }
-}
-
-/// A constant whose type the compiler can see.
-pub(crate) struct Int(pub(crate) i64);
-
-impl Node for Int {
-    super::as_leaf!();
-
-    #[inline(always)]
-    fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
-        Ok(Value::Int(self.0))
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, _: &'a Vm, _: Frame) -> Option<Ref<'a>> {
-        Some(Ref::plain(self.0))
-    }
-}
-
-/// As [`Int`], for a float.
-pub(crate) struct Float(pub(crate) f64);
-
-impl Node for Float {
-    super::as_leaf!();
-
-    #[inline(always)]
-    fn eval(&self, _: &mut Vm, _: Frame) -> Flow<Value> {
-        Ok(self.0.into())
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, _: &'a Vm, _: Frame) -> Option<Ref<'a>> {
-        Some(Ref::plain(self.0))
     }
 }
 
@@ -95,8 +54,6 @@ pub(crate) struct Local {
 }
 
 impl Node for Local {
-    super::as_leaf!();
-
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         #[inline(never)]
@@ -125,47 +82,6 @@ impl Node for Local {
             return rest.give_number(value.clone(), vm, frame);
         }
         exec(self, vm, frame, rest)
-    }
-
-    #[inline(always)]
-    fn holds(&self, vm: &Vm, frame: Frame) -> Option<bool> {
-        vm.slot(frame, self.slot).as_bool()
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        Some(vm.slot(frame, self.slot).borrowed())
-    }
-}
-
-/// Empties variables that will not be read again, so that they stop sharing a collection.
-pub(crate) struct Release(pub(crate) Box<[Local]>);
-
-impl Node for Release {
-    #[inline]
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        for local in &self.0 {
-            let value = vm.slot_mut(frame, local.slot);
-            if !value.is_scalar() && local.moves.takes(value) {
-                value.assign(Value::Null);
-            }
-        }
-        Ok(Value::Null)
-    }
-}
-
-/// Evaluates a node, and then releases what it was the last to read.
-pub(crate) struct ThenRelease(pub(crate) super::Boxed, pub(crate) Release);
-
-impl Node for ThenRelease {
-    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let value = self.0.eval(vm, frame)?;
-        self.1.eval(vm, frame)?;
-        Ok(value)
-    }
-
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        self.0.peek(vm, frame)
     }
 }
 
@@ -198,16 +114,9 @@ impl Held {
 pub(crate) struct Captured(pub(crate) u32);
 
 impl Node for Captured {
-    super::as_leaf!();
-
     #[inline(always)]
     fn eval(&self, _: &mut Vm, frame: Frame) -> Flow<Value> {
         Ok(frame.capture(self.0).clone())
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, _: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        Some(frame.capture(self.0).borrowed())
     }
 }
 
@@ -216,16 +125,11 @@ pub(crate) struct InBox(pub(crate) Held);
 
 impl Node for InBox {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        if let Some(value) = self.peek(vm, frame) {
+        if let Some(value) = self.speculate(vm, frame) {
             return Ok(value.to_value());
         }
         let variable = self.0.variable(vm, frame).clone();
         Ok(vm.variables.get(&variable))
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        vm.variables.peek(self.0.variable(vm, frame))
     }
 }
 
@@ -254,18 +158,11 @@ impl Global {
 }
 
 impl Node for Global {
-    super::as_leaf!();
-
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match self.peek(vm, frame) {
+        match self.speculate(vm, frame) {
             Some(value) => Ok(value.to_value()),
             None => self.before_declaration(vm),
         }
-    }
-
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, _: Frame) -> Option<Ref<'a>> {
-        vm.globals.items().get(self.index as usize)?.as_ref().map(Value::borrowed)
     }
 }

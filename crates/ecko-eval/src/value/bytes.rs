@@ -42,7 +42,7 @@ struct Extra {
 impl Bytes {
     /// `first` and then `second`, which have so many `characters` together.
     #[inline(always)]
-    pub(super) fn joined(first: &[u8], second: &[u8], characters: usize) -> Bytes {
+    pub(crate) fn joined(first: &[u8], second: &[u8], characters: usize) -> Bytes {
         // Allocators round sizes up, so the rest of the last step is free to use.
         let capacity = (first.len() + second.len()).next_multiple_of(16);
         Bytes(Array::build(Lazy::number(characters), capacity, |block| {
@@ -65,13 +65,13 @@ impl Bytes {
     }
 
     #[inline(always)]
-    pub(super) fn characters(&self) -> usize {
+    pub(crate) fn characters(&self) -> usize {
         self.0.head().read().map_or_else(|characters| characters, |extra| extra.characters)
     }
 
     /// The bytes, if they lie in the block and each is a character.
     #[inline(always)]
-    pub(super) fn plain_ascii(&self) -> Option<&[u8]> {
+    pub(crate) fn plain_ascii(&self) -> Option<&[u8]> {
         Some(self.0.items()).filter(|bytes| self.0.head().read().err() == Some(bytes.len()))
     }
 
@@ -82,7 +82,7 @@ impl Bytes {
 
     /// Appends `more`, which has so many `characters`.
     #[inline]
-    pub(super) fn push(&mut self, more: &[u8], characters: usize) {
+    pub(crate) fn push(&mut self, more: &[u8], characters: usize) {
         if let Some(mut block) = self.0.unique()
             && let Err(before) = block.parts().0.write()
         {
@@ -123,7 +123,7 @@ impl Bytes {
     }
 
     /// The bytes in `range`, which are so many `characters`.
-    pub(super) fn part(&self, range: Range<usize>, characters: usize) -> Bytes {
+    pub(crate) fn part(&self, range: Range<usize>, characters: usize) -> Bytes {
         if range.len() == self.len() {
             return self.clone();
         }
@@ -154,7 +154,7 @@ impl Bytes {
     }
 
     /// In text: the byte at which character `position` starts, or the length if there is none.
-    pub(super) fn offset_of(&self, position: usize) -> usize {
+    pub(crate) fn offset_of(&self, position: usize) -> usize {
         let characters = self.characters();
         let Some(from_end) = characters.checked_sub(position + 1) else { return self.len() };
         let steps = position.min(from_end);

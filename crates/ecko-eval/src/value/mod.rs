@@ -1,6 +1,5 @@
 //! Values: two words each, so that they travel in registers.
 
-mod bits;
 mod bytes;
 pub(crate) mod collection;
 mod compare;
@@ -12,13 +11,11 @@ mod record;
 mod seq;
 mod show;
 mod string;
-mod word;
 
 use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-pub(crate) use self::bits::{Owned, Ref, Tag, keep_branch};
 pub use self::bytes::Bytes;
 pub(crate) use self::function::Callee;
 pub use self::function::{Function, HostFunction, Parameter};
@@ -33,6 +30,7 @@ pub(crate) use self::show::Printer;
 pub use self::string::Str;
 use crate::heap::Shared;
 use crate::namespace::Namespace;
+pub(crate) use crate::raw::bits::{Owned, Ref, Tag, keep_branch};
 use crate::variable::Variable;
 
 /// An Ecko value. Cloning is O(1). To keep one for another thread, see [`Portable`](crate::Portable).

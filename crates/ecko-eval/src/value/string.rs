@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use super::word::Word;
+use crate::raw::word::Word;
 
 /// An Ecko string. Up to seven bytes need no allocation.
 #[derive(Clone)]

@@ -41,7 +41,7 @@ fn every_statement_runs_in_its_turn() {
             Writer { random: Rng::with_seed(seed), text: String::new(), x: 1, has_left: false };
         writer.block(2, true);
         let Writer { text, x, .. } = writer;
-        // Without a loop, the second call is a peek.
+        // Without a loop, the second call is speculative.
         let body = match text.contains("break") {
             true => format!("for _ in 0..1 {{\n{text}}}\n"),
             false => text,

@@ -212,7 +212,7 @@ impl Writer {
     pub fn in_function<T>(&mut self, result: Kind, write: impl FnOnce(&mut Writer) -> T) -> T {
         self.scoped(|this| {
             (this.scope.result, this.scope.in_loop) = (Some(result), false);
-            // Only a function that captures nothing can be peeked through.
+            // Only a function that captures nothing can be called speculatively.
             if this.chance(35) {
                 this.scope.variables.clear();
             }

@@ -1,4 +1,4 @@
-//! Functions that have no effects and build nothing, so that their calls can be peeked through.
+//! Functions that have no effects and build nothing, so that their calls can be speculative.
 
 use super::program::{Function, Kind, Writer};
 
@@ -45,7 +45,7 @@ fn patterns(kind: Kind) -> &'static [&'static str] {
 }
 
 impl Writer {
-    /// Declares one, and calls it more than once, since the first call is never a peek.
+    /// Declares one, and calls it more than once, since the first call is never speculative.
     pub fn pure_function(&mut self) -> String {
         use Kind::*;
         let (name, result) = (self.fresh("pure"), self.pick(&[Int, Int, Float, Bool, Text, List]));

@@ -3,24 +3,22 @@
 //! A string that fits inline is always inline, so two such strings are equal exactly when their
 //! words are.
 
-#![allow(unsafe_code)]
-
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::ptr::NonNull;
 
-use super::Bytes;
+use crate::Bytes;
 
 const _: () = assert!(
     cfg!(all(target_endian = "little", target_pointer_width = "64")),
     "Ecko needs a 64-bit little-endian target"
 );
 
-pub(super) const INLINE: usize = 7;
+pub(crate) const INLINE: usize = 7;
 
 /// If odd: the length times two, plus one, in the low byte, and the text above it.
 #[repr(transparent)]
-pub(super) struct Word(NonNull<u8>);
+pub(crate) struct Word(NonNull<u8>);
 
 #[inline]
 fn count_characters(text: &str) -> usize {
@@ -57,12 +55,12 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn inline(text: &str) -> Option<Word> {
+    pub(crate) fn inline(text: &str) -> Option<Word> {
         (text.len() <= INLINE).then(|| Word::from_packed(pack(text.as_bytes()), text.len()))
     }
 
     #[inline]
-    pub(super) fn new(text: &str) -> Word {
+    pub(crate) fn new(text: &str) -> Word {
         #[inline(never)]
         fn long(text: &str) -> Word {
             Word::allocate(text, "")
@@ -86,12 +84,12 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn bits(&self) -> u64 {
+    pub(crate) fn bits(&self) -> u64 {
         self.0.addr().get() as u64
     }
 
     #[inline(always)]
-    pub(super) fn is_inline(&self) -> bool {
+    pub(crate) fn is_inline(&self) -> bool {
         self.bits() & 1 == 1
     }
 
@@ -102,12 +100,12 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.block().map_or(self.bits() as u8 as usize >> 1, |text| text.len())
     }
 
     #[inline(always)]
-    pub(super) fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         let bytes = match self.block() {
             Some(text) => text,
             // SAFETY: on a little-endian target the text follows the word's first byte.
@@ -120,7 +118,7 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn is_ascii(&self) -> bool {
+    pub(crate) fn is_ascii(&self) -> bool {
         match self.block() {
             Some(text) => text.characters() == text.len(),
             None => self.bits() & 0x8080_8080_8080_8000 == 0,
@@ -129,7 +127,7 @@ impl Word {
 
     /// The character at `position`, if the text is plainly ASCII and has one there.
     #[inline(always)]
-    pub(super) fn ascii_at(&self, position: usize) -> Option<Word> {
+    pub(crate) fn ascii_at(&self, position: usize) -> Option<Word> {
         let byte = match self.block() {
             Some(text) => *text.plain_ascii()?.get(position)?,
             None if position >= self.len() || !self.is_ascii() => return None,
@@ -139,7 +137,7 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn char_count(&self) -> usize {
+    pub(crate) fn char_count(&self) -> usize {
         match self.block() {
             Some(text) => text.characters(),
             None => {
@@ -154,7 +152,7 @@ impl Word {
 
     /// The byte at which character `position` starts, or the length if there is none.
     #[inline]
-    pub(super) fn offset_of(&self, position: usize) -> usize {
+    pub(crate) fn offset_of(&self, position: usize) -> usize {
         match self.block() {
             _ if self.is_ascii() => position.min(self.len()),
             Some(text) => text.offset_of(position.min(text.characters())),
@@ -164,7 +162,7 @@ impl Word {
 
     /// The characters in `range`, which is in bounds.
     #[inline]
-    pub(super) fn slice(&self, range: std::ops::Range<usize>) -> Word {
+    pub(crate) fn slice(&self, range: std::ops::Range<usize>) -> Word {
         assert!(range.start <= range.end && range.end <= self.char_count());
         let bytes = self.offset_of(range.start)..self.offset_of(range.end);
         match self.block() {
@@ -174,7 +172,7 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn append_to(&self, out: &mut String) {
+    pub(crate) fn append_to(&self, out: &mut String) {
         if !self.is_inline() {
             return out.push_str(self.as_str());
         }
@@ -187,7 +185,7 @@ impl Word {
 
     /// Both texts as one, if that fits inline.
     #[inline(always)]
-    pub(super) fn join_inline(&self, other: &Word) -> Option<Word> {
+    pub(crate) fn join_inline(&self, other: &Word) -> Option<Word> {
         let both_inline = self.bits() & other.bits() & 1 == 1;
         (both_inline && self.len() + other.len() <= INLINE).then(|| {
             let packed = self.bits() >> 8 | (other.bits() >> 8) << (8 * self.len());
@@ -196,7 +194,7 @@ impl Word {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, more: &str) {
+    pub(crate) fn push(&mut self, more: &str) {
         if !self.is_inline() {
             // SAFETY: as in `block`.
             let block = unsafe { &mut *std::ptr::from_mut(self).cast::<Bytes>() };

@@ -7,11 +7,13 @@
 use std::cell::Cell;
 
 use ecko_check::BindingId;
-use ecko_syntax::ast::{self, BinaryOp, Expr, ExprKind, Literal, StatementKind, UnaryOp};
+use ecko_syntax::ast;
+use ecko_syntax::ast::{BinaryOp, Expr, ExprKind, Literal, StatementKind, UnaryOp};
 
-use super::Lowerer;
-use super::shapes::is_comparison;
-use super::syntax::CallParts;
+use super::fusion::is_comparison;
+use crate::lower::Lowerer;
+use crate::lower::names::Access;
+use crate::lower::syntax::CallParts;
 use crate::module::Origin;
 use crate::{Declared, Type};
 
@@ -198,16 +200,16 @@ impl<'a> Lowerer<'a> {
         Proof { lowerer: self, effort: Cell::new(if self.specialise { EFFORT } else { 0 }) }
     }
 
-    pub(super) fn surely_fits(&self, expr: &Expr, kind: &Type) -> bool {
+    pub(crate) fn surely_fits(&self, expr: &Expr, kind: &Type) -> bool {
         *kind == Type::Any || self.proof().fits(expr, kind)
     }
 
-    pub(super) fn evident_type(&self, expr: &Expr) -> Option<Type> {
+    pub(crate) fn evident_type(&self, expr: &Expr) -> Option<Type> {
         self.proof().type_of(expr)
     }
 
     /// Whether a variable with the annotation `kind` surely fits it after `assign`.
-    pub(super) fn keeps_type(&self, kind: &Type, assign: &ast::Assign) -> bool {
+    pub(crate) fn keeps_type(&self, kind: &Type, assign: &ast::Assign) -> bool {
         let (proof, steps) = (self.proof(), assign.target.steps());
         if steps.is_empty() && assign.operator.is_none() {
             return proof.fits(&assign.value, kind);
@@ -227,7 +229,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Takes note of the types of the variables of `for binder in source`.
-    pub(super) fn note_loop_types(&self, binder: &ast::Binder, source: &Expr) {
+    pub(crate) fn note_loop_types(&self, binder: &ast::Binder, source: &Expr) {
         let types = match (&source.kind, self.evident_type(source), binder) {
             (ExprKind::Binary(BinaryOp::Range | BinaryOp::RangeInclusive, ..), ..) => {
                 vec![Type::Int]
@@ -240,14 +242,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Takes note that the variable which `name` is about to declare always fits `kind`.
-    pub(super) fn note_type(&self, name: &ast::Name, kind: Type) {
+    pub(crate) fn note_type(&self, name: &ast::Name, kind: Type) {
         let Some(binding) = self.binding(name).filter(|_| self.specialise) else { return };
         // A host can set a global. Before its declaration has run, one may stand for a builtin.
         let is_open = self.module.top_level.contains_key(&binding)
             && (self.module.persistent
                 || self.vm.runtime.settings.builtins.get(&name.text).is_some());
         // A variable that a function above it captures is `null` until its declaration has run.
-        let is_early = matches!(self.access.get(&binding), Some(super::names::Access::InBox(_)));
+        let is_early = matches!(self.access.get(&binding), Some(Access::InBox(_)));
         if !is_open && !is_early {
             self.module.tables.lock().proven.insert(binding, kind);
         }

@@ -60,8 +60,8 @@ impl Variable {
     }
 }
 
-/// A collection can come in the middle of an edit or a peek. But a private box has no value while
-/// it is edited, and one that is peeked at is not garbage, so its value is only read.
+/// A collection can come in the middle of an edit or a speculation. But a private box has no value while
+/// it is edited, and one that is speculated on is not garbage, so its value is only read.
 impl Container for Variable {
     fn open(&self, contents: &mut Vec<Value>) -> Option<u64> {
         let (_guard, state) = (self.lock.try_lock()?, self.state.get());
@@ -199,19 +199,19 @@ impl Variables {
 
     /// The value, if it can be read without a lock. Every write takes `&mut self`.
     #[inline(always)]
-    pub(crate) fn peek<'a>(&'a self, variable: &Shared<Variable>) -> Option<Ref<'a>> {
+    pub(crate) fn private<'a>(&'a self, variable: &Shared<Variable>) -> Option<Ref<'a>> {
         // SAFETY: a private box is out of other threads' reach, this thread cannot write to it while
         // `self` is borrowed, and the frame or closure that holds it outlives the expression.
         variable.count().is_private().then(|| unsafe { (*variable.state.get()).value.borrowed() })
     }
 
-    /// [`Variables::peek`] for writing values that point to no block, and so can close no cycle.
+    /// [`Variables::private`] for writing values that point to no block, and so can close no cycle.
     #[inline(always)]
     pub(crate) fn private_mut<'a>(
         &'a mut self,
         variable: &'a Shared<Variable>,
     ) -> Option<&'a mut Value> {
-        // SAFETY: no other thread can reach a private box, and `&mut self` rules out a `peek`.
+        // SAFETY: no other thread can reach a private box, and `&mut self` rules out `private`.
         variable.count().is_private().then(|| unsafe { &mut (*variable.state.get()).value })
     }
 
@@ -232,7 +232,7 @@ impl Variables {
         if !variable.count().is_private() {
             return self.update_shared(variable, change);
         }
-        // SAFETY: no other thread can reach the box, and `&mut self` rules out a `peek`. The state is
+        // SAFETY: no other thread can reach the box, and `&mut self` rules out `private`. The state is
         // not borrowed during `change`, which may start a collection.
         let state = || unsafe { &mut *variable.state.get() };
         let mut value = std::mem::take(&mut state().value);

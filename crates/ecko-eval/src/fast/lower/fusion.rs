@@ -1,96 +1,22 @@
-//! Lowered expressions, and how they are fused into the nodes that use them.
-
-use std::marker::PhantomData;
+//! Chooses the superinstruction for an operator, by the kinds of its operands.
 
 use ecko_syntax::Span;
-use ecko_syntax::ast::BinaryOp;
+use ecko_syntax::ast::{BinaryOp, Expr, ExprKind};
+use std::marker::PhantomData;
 
 use crate::Value;
-use crate::ops::quick::{self, Operator};
-use crate::tree::access::{Field, Index, Key, TakePart};
-use crate::tree::looks::Length;
-use crate::tree::operators::{Apply, Arithmetic, Equal, Fused, General, Less, Rule, Term, Within};
-use crate::tree::variables::{Captured, Constant, Float, Global, Int, Local, Move};
-use crate::tree::{Boxed, Node, Operand, Slot};
-
-/// A node whose type is still known, if it is one of those that others fuse with.
-pub(super) enum Lowered {
-    Local(Local),
-    Constant(Value),
-    Captured(Captured),
-    Global(Global),
-    Field(TakePart<Field<Local>>),
-    Item(Index<Local, Local>),
-    Term(Term),
-    Length(Length),
-    Product(Fused<Arithmetic<quick::Multiply>, Local, Local>),
-    Residue(Fused<Arithmetic<quick::Remainder>, Local, Int>),
-    /// Is expected to have no effects, so it is peeked at first, and evaluated only if that fails.
-    Pure(Boxed),
-    Impure(Boxed),
-}
-
-impl Lowered {
-    pub(super) const NULL: Lowered = Lowered::Constant(Value::Null);
-
-    pub(super) fn new(node: impl Node, is_pure: bool) -> Lowered {
-        Lowered::of(Boxed::new(node), is_pure)
-    }
-
-    pub(super) fn of(node: Boxed, is_pure: bool) -> Lowered {
-        if is_pure { Lowered::Pure(node) } else { Lowered::Impure(node) }
-    }
-
-    pub(super) fn is_pure(&self) -> bool {
-        !matches!(self, Lowered::Impure(_))
-    }
-
-    /// For a value that is only looked at, which gains nothing from being moved.
-    pub(super) fn looked_at(mut self) -> Lowered {
-        if let Lowered::Local(Local { moves, .. }) | Lowered::Field(TakePart { moves, .. }) =
-            &mut self
-        {
-            *moves = Move::Never;
-        }
-        self
-    }
-
-    pub(super) fn boxed(self) -> Boxed {
-        match self {
-            Lowered::Local(node) => Boxed::new(node),
-            Lowered::Constant(value) => Boxed::new(Constant(value)),
-            Lowered::Captured(node) => Boxed::new(node),
-            Lowered::Global(node) => Boxed::new(node),
-            Lowered::Field(node) if node.moves == Move::Never => Boxed::new(node.read),
-            Lowered::Field(node) => Boxed::new(node),
-            Lowered::Item(node) => Boxed::new(node),
-            Lowered::Term(Term { whole, .. }) | Lowered::Length(Length { whole, .. }) => whole,
-            Lowered::Product(node) => Boxed::new(node),
-            Lowered::Residue(node) => Boxed::new(node),
-            Lowered::Pure(node) => node,
-            Lowered::Impure(node) => node.impure(),
-        }
-    }
-
-    pub(super) fn operand(self) -> Operand {
-        match self {
-            Lowered::Local(local) => Operand::Local(local),
-            Lowered::Constant(value) => Operand::Constant(Constant(value)),
-            other => Operand::Node(other.boxed()),
-        }
-    }
-}
-
-impl From<Operand> for Lowered {
-    fn from(operand: Operand) -> Lowered {
-        match operand {
-            Operand::Local(local) => Lowered::Local(local),
-            Operand::Constant(Constant(value)) => Lowered::Constant(value),
-            Operand::Node(node) if node.is_impure() => Lowered::Impure(node),
-            Operand::Node(node) => Lowered::Pure(node),
-        }
-    }
-}
+use crate::fast::access::{Field, Index, Key};
+use crate::fast::moves::TakePart;
+use crate::fast::operators::{
+    Apply, Arithmetic, Equal, Float, Fused, Int, Less, Rule, Term, Within,
+};
+use crate::lower::syntax::address;
+use crate::lower::{Lowered, Lowerer};
+use crate::ops::quick;
+use crate::ops::quick::Operator;
+use crate::tree::operators::Binary;
+use crate::tree::variables::{Constant, Move};
+use crate::tree::{Boxed, Node, Slot, node};
 
 /// Evaluates `$body` with `$node` as the node's own type if it has one of the listed shapes, and
 /// boxed otherwise. Each shape is one more copy of the code that uses it.
@@ -116,15 +42,15 @@ macro_rules! fuse {
     (@node $shape:ident $node:ident) => { $node };
 }
 
-pub(super) use fuse;
+pub(crate) use fuse;
 
 /// Builds a node around a child of any type.
-pub(super) trait Consumer {
+pub(crate) trait Consumer {
     fn take(self, node: impl Node) -> Boxed;
 }
 
 /// Leaves the child as it is.
-pub(super) struct Alone;
+pub(crate) struct Alone;
 
 impl Consumer for Alone {
     fn take(self, node: impl Node) -> Boxed {
@@ -132,20 +58,20 @@ impl Consumer for Alone {
     }
 }
 
-pub(super) fn is_comparison(op: BinaryOp) -> bool {
+pub(crate) fn is_comparison(op: BinaryOp) -> bool {
     use BinaryOp::*;
     matches!(op, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
 }
 
 /// The operands of a binary operator.
-pub(super) struct Pair {
-    pub(super) left: Lowered,
-    pub(super) right: Lowered,
-    pub(super) span: Span,
+pub(crate) struct Pair {
+    pub(crate) left: Lowered,
+    pub(crate) right: Lowered,
+    pub(crate) span: Span,
 }
 
 impl Pair {
-    pub(super) fn is_pure(&self) -> bool {
+    pub(crate) fn is_pure(&self) -> bool {
         self.left.is_pure() && self.right.is_pure()
     }
 
@@ -159,7 +85,7 @@ impl Pair {
     }
 
     /// A comparison of pure operands, fused into `consumer`.
-    pub(super) fn compare(self, op: BinaryOp, consumer: impl Consumer) -> Boxed {
+    pub(crate) fn compare(self, op: BinaryOp, consumer: impl Consumer) -> Boxed {
         fn with(
             rule: impl Rule,
             Pair { left, right, span }: Pair,
@@ -253,11 +179,12 @@ impl Pair {
         )))
     }
 
-    pub(super) fn general(self, op: BinaryOp) -> Lowered {
-        Lowered::Impure(self.apply(General(op)))
+    pub(crate) fn general(self, op: BinaryOp) -> Lowered {
+        let (left, right) = (self.left.operand(), self.right.operand());
+        Lowered::new(Binary { op, left, right, span: self.span }, false)
     }
 
-    pub(super) fn specialised(self, op: BinaryOp) -> Lowered {
+    pub(crate) fn specialised(self, op: BinaryOp) -> Lowered {
         fn rule<O>() -> Arithmetic<O> {
             Arithmetic(PhantomData)
         }
@@ -296,7 +223,7 @@ impl Pair {
     }
 
     /// `left[right]`.
-    pub(super) fn index(self) -> Lowered {
+    pub(crate) fn index(self) -> Lowered {
         let (is_pure, Pair { left, right, span }) = (self.is_pure(), self);
         match (left, right) {
             (Lowered::Local(target), Lowered::Local(key)) => {
@@ -312,8 +239,8 @@ impl Pair {
             }
             (left, right) => {
                 let (target, key) = (left.operand(), right.operand());
-                Lowered::Impure(crate::tree::node(move |vm, frame| {
-                    crate::tree::access::index_generally(&target, &key, &span, vm, frame)
+                Lowered::Impure(node(move |vm, frame| {
+                    crate::fast::access::index_generally(&target, &key, &span, vm, frame)
                 }))
             }
         }
@@ -321,7 +248,7 @@ impl Pair {
 }
 
 /// `target.key`. `moves` is for the field, if the target is a local.
-pub(super) fn field(target: Lowered, key: Key, moves: Move, span: Span) -> Lowered {
+pub(crate) fn field(target: Lowered, key: Key, moves: Move, span: Span) -> Lowered {
     match target {
         Lowered::Local(whole) => {
             let name = key.name.clone().into();
@@ -332,12 +259,50 @@ pub(super) fn field(target: Lowered, key: Key, moves: Move, span: Span) -> Lower
                 moves,
             })
         }
-        Lowered::Impure(target) => Lowered::Impure(crate::tree::node(move |vm, frame| {
-            crate::tree::access::field_generally(&target, &key, &span, vm, frame)
+        Lowered::Impure(target) => Lowered::Impure(node(move |vm, frame| {
+            crate::fast::access::field_generally(&target, &key, &span, vm, frame)
         })),
         pure => fuse!(pure, [Captured, Global, Field, Item], |target| Lowered::new(
             Field { target, key, span },
             true
         )),
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// Whether this is the last read of the part of `target` that is being read.
+    fn part_moves(&self, target: &Expr) -> Move {
+        let ExprKind::Name(name) = &target.kind else { return Move::Never };
+        let is_last = self.liveness.last_parts.contains(&address(name));
+        if is_last && self.binding(name).is_some_and(|binding| self.may_move(binding)) {
+            Move::Last
+        } else {
+            Move::Never
+        }
+    }
+
+    pub(crate) fn fused_field(&mut self, target: &'a Expr, name: &str, span: Span) -> Lowered {
+        field(self.expr(target), Key::new(self.module.text(name)), self.part_moves(target), span)
+    }
+
+    pub(crate) fn fused_index(&mut self, target: &'a Expr, index: &'a Expr, span: Span) -> Lowered {
+        let moves = self.part_moves(target);
+        match (self.expr(target), self.expr(index)) {
+            (Lowered::Local(whole), Lowered::Constant(key @ (Value::Int(_) | Value::Str(_))))
+                if moves != Move::Never =>
+            {
+                match key.as_int() {
+                    Some(position) => {
+                        let read = Index { target: whole, key: Int(position), span };
+                        Lowered::new(TakePart { read, whole, key, moves }, true)
+                    }
+                    None => {
+                        let read = Index { target: whole, key: Constant(key.clone()), span };
+                        Lowered::new(TakePart { read, whole, key, moves }, true)
+                    }
+                }
+            }
+            (left, right) => Pair { left, right, span }.index(),
+        }
     }
 }

@@ -1,7 +1,5 @@
 //! The calls under way, which are linked through the native stack, and the room left on that.
 
-#![allow(unsafe_code)]
-
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -26,12 +24,12 @@ struct Activation {
 pub(crate) struct Stack {
     top: *const Activation,
     /// How many more calls may nest.
-    pub(super) left: usize,
-    pub(super) limit: usize,
+    pub(crate) left: usize,
+    pub(crate) limit: usize,
     /// The lowest address at which a call may begin, and how far above it the stack reaches.
     room: (usize, usize),
-    /// Zero unless a call is being peeked at. Then one more than how many more calls may nest.
-    pub(super) peeking: Cell<usize>,
+    /// Zero unless a speculative call is under way. Then one more than how many more calls may nest.
+    pub(crate) speculating: Cell<usize>,
 }
 
 #[inline(always)]
@@ -42,14 +40,14 @@ fn stack_address() -> usize {
 
 impl Stack {
     pub(crate) fn new(limit: usize) -> Stack {
-        Stack { top: ptr::null(), left: limit, limit, room: (0, 0), peeking: Cell::new(0) }
+        Stack { top: ptr::null(), left: limit, limit, room: (0, 0), speculating: Cell::new(0) }
     }
 
     /// Starts over on the calling thread's stack.
     #[inline]
     pub(crate) fn begin(&mut self) {
         (self.top, self.left) = (ptr::null(), self.limit);
-        self.peeking.set(0);
+        self.speculating.set(0);
         self.measure();
     }
 
@@ -62,7 +60,7 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub(super) fn has_room(&self) -> bool {
+    pub(crate) fn has_room(&self) -> bool {
         stack_address().wrapping_sub(self.room.0) < self.room.1
     }
 
@@ -131,7 +129,7 @@ impl Vm {
 
     /// Runs `work` as a call of `code` at `site`.
     #[inline(always)]
-    pub(super) fn within_call<T>(
+    pub(crate) fn within_call<T>(
         &mut self,
         code: &Code,
         site: &Span,

@@ -11,9 +11,10 @@
 use ecko_syntax::Span;
 use smallvec::SmallVec;
 
-use super::{Flow, Frame, Node, Operand};
 use crate::check::Check;
-use crate::ops::quick::{self, Operator};
+use crate::ops::quick;
+use crate::ops::quick::Operator;
+use crate::tree::{Flow, Frame, Node, Operand};
 use crate::value::{Owned, Position};
 use crate::{Error, Map, Result, Runtime, Str, Value, Vm, ops};
 

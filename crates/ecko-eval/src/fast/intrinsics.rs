@@ -1,20 +1,22 @@
-//! The builtins that only look at their arguments, and so can be peeked at.
+//! Intrinsics: the builtins that only read their arguments, and so can be evaluated speculatively.
 
 use ecko_syntax::Span;
 
-use super::{Boxed, Flow, Frame, Node, Operand, Slot};
-use crate::native::{Glance, Pure};
+use super::Speculate;
+use crate::native::{Borrowed, Pure};
+use crate::tree::calls::Operands;
+use crate::tree::{Boxed, Flow, Frame, Node, Operand, Slot, Space};
 use crate::value::{Ref, keep_branch};
 use crate::{Arguments, Native, Str, Value, Vm, ops};
 
 /// `item in container`, where that is quick enough to be done twice.
 #[inline(always)]
-pub(super) fn contains(container: &Value, item: &Value) -> Option<bool> {
+pub(crate) fn contains(container: &Value, item: &Value) -> Option<bool> {
     match (container, item) {
         (Value::Map(map), Value::Str(key)) => Some(map.find(key).is_some()),
         (Value::List(list), _) if list.len() <= 64 => list
             .iter()
-            .map(|other| other.equals_at_a_glance(item))
+            .map(|other| other.equals_shallowly(item))
             .find(|equal| *equal != Some(false))
             .unwrap_or(Some(false)),
         (Value::Str(text), Value::Str(part)) if text.len() <= 256 => Some(match part.as_bytes() {
@@ -26,15 +28,15 @@ pub(super) fn contains(container: &Value, item: &Value) -> Option<bool> {
 }
 
 /// The common cases of a builtin of `N` arguments. `None` leaves the answer to the native.
-pub(crate) trait Look<const N: usize>: 'static {
-    fn look<'a>(&self, arguments: [Ref<'a>; N]) -> Option<Ref<'a>>;
+pub(crate) trait Intrinsic<const N: usize>: 'static {
+    fn apply<'a>(&self, arguments: [Ref<'a>; N]) -> Option<Ref<'a>>;
 }
 
 pub(crate) struct Len;
 
-impl Look<1> for Len {
+impl Intrinsic<1> for Len {
     #[inline(always)]
-    fn look<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
         ops::len(&value).map(Ref::plain)
     }
 }
@@ -47,15 +49,17 @@ pub(crate) struct Length {
 }
 
 impl Node for Length {
-    super::as_leaf!();
-
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         self.whole.eval(vm, frame)
     }
+}
+
+impl Speculate for Length {
+    crate::fast::as_leaf!();
 
     #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+    fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         let value = vm.slot(frame, self.slot);
         if let Value::List(list) = value {
             return Some(Ref::plain(list.len()));
@@ -71,9 +75,9 @@ impl Node for Length {
 
 pub(crate) struct TypeOf;
 
-impl Look<1> for TypeOf {
+impl Intrinsic<1> for TypeOf {
     #[inline(always)]
-    fn look<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [value]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
         Str::inline(value.type_name()).map(Ref::plain)
     }
 }
@@ -81,9 +85,9 @@ impl Look<1> for TypeOf {
 /// `first`, or with `true`, `last`.
 pub(crate) struct End<const LAST: bool>;
 
-impl<const LAST: bool> Look<1> for End<LAST> {
+impl<const LAST: bool> Intrinsic<1> for End<LAST> {
     #[inline(always)]
-    fn look<'a>(&self, [items]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [items]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
         items.part(|items| match items {
             Value::List(list) => Some(
                 if LAST { list.last() } else { list.first() }.map_or(Ref::NULL, Value::borrowed),
@@ -94,25 +98,25 @@ impl<const LAST: bool> Look<1> for End<LAST> {
 }
 
 /// A native that is declared `pure`.
-impl Look<1> for Pure {
+impl Intrinsic<1> for Pure {
     #[inline(always)]
-    fn look<'a>(&self, [only]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
-        (self.one)(Glance(only)).map(|result| result.0)
+    fn apply<'a>(&self, [only]: [Ref<'a>; 1]) -> Option<Ref<'a>> {
+        (self.one)(Borrowed(only)).map(|result| result.0)
     }
 }
 
-impl Look<2> for Pure {
+impl Intrinsic<2> for Pure {
     #[inline(always)]
-    fn look<'a>(&self, [first, second]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        (self.two)(Glance(first), Glance(second)).map(|result| result.0)
+    fn apply<'a>(&self, [first, second]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
+        (self.two)(Borrowed(first), Borrowed(second)).map(|result| result.0)
     }
 }
 
 pub(crate) struct Get;
 
-impl Look<2> for Get {
+impl Intrinsic<2> for Get {
     #[inline(always)]
-    fn look<'a>(&self, [container, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [container, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
         container.part(|container| match (container, &*key) {
             (Value::Map(map), Value::Str(key)) => {
                 Some(map.find(key).map_or(Ref::plain(()), Value::borrowed))
@@ -127,25 +131,25 @@ impl Look<2> for Get {
 
 pub(crate) struct Has;
 
-impl Look<2> for Has {
+impl Intrinsic<2> for Has {
     #[inline(always)]
-    fn look<'a>(&self, [map, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [map, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
         if let Value::Map(_) = *map { contains(&map, &key).map(Ref::plain) } else { None }
     }
 }
 
 pub(crate) struct Contains;
 
-impl Look<2> for Contains {
+impl Intrinsic<2> for Contains {
     #[inline(always)]
-    fn look<'a>(&self, [container, item]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
+    fn apply<'a>(&self, [container, item]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
         contains(&container, &item).map(Ref::plain)
     }
 }
 
-/// A call of a builtin that only looks at its arguments.
-pub(crate) struct Looking<L, const N: usize> {
-    pub(crate) look: L,
+/// A call of an intrinsic.
+pub(crate) struct IntrinsicCall<L, const N: usize> {
+    pub(crate) intrinsic: L,
     pub(crate) native: &'static Native,
     pub(crate) arguments: [Operand; N],
     /// Whether the arguments have no effects.
@@ -153,13 +157,13 @@ pub(crate) struct Looking<L, const N: usize> {
     pub(crate) span: Span,
 }
 
-impl<L: Look<N>, const N: usize> Looking<L, N> {
+impl<L: Intrinsic<N>, const N: usize> IntrinsicCall<L, N> {
     #[inline(never)]
     fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let mut space = super::Space::new();
-        let mut filling = super::calls::Operands::fill(&self.arguments, &mut space, vm, frame)?;
+        let mut space = Space::new();
+        let mut filling = Operands::fill(&self.arguments, &mut space, vm, frame)?;
         let values = filling.values();
-        if let Some(value) = self.look.look(std::array::from_fn(|at| values[at].borrowed())) {
+        if let Some(value) = self.intrinsic.apply(std::array::from_fn(|at| values[at].borrowed())) {
             return Ok(value.to_value());
         }
         let result = (self.native.run)(vm, Arguments { values, omitted: 0 });
@@ -167,21 +171,23 @@ impl<L: Look<N>, const N: usize> Looking<L, N> {
     }
 }
 
-impl<L: Look<N>, const N: usize> Node for Looking<L, N> {
+impl<L: Intrinsic<N>, const N: usize> Node for IntrinsicCall<L, N> {
     #[inline(always)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        match if self.is_pure { self.peek(vm, frame) } else { None } {
+        match if self.is_pure { self.speculate(vm, frame) } else { None } {
             Some(value) => Ok(value.to_value()),
             None => self.eval_generally(vm, frame),
         }
     }
+}
 
+impl<L: Intrinsic<N>, const N: usize> Speculate for IntrinsicCall<L, N> {
     #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+    fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         let mut values = [const { Ref::NULL }; N];
         for (value, argument) in values.iter_mut().zip(&self.arguments) {
-            *value = argument.peek(vm, frame)?;
+            *value = argument.speculate(vm, frame)?;
         }
-        self.look.look(values)
+        self.intrinsic.apply(values)
     }
 }

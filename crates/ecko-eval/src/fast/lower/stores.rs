@@ -1,30 +1,30 @@
-//! Choosing the type of a [`Shortcut`].
-
-use std::marker::PhantomData;
+//! Chooses the type of a [`FastStore`].
 
 use ecko_syntax::Span;
+use ecko_syntax::ast::BinaryOp;
+use std::marker::PhantomData;
 
-use super::shapes::{Lowered, Pair};
+use super::fusion::Pair;
 use crate::Value;
-use crate::ops::quick::{Add, Operator, Subtract};
-use crate::tree::access::Key;
-
-use crate::tree::place::Root;
-use crate::tree::shortcut::{
-    AnyVariable, Append, At, Change, DropLast, Keys, Operate, Path, Shortcut, Store, Variable,
+use crate::fast::access::Key;
+use crate::fast::store::{
+    AnyVariable, Append, At, Change, DropLast, FastStore, Keys, Operate, Path, Store, Variable,
 };
+use crate::lower::Lowered;
+use crate::ops::quick::{Add, Operator, Subtract};
+use crate::tree::assign::Root;
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
 
-/// The parts of an edit that can have a shortcut.
-pub(super) struct Parts {
+/// The parts of an edit that can have a fast store.
+pub(crate) struct Parts {
     /// Outermost first.
-    pub(super) keys: Vec<Operand>,
-    pub(super) action: Action,
+    pub(crate) keys: Vec<Operand>,
+    pub(crate) action: Action,
 }
 
 #[derive(Clone)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Store(Operand),
     Add(Operand),
     Subtract(Operand),
@@ -32,8 +32,8 @@ pub(super) enum Action {
     DropLast,
 }
 
-/// A second owner of `operand`, unless a peek is unlikely to make a number of it.
-pub(super) fn share(operand: &Operand) -> Option<Operand> {
+/// A second owner of `operand`, unless speculation is unlikely to make a number of it.
+pub(crate) fn share(operand: &Operand) -> Option<Operand> {
     match operand {
         Operand::Node(node) if node.is_impure() => None,
         _ => Some(operand.clone()),
@@ -73,7 +73,7 @@ macro_rules! stepping {
 
 impl Parts {
     /// `general` makes the same edit in any case.
-    pub(super) fn finish(self, root: Root, is_typed: bool, general: Boxed) -> Boxed {
+    pub(crate) fn finish(self, root: Root, is_typed: bool, general: Boxed) -> Boxed {
         match root {
             Root::Slot(slot) if !is_typed => self.in_variable(slot, general),
             root => self.in_variable(AnyVariable { root, is_typed }, general),
@@ -105,13 +105,13 @@ impl Parts {
     }
 }
 
-fn shortcut(
+fn fast_store(
     variable: impl Variable,
     path: impl Path,
     change: impl Change,
     general: Boxed,
 ) -> Boxed {
-    Boxed::new(Shortcut { variable, path, change, general })
+    Boxed::new(FastStore { variable, path, change, general })
 }
 
 fn operate<O: Operator, V>(operand: V) -> Operate<V, O> {
@@ -123,13 +123,13 @@ impl Action {
     fn at(self, variable: impl Variable, path: impl Path, general: Boxed) -> Boxed {
         match self {
             Action::Store(value) => {
-                typed!(value, |it| shortcut(variable, path, Store(it), general))
+                typed!(value, |it| fast_store(variable, path, Store(it), general))
             }
             Action::Add(more) => {
-                typed!(more, |it| shortcut(variable, path, operate::<Add, _>(it), general))
+                typed!(more, |it| fast_store(variable, path, operate::<Add, _>(it), general))
             }
             Action::Append(item) => {
-                typed!(item, |it| shortcut(variable, path, Append(it), general))
+                typed!(item, |it| fast_store(variable, path, Append(it), general))
             }
             other => other.at_depth(variable, path, general),
         }
@@ -139,21 +139,19 @@ impl Action {
     #[inline(never)]
     fn at_depth(self, variable: impl Variable, path: impl Path, general: Boxed) -> Boxed {
         match self {
-            Action::Store(value) => shortcut(variable, path, Store(value), general),
-            Action::Add(more) => shortcut(variable, path, operate::<Add, _>(more), general),
+            Action::Store(value) => fast_store(variable, path, Store(value), general),
+            Action::Add(more) => fast_store(variable, path, operate::<Add, _>(more), general),
             Action::Subtract(less) => {
-                shortcut(variable, path, operate::<Subtract, _>(less), general)
+                fast_store(variable, path, operate::<Subtract, _>(less), general)
             }
-            Action::Append(item) => shortcut(variable, path, Append(item), general),
-            Action::DropLast => shortcut(variable, path, DropLast, general),
+            Action::Append(item) => fast_store(variable, path, Append(item), general),
+            Action::DropLast => fast_store(variable, path, DropLast, general),
         }
     }
 
     /// Storing `source + more`.
-    pub(super) fn sum(source: &Operand, more: &Operand, span: Span) -> Option<Action> {
+    pub(crate) fn sum(source: &Operand, more: &Operand, span: Span) -> Option<Action> {
         let [left, right] = [share(source)?, share(more)?].map(Lowered::from);
-        Some(Action::Store(
-            Pair { left, right, span }.specialised(ecko_syntax::ast::BinaryOp::Add).operand(),
-        ))
+        Some(Action::Store(Pair { left, right, span }.specialised(BinaryOp::Add).operand()))
     }
 }

@@ -1,13 +1,11 @@
 //! Copying and dropping a value without a branch for each variant.
 
-#![allow(unsafe_code)]
-
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
-use super::{List, Map, Str, Value};
 use crate::heap::{Count, Crosses, Item};
+use crate::{List, Map, Str, Value};
 
 /// The discriminant of `Value::Variable`.
 const LAST_TAG: u64 = 31;
@@ -49,9 +47,13 @@ unsafe impl Crosses for Map {}
 // SAFETY: as for `Value`.
 unsafe impl Crosses for Str {}
 // SAFETY: as for `Value`.
-unsafe impl Crosses for super::Function {}
+unsafe impl Crosses for crate::Function {}
 // SAFETY: as for `Value`.
-unsafe impl Crosses for super::Seq {}
+unsafe impl Crosses for crate::Seq {}
+// SAFETY: it only holds values.
+unsafe impl Crosses for crate::call::Bound {}
+// SAFETY: apart from its values, an error is plain data.
+unsafe impl Crosses for crate::Error {}
 
 /// Keeps the test before it a branch. The compiler would otherwise merge it with the next one, and a
 /// number would take five instructions to get past both, in place of two.
@@ -166,7 +168,7 @@ impl Value {
 
     /// Whether the two are equal, if that takes no look inside a collection.
     #[inline(always)]
-    pub(crate) fn equals_at_a_glance(&self, other: &Value) -> Option<bool> {
+    pub(crate) fn equals_shallowly(&self, other: &Value) -> Option<bool> {
         self.equals_by_bits(other).or_else(
             #[inline(always)]
             || long_strings_equal(self.borrowed(), other.borrowed()),

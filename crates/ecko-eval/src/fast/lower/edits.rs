@@ -3,24 +3,24 @@
 use ecko_syntax::Span;
 use ecko_syntax::ast::{BinaryOp, Expr, ExprKind, Name, TextPart};
 
-use super::Lowerer;
-use super::expressions::has_repeated_key;
+use super::fusion;
 use super::plan::{Leaf, PartKey, Plan, Sink};
-use super::shapes::{self, Lowered};
-use super::shortcuts::{Action, share};
-use super::syntax::{self, CallParts, address};
+use super::stores::{Action, share};
 use crate::Value;
 use crate::builtins::edit as builtin;
-use crate::tree::access::Key;
-use crate::tree::edit::{
+use crate::fast::access::Key;
+use crate::fast::edit::{
     AddTo, Builtin, Edit, MergeEntries, Missing, Pop, Push, Replace, Simple, Sum,
 };
-use crate::tree::place::Edited;
+use crate::fast::place::Edited;
+use crate::lower::expressions::has_repeated_key;
+use crate::lower::syntax::{CallParts, address};
+use crate::lower::{Lowered, Lowerer, syntax};
 use crate::tree::variables::{Local, Move};
 use crate::tree::{Boxed, Node, Operand, node};
 
 /// What an expression does to its first operand.
-pub(super) enum Form<'a> {
+pub(crate) enum Form<'a> {
     Change(Change<'a>),
     /// `+`, with each operand after the first, and the span of the sum that it ends.
     Add(Vec<(&'a Expr, Span)>),
@@ -29,7 +29,7 @@ pub(super) enum Form<'a> {
 }
 
 /// A call of one of the builtins that return a changed collection.
-pub(super) enum Change<'a> {
+pub(crate) enum Change<'a> {
     Push(&'a Expr),
     Pop,
     Simple(Builtin, &'a Expr),
@@ -74,9 +74,8 @@ impl<'a> Lowerer<'a> {
         Some((target, change))
     }
 
-    /// The first operand of `expr` and what is done to it, if that is an edit. The reference mode
-    /// sees none.
-    pub(super) fn form(&self, expr: &'a Expr) -> Option<(&'a Expr, Form<'a>)> {
+    /// The first operand of `expr` and what is done to it, if that is an edit.
+    pub(crate) fn form(&self, expr: &'a Expr) -> Option<(&'a Expr, Form<'a>)> {
         let (mut first, mut others) = (expr, Vec::new());
         while let ExprKind::Binary(BinaryOp::Add, left, right) = &first.kind {
             others.push((&**right, first.span));
@@ -84,7 +83,6 @@ impl<'a> Lowerer<'a> {
         }
         others.reverse();
         match &expr.kind {
-            _ if !self.specialise => None,
             _ if !others.is_empty() => Some((first, Form::Add(others))),
             ExprKind::Text(parts) => match &parts[..] {
                 [TextPart::Hole(first), rest @ ..] => Some((first, Form::Append(rest))),
@@ -94,7 +92,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn plan_change(&mut self, change: Change<'a>) -> Plan {
+    pub(crate) fn plan_change(&mut self, change: Change<'a>) -> Plan {
         Plan::from(match change {
             Change::Push(item) => Leaf::Push(Push(self.operand(item))),
             Change::Pop => Leaf::Pop(Pop),
@@ -120,7 +118,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn plan_addition(&mut self, more: &'a Expr) -> Plan {
+    pub(crate) fn plan_addition(&mut self, more: &'a Expr) -> Plan {
         Leaf::AddTo(AddTo(self.operand(more))).into()
     }
 
@@ -142,7 +140,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// An edit that replaces its target with `value`.
-    pub(super) fn plan_replacement(&mut self, value: &'a Expr) -> Plan {
+    pub(crate) fn plan_replacement(&mut self, value: &'a Expr) -> Plan {
         match self.reusing(value) {
             Some((first, form)) => self.plan_reuse(first, form, syntax::error_span(value), false),
             None => Leaf::Replace(Replace(self.operand(value))).into(),
@@ -151,7 +149,7 @@ impl<'a> Lowerer<'a> {
 
     /// An edit that replaces its target with the result of `form`. `is_target` tells that `first`
     /// reads that target.
-    pub(super) fn plan_reuse(
+    pub(crate) fn plan_reuse(
         &mut self,
         first: &'a Expr,
         form: Form<'a>,
@@ -184,7 +182,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers `expr` if it is a call that returns a changed collection.
-    pub(super) fn edited(&mut self, expr: &'a Expr) -> Option<Lowered> {
+    pub(crate) fn edited(&mut self, expr: &'a Expr) -> Option<Lowered> {
         let (first, change) = self.change(expr)?;
         let target = self.operand(first);
         let release = self.release_target(expr, first).map(Lowered::operand);
@@ -210,7 +208,7 @@ impl<'a> Lowerer<'a> {
             && !self.liveness.last_parts.contains(&address(name));
         let whole = Lowered::Local(Local { moves: Move::Never, ..local });
         is_wanted.then(|| {
-            shapes::field(whole, Key::new(self.module.text(&field.text)), Move::Last, target.span)
+            fusion::field(whole, Key::new(self.module.text(&field.text)), Move::Last, target.span)
         })
     }
 }

@@ -2,21 +2,21 @@
 
 use ecko_syntax::Span;
 
-use super::shortcuts::{Action, Parts, share};
+use super::stores::{Action, Parts, share};
 use crate::Value;
-use crate::tree::edit::{
+use crate::fast::edit::{
     AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple, Sum,
 };
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
 
 /// Builds a node around an edit of any type.
-pub(super) trait Sink {
+pub(crate) trait Sink {
     fn take(self, edit: impl Edit) -> Boxed;
 }
 
 /// What is done at the end of the path. The first four replace what is there.
-pub(super) enum Leaf {
+pub(crate) enum Leaf {
     Replace(Replace),
     ReusePush(Reuse<Push>),
     Sum(Sum),
@@ -59,10 +59,10 @@ impl Leaf {
 }
 
 /// One step of a path.
-pub(super) struct PartKey(pub(super) Operand, pub(super) Missing);
+pub(crate) struct PartKey(pub(crate) Operand, pub(crate) Missing);
 
 impl PartKey {
-    pub(super) fn around<E>(self, inner: E) -> Part<E> {
+    pub(crate) fn around<E>(self, inner: E) -> Part<E> {
         let PartKey(key, missing) = self;
         Part {
             position: matches!(key, Operand::Constant(_)).then(Default::default),
@@ -73,12 +73,12 @@ impl PartKey {
     }
 }
 
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// Innermost first.
     keys: Vec<PartKey>,
     leaf: Leaf,
-    /// What a shortcut for this edit is made of, if it can have one.
-    pub(super) shortcut: Option<Parts>,
+    /// What a fast store for this edit is made of, if it can have one.
+    pub(crate) fast_store: Option<Parts>,
 }
 
 impl From<Leaf> for Plan {
@@ -90,28 +90,28 @@ impl From<Leaf> for Plan {
             Leaf::Pop(_) => Some(Action::DropLast),
             _ => None,
         };
-        Plan { keys: Vec::new(), leaf, shortcut: None }.with_action(action)
+        Plan { keys: Vec::new(), leaf, fast_store: None }.with_action(action)
     }
 }
 
 impl Plan {
-    /// This edit, which has no path yet, with another shortcut.
-    pub(super) fn with_action(self, action: Option<Action>) -> Plan {
-        Plan { shortcut: action.map(|action| Parts { keys: Vec::new(), action }), ..self }
+    /// This edit, which has no path yet, with another fast store.
+    pub(crate) fn with_action(self, action: Option<Action>) -> Plan {
+        Plan { fast_store: action.map(|action| Parts { keys: Vec::new(), action }), ..self }
     }
 
     /// The same edit, made to a part of the target.
-    pub(super) fn within(self, key: PartKey) -> Plan {
+    pub(crate) fn within(self, key: PartKey) -> Plan {
         let shared = share(&key.0);
         self.within_saved(key, shared)
     }
 
-    /// [`Plan::within`] where a shortcut is to evaluate `shared` in place of the key.
-    pub(super) fn within_saved(mut self, key: PartKey, shared: Option<Operand>) -> Plan {
+    /// [`Plan::within`] where a fast store is to evaluate `shared` in place of the key.
+    pub(crate) fn within_saved(mut self, key: PartKey, shared: Option<Operand>) -> Plan {
         // In a list, `insert` makes room.
         let is_name = matches!(key.0, Operand::Constant(Constant(Value::Str(_))));
         let shared = shared.filter(|_| is_name || key.1 != Missing::Insert);
-        self.shortcut = self.shortcut.zip(shared).map(|(mut parts, key)| {
+        self.fast_store = self.fast_store.zip(shared).map(|(mut parts, key)| {
             parts.keys.insert(0, key);
             parts
         });
@@ -121,8 +121,8 @@ impl Plan {
 
     /// The same edit, made to `source`, with the result replacing the target. `is_target` tells
     /// that `source` reads the target.
-    pub(super) fn reusing(mut self, source: Operand, span: Span, is_target: bool) -> Plan {
-        let shortcut = self.shortcut.take().filter(|_| is_target);
+    pub(crate) fn reusing(mut self, source: Operand, span: Span, is_target: bool) -> Plan {
+        let fast_store = self.fast_store.take().filter(|_| is_target);
         let leaf = match (self.keys.len(), self.leaf) {
             (0, Leaf::Push(edit)) => Leaf::ReusePush(Reuse { source, edit, span }),
             (0, leaf) => Leaf::Erased(with_leaf!(leaf, [Pop, Simple, Merge], |edit| {
@@ -136,10 +136,10 @@ impl Plan {
                 }))
             }
         };
-        Plan { keys: Vec::new(), leaf, shortcut }
+        Plan { keys: Vec::new(), leaf, fast_store }
     }
 
-    pub(super) fn erase(self) -> Erased {
+    pub(crate) fn erase(self) -> Erased {
         self.keys.into_iter().fold(self.leaf.erase(), |inner, key| Erased::new(key.around(inner)))
     }
 
@@ -149,11 +149,11 @@ impl Plan {
             return self;
         }
         let keys = self.keys.split_off(self.keys.len() - depth);
-        Plan { keys, leaf: Leaf::Erased(self.erase()), shortcut: None }
+        Plan { keys, leaf: Leaf::Erased(self.erase()), fast_store: None }
     }
 
     /// Builds an edit that changes its target, and has at most one step of its own type.
-    pub(super) fn finish_change(self, sink: impl Sink) -> Boxed {
+    pub(crate) fn finish_change(self, sink: impl Sink) -> Boxed {
         let Plan { mut keys, leaf, .. } = self.cut(1);
         match keys.pop() {
             None => with_leaf!(leaf, [AddTo, Push, Pop, Simple, Merge], |edit| sink.take(edit)),
@@ -164,12 +164,12 @@ impl Plan {
     }
 
     /// Whether this changes its target, as opposed to replacing it or a part of it.
-    pub(super) fn is_change(&self) -> bool {
+    pub(crate) fn is_change(&self) -> bool {
         !matches!(self.leaf, Leaf::Replace(_) | Leaf::ReusePush(_) | Leaf::Sum(_) | Leaf::Erased(_))
     }
 
     /// Builds an edit that replaces its target, or a part of it.
-    pub(super) fn finish(self, sink: impl Sink) -> Boxed {
+    pub(crate) fn finish(self, sink: impl Sink) -> Boxed {
         let Plan { keys, leaf, .. } = self.cut(2);
         let mut keys = keys.into_iter();
         with_leaf!(leaf, [Replace, ReusePush, Sum], |edit| match (keys.next(), keys.next()) {

@@ -2,59 +2,12 @@
 
 use ecko_syntax::Span;
 
-use super::annotation::Annotation;
+use super::Speculate;
 use super::edit::Edit;
-use super::variables::{Global, Held};
-use super::{Flow, Frame, Node, Operand, Rest, Slot};
-
-use crate::{Result, Runtime, Value, Vm};
-
-/// A variable that can be assigned.
-#[derive(Clone)]
-pub(crate) enum Root {
-    Slot(Slot),
-    InBox(Held),
-    Global(Global),
-}
-
-impl Root {
-    /// The variable, if it can be written without a copy or a lock.
-    #[inline(always)]
-    pub(super) fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
-        match self {
-            Root::Slot(slot) => Some(vm.slot_mut(frame, *slot)),
-            Root::Global(global) => {
-                vm.globals.unique()?.into_items().get_mut(global.index as usize)?.as_mut()
-            }
-            Root::InBox(Held::Capture(index)) => match frame.capture(*index) {
-                Value::Variable(variable) => vm.variables.private_mut(variable),
-                _ => None,
-            },
-            Root::InBox(Held::Slot(_)) => None,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn change(
-        &self,
-        vm: &mut Vm,
-        frame: Frame,
-        change: impl FnOnce(&mut Value, &Runtime) -> Result<()>,
-    ) -> Result<()> {
-        let (value, runtime) = match self {
-            Root::Slot(slot) => vm.slot_and_runtime(frame, *slot),
-            Root::InBox(held) => {
-                let variable = held.variable(vm, frame).clone();
-                return vm.variables.update(&variable, |value| change(value, &vm.runtime));
-            }
-            Root::Global(global) => {
-                let place = vm.globals.make_unique(0).into_items().get_mut(global.index as usize);
-                (place.and_then(Option::as_mut).ok_or_else(|| global.unset())?, &*vm.runtime)
-            }
-        };
-        change(value, runtime)
-    }
-}
+use crate::tree::annotation::Annotation;
+use crate::tree::assign::Root;
+use crate::tree::{Flow, Frame, Node, Operand, Rest, Slot};
+use crate::{Value, Vm};
 
 /// An edit of a local that has no annotation.
 pub(crate) struct EditLocal<E> {
@@ -64,7 +17,7 @@ pub(crate) struct EditLocal<E> {
 }
 
 impl<E: Edit> Node for EditLocal<E> {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
@@ -75,6 +28,8 @@ impl<E: Edit> Node for EditLocal<E> {
     }
 }
 
+impl<E: Edit> Speculate for EditLocal<E> {}
+
 /// An edit of any variable.
 pub(crate) struct EditVariable<E> {
     pub(crate) root: Root,
@@ -84,7 +39,7 @@ pub(crate) struct EditVariable<E> {
 }
 
 impl<E: Edit> Node for EditVariable<E> {
-    super::as_statement!();
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
@@ -101,6 +56,8 @@ impl<E: Edit> Node for EditVariable<E> {
         rest.run(vm, frame)
     }
 }
+
+impl<E: Edit> Speculate for EditVariable<E> {}
 
 /// An edit as an expression, such as `push(list, x)`.
 pub(crate) struct Edited<E> {
@@ -123,3 +80,5 @@ impl<E: Edit> Node for Edited<E> {
         vm.at(self.span, edited).map(|()| target.into_inner())
     }
 }
+
+impl<E: Edit> Speculate for Edited<E> {}

@@ -3,13 +3,12 @@
 //! Walking the tree is bound by loads from memory. So the node's methods lie right in front of it, as
 //! does its [`Rest`], and a call takes two loads where a `Box<dyn Node>` takes three or four.
 
-#![allow(unsafe_code)]
-
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::ptr::NonNull;
 
-use super::{Flow, Frame, Node, Rest};
+use crate::fast::Speculate;
+use crate::tree::{Flow, Frame, Node, Rest};
 use crate::value::Ref;
 use crate::{Value, Vm};
 
@@ -26,7 +25,7 @@ struct Header {
     eval: unsafe fn(Erased, &mut Vm, Frame) -> Flow<Value>,
     test: unsafe fn(Erased, &mut Vm, Frame) -> Flow<bool>,
     exec: unsafe fn(Erased, &mut Vm, Frame) -> Flow<()>,
-    peek: for<'a> unsafe fn(Erased, &'a Vm, Frame) -> Option<Ref<'a>>,
+    speculate: for<'a> unsafe fn(Erased, &'a Vm, Frame) -> Option<Ref<'a>>,
     link: unsafe fn(Erased, &Rest),
     free: unsafe fn(Erased),
     rest: Rest,
@@ -64,9 +63,9 @@ impl<N: Node> Packed<N> {
     }
 
     /// The result must not outlive the node either.
-    unsafe fn peek(node: Erased, vm: &Vm, frame: Frame) -> Option<Ref<'_>> {
+    unsafe fn speculate(node: Erased, vm: &Vm, frame: Frame) -> Option<Ref<'_>> {
         // SAFETY: by the caller's promise.
-        unsafe { node.cast::<N>().as_ref() }.peek(vm, frame)
+        unsafe { node.cast::<N>().as_ref() }.speculate(vm, frame)
     }
 
     unsafe fn link(node: Erased, rest: &Rest) {
@@ -90,7 +89,7 @@ impl Boxed {
             eval: Packed::<N>::eval,
             test: Packed::<N>::test,
             exec: Packed::<N>::exec,
-            peek: Packed::<N>::peek,
+            speculate: Packed::<N>::speculate,
             link: Packed::<N>::link,
             free: Packed::<N>::free,
             rest: Rest::default(),
@@ -159,16 +158,18 @@ impl Node for Boxed {
         self.run(vm, frame)
     }
 
-    #[inline(always)]
-    fn peek<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        // SAFETY: as in `run`, and the result borrows from `self`.
-        unsafe { (self.header().peek)(self.0, vm, frame) }
-    }
-
     fn link(&mut self, rest: &Rest) {
         assert_eq!(self.header().owners.get(), 1);
         // SAFETY: as in `run`, and this is the only owner.
         unsafe { (self.header().link)(self.0, rest) }
+    }
+}
+
+impl Speculate for Boxed {
+    #[inline(always)]
+    fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        // SAFETY: as in `run`, and the result borrows from `self`.
+        unsafe { (self.header().speculate)(self.0, vm, frame) }
     }
 }
 

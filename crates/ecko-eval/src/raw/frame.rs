@@ -1,10 +1,9 @@
 //! Frames, and entering a function.
 //!
-//! A frame is a run of values on the native stack, so a call allocates nothing. Slots are not
-//! checked: lowering hands out each function's slots and counts them, and a node only ever gets a
-//! frame of its own function. Every borrow of a slot is tied to a borrow of the [`Vm`].
-
-#![allow(unsafe_code)]
+//! A frame is a run of values on the native stack, so a call allocates nothing. Lowering hands out
+//! each function's slots and counts them, and a node only ever gets a frame of its own function. So
+//! a release build does not check slots; a debug build does. Every borrow of a slot is tied to a
+//! borrow of the [`Vm`].
 
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -12,18 +11,22 @@ use std::ptr::{self, NonNull};
 
 use ecko_syntax::Span;
 
-use super::annotation::Entry;
-use super::{Body, Flow, Node, Operand};
 use crate::call::Bound;
+use crate::fast::Speculate;
+use crate::fast::calls::Entry;
 use crate::module::Code;
+use crate::tree::{Body, Flow, Node, Operand};
 use crate::value::Ref;
 use crate::{Error, Function, Runtime, Value, Vm};
 
 /// The most slots of a frame on the native stack. A larger one is allocated.
 const SPACE: usize = 24;
 const CLEARED_AT_ONCE: usize = 4;
-/// The most slots of a function that is peeked at.
-pub(crate) const PEEK_SPACE: usize = 12;
+/// The most slots of a function whose calls are speculated on.
+pub(crate) const SPECULATIVE_SLOTS: usize = 12;
+/// What a debug build puts in the slots that a speculative call has not written yet.
+const UNWRITTEN: i64 = 0x5107_DEAD_5107_DEAD;
+
 /// The distance of a slot from the start of its frame, in bytes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Slot(u32);
@@ -40,16 +43,35 @@ impl Slot {
     }
 }
 
-/// Points at a header, which the slots follow. The header is the running closure, uncounted, and is
-/// written only for a function that has one.
+/// The variables of one call.
 #[derive(Clone, Copy)]
-pub(crate) struct Frame(NonNull<Value>);
+pub(crate) struct Frame {
+    /// Points at a header, which the slots follow. The header is the running closure, uncounted, and
+    /// is written only for a function that has one.
+    start: NonNull<Value>,
+    #[cfg(debug_assertions)]
+    layout: Layout,
+}
+
+/// What a debug build checks each use of a frame against.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(debug_assertions), allow(dead_code))]
+struct Layout {
+    slots: u32,
+    has_closure: bool,
+    /// In a speculative call, the number of arguments. Only they may be owned.
+    arguments: Option<u8>,
+}
 
 impl Vm {
     #[inline(always)]
     pub(crate) fn slot(&self, frame: Frame, slot: Slot) -> &Value {
-        // SAFETY: the slot is one of this frame's, and all of them hold values while it is in use.
-        unsafe { frame.0.byte_add(slot.0 as usize).as_ref() }
+        // SAFETY: all of a frame's slots hold values while it is in use. In a speculative call,
+        // those do that have been written, and a variable is written before it is read.
+        let value = unsafe { frame.place(slot).as_ref() };
+        #[cfg(debug_assertions)]
+        assert!(frame.layout.arguments.is_none() || value.as_int() != Some(UNWRITTEN));
+        value
     }
 
     #[inline(always)]
@@ -59,9 +81,10 @@ impl Vm {
 
     #[inline(always)]
     pub(crate) fn slot_and_runtime(&mut self, frame: Frame, slot: Slot) -> (&mut Value, &Runtime) {
-        debug_assert!(slot != Slot::NONE);
+        #[cfg(debug_assertions)]
+        assert!(frame.layout.arguments.is_none(), "a speculative frame owns no variable");
         // SAFETY: as in `slot`; `&mut self` rules out every other borrow of a slot.
-        (unsafe { frame.0.byte_add(slot.0 as usize).as_mut() }, &self.runtime)
+        (unsafe { frame.place(slot).as_mut() }, &self.runtime)
     }
 
     #[inline(always)]
@@ -96,28 +119,24 @@ impl Vm {
         self.slot_mut(frame, into).overwrite(&value)
     }
 
-    /// Binds a variable of a call that is being peeked at. Gives up in any other frame.
+    /// Binds a variable of a speculative call, without counting it. Gives up in any other frame.
     #[inline(always)]
     pub(crate) fn store_borrowed(&self, frame: Frame, into: Slot, value: Ref) -> Option<()> {
-        (self.stack.peeking.get() > 0).then(|| {
+        (self.stack.speculating.get() > 0).then(|| {
             if into != Slot::NONE {
-                // SAFETY: only parameters are ever dropped from such a frame, and those are not
-                // assigned. A peek frees nothing, so what the slot borrows stays, and `Ref`s that were
-                // read from the slot are copies.
-                unsafe {
-                    frame
-                        .0
-                        .byte_add(into.0 as usize)
-                        .cast::<ManuallyDrop<Value>>()
-                        .write(value.into_bits())
-                };
+                #[cfg(debug_assertions)]
+                assert!(frame.layout.arguments.is_some_and(|it| into.0 >= Slot::new(it.into()).0));
+                // SAFETY: only arguments are ever dropped from such a frame, and those are not
+                // assigned. Speculation frees nothing, so what the slot borrows stays, and `Ref`s
+                // that were read from the slot are copies.
+                unsafe { frame.place(into).cast::<ManuallyDrop<Value>>().write(value.into_bits()) };
             }
         })
     }
 
-    /// Peeks at a call.
+    /// Makes a call speculatively, in a frame that borrows its arguments.
     #[inline(always)]
-    pub(crate) fn peek_call<'a>(
+    pub(crate) fn speculate_call<'a>(
         &'a self,
         code: &Code,
         function: Option<&Function>,
@@ -125,28 +144,30 @@ impl Vm {
         arguments: &'a [Operand],
         caller: Frame,
     ) -> Option<Ref<'a>> {
-        let outer = self.stack.peeking.get();
+        debug_assert_eq!(arguments.len(), code.arity);
+        let outer = self.stack.speculating.get();
         let left = if outer == 0 { self.stack.left } else { outer - 1 };
-        let body = code.lowered().filter(|body| body.may_peek())?;
+        let body = code.lowered().filter(|body| body.may_speculate())?;
         if left == 0
-            || arguments.len() > PEEK_SPACE
+            || arguments.len() > SPECULATIVE_SLOTS
             || !self.stack.has_room()
             || self.alarm.is_raised() && self.must_stop()
         {
             return None;
         }
-        let mut space = [const { MaybeUninit::<ManuallyDrop<Value>>::uninit() }; PEEK_SPACE + 1];
+        let mut space =
+            [const { MaybeUninit::<ManuallyDrop<Value>>::uninit() }; SPECULATIVE_SLOTS + 1];
         for (slot, argument) in space[1..].iter_mut().zip(arguments) {
-            slot.write(argument.peek(self, caller)?.into_bits());
+            slot.write(argument.speculate(self, caller)?.into_bits());
         }
-        self.stack.peeking.set(left);
-        // SAFETY: the space holds the arguments, and a body is peeked at only if its slots fit.
+        self.stack.speculating.set(left);
+        // SAFETY: the space holds the arguments, and a body is speculated on only if its slots fit.
         let result = unsafe {
-            peek_body(self, body, entry, function, Frame(NonNull::from(&mut space).cast()))
+            speculate_body(self, (code, body), entry, function, NonNull::from(&mut space).cast())
         };
-        self.stack.peeking.set(outer);
+        self.stack.speculating.set(outer);
         if result.is_none() && outer == 0 {
-            body.note_failed_peek();
+            body.note_bailout();
         }
         result
     }
@@ -157,28 +178,79 @@ impl Vm {
     }
 }
 
+/// Drops the values in the first slots of the frame at `start`.
+///
+/// # Safety
+/// That many slots must hold values, which are not used again.
+#[inline(always)]
+unsafe fn discard(start: NonNull<Value>, slots: usize) {
+    // SAFETY: by the caller's promise.
+    let values = unsafe { std::slice::from_raw_parts(start.add(1).as_ptr(), slots) };
+    for value in values.iter().filter(|value| !value.is_scalar()) {
+        // SAFETY: each is read once.
+        unsafe { ptr::read(value) }.discard();
+    }
+}
+
 impl Frame {
+    /// Writes the header. `arguments` is given for a speculative call.
+    ///
     /// # Safety
-    /// The first `slots` slots must hold values, which are not used again.
+    /// There must be room at `start` for a header and `slots` values.
     #[inline(always)]
-    unsafe fn discard(self, slots: usize) {
-        // SAFETY: by the caller's promise.
-        let values = unsafe { std::slice::from_raw_parts(self.0.add(1).as_ptr(), slots) };
-        for value in values.iter().filter(|value| !value.is_scalar()) {
-            // SAFETY: each is read once.
-            unsafe { ptr::read(value) }.discard();
+    #[cfg_attr(not(debug_assertions), allow(unused_variables))]
+    unsafe fn begin(
+        start: NonNull<Value>,
+        slots: usize,
+        code: &Code,
+        function: Option<&Function>,
+        arguments: Option<u8>,
+    ) -> Frame {
+        let captures = |function: &Function| function.captures().len();
+        debug_assert_eq!(
+            function.map_or(0, captures),
+            code.captures.as_ref().map_or(0, |it| it.bindings.len())
+        );
+        if let Some(function) = function {
+            // SAFETY: the header has room for a pointer. The copy is never dropped.
+            unsafe { start.cast::<Function>().write(ptr::read(function)) };
         }
+        if let (true, Some(arguments)) = (cfg!(debug_assertions), arguments) {
+            for index in usize::from(arguments)..slots {
+                // SAFETY: by the caller's promise. These slots hold nothing that is owned.
+                unsafe { start.add(1 + index).write(Value::Int(UNWRITTEN)) };
+            }
+        }
+        Frame {
+            start,
+            #[cfg(debug_assertions)]
+            layout: Layout { slots: slots as u32, has_closure: function.is_some(), arguments },
+        }
+    }
+
+    #[inline(always)]
+    fn place(self, slot: Slot) -> NonNull<Value> {
+        #[cfg(debug_assertions)]
+        assert!(
+            slot != Slot::NONE && slot.0 < Slot::new(self.layout.slots as usize).0,
+            "the slot is not one of this frame's"
+        );
+        // SAFETY: lowering numbered the slot for this frame's function.
+        unsafe { self.start.byte_add(slot.0 as usize) }
     }
 
     /// The running closure. Only the nodes of a function with captures may ask.
     #[inline(always)]
     pub(crate) fn function<'a>(self) -> &'a Function {
+        #[cfg(debug_assertions)]
+        assert!(self.layout.has_closure, "this function was not entered with a closure");
         // SAFETY: such a function is only entered with its closure, which the caller keeps alive.
-        unsafe { self.0.cast::<Function>().as_ref() }
+        unsafe { self.start.cast::<Function>().as_ref() }
     }
 
     #[inline(always)]
     pub(crate) fn capture<'a>(self, index: u32) -> &'a Value {
+        debug_assert!((index as usize) < self.function().captures().len());
         // SAFETY: a closure is made with one value for each capture that lowering numbered.
         unsafe { self.function().captures().get_unchecked(index as usize) }
     }
@@ -187,21 +259,19 @@ impl Frame {
 /// Runs `work` as a call of `code`, and then drops the slots.
 ///
 /// # Safety
-/// `frame` must have a header and `slots` values, which are given up. If `code` has captures,
+/// `start` must have a header and `slots` values, which are given up. If `code` has captures,
 /// `function` must be a closure of it or of a sibling.
 #[inline(always)]
 unsafe fn activate(
     vm: &mut Vm,
     code: &Code,
     function: Option<&Function>,
-    (frame, slots): (Frame, usize),
+    (start, slots): (NonNull<Value>, usize),
     site: &Span,
     work: impl FnOnce(&mut Vm, Frame) -> Flow<Value>,
 ) -> Flow<Value> {
-    if let Some(function) = function {
-        // SAFETY: the header has room for a pointer. The copy is never dropped.
-        unsafe { frame.0.cast::<Function>().write(ptr::read(function)) };
-    }
+    // SAFETY: by the caller's promise.
+    let frame = unsafe { Frame::begin(start, slots, code, function, None) };
     let result = vm.within_call(
         code,
         site,
@@ -210,30 +280,29 @@ unsafe fn activate(
     );
     let result = vm.returned(result);
     // SAFETY: the caller gave the values up, and the call is over.
-    unsafe { frame.discard(slots) };
+    unsafe { discard(start, slots) };
     result
 }
 
 /// # Safety
-/// `frame` must have a header and room for the body's slots, and hold its arguments. The other slots
-/// need no values, since a peek writes each before it reads it.
+/// `start` must have a header and room for the body's slots, and hold its arguments. The other slots
+/// need no values.
 #[inline(always)]
-unsafe fn peek_body<'a>(
+unsafe fn speculate_body<'a>(
     vm: &'a Vm,
-    body: &Body,
+    (code, body): (&Code, &Body),
     entry: &impl Entry,
     function: Option<&Function>,
-    frame: Frame,
+    start: NonNull<Value>,
 ) -> Option<Ref<'a>> {
-    if let Some(function) = function {
-        // SAFETY: as in `activate`.
-        unsafe { frame.0.cast::<Function>().write(ptr::read(function)) };
-    }
+    debug_assert!(body.slots <= SPECULATIVE_SLOTS);
+    // SAFETY: by the caller's promise.
+    let frame = unsafe { Frame::begin(start, body.slots, code, function, Some(code.arity as u8)) };
     // SAFETY: the result borrows from an argument, a capture, a global or a constant of the body,
     // all of which the caller keeps alive.
     unsafe {
         std::mem::transmute::<Option<Ref<'_>>, Option<Ref<'a>>>(
-            entry.root(body, vm, frame).peek(vm, frame),
+            entry.root(body, vm, frame).speculate(vm, frame),
         )
     }
 }
@@ -253,7 +322,7 @@ impl Space {
 
 /// A [`Space`] that arguments are being put in.
 pub(crate) struct Filling<'a> {
-    frame: Frame,
+    start: NonNull<Value>,
     len: usize,
     space: PhantomData<&'a mut Space>,
 }
@@ -261,7 +330,7 @@ pub(crate) struct Filling<'a> {
 impl<'a> Filling<'a> {
     #[inline(always)]
     pub(crate) fn new(space: &'a mut Space) -> Filling<'a> {
-        Filling { frame: Frame(NonNull::from(&mut space.0).cast()), len: 0, space: PhantomData }
+        Filling { start: NonNull::from(&mut space.0).cast(), len: 0, space: PhantomData }
     }
 
     #[inline(always)]
@@ -275,13 +344,13 @@ impl<'a> Filling<'a> {
         assert!(self.len < SPACE);
         self.len += 1;
         // SAFETY: the slot is inside the space, and empty.
-        unsafe { self.frame.0.add(self.len).write(ManuallyDrop::into_inner(value)) };
+        unsafe { self.start.add(self.len).write(ManuallyDrop::into_inner(value)) };
     }
 
     #[inline(always)]
     pub(crate) fn values(&mut self) -> &mut [Value] {
         // SAFETY: the first `len` slots hold values.
-        unsafe { std::slice::from_raw_parts_mut(self.frame.0.add(1).as_ptr(), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(1).as_ptr(), self.len) }
     }
 
     /// Calls `code`, which has one parameter for each argument.
@@ -294,36 +363,37 @@ impl<'a> Filling<'a> {
         entry: &impl Entry,
         site: &Span,
     ) -> Flow<Value> {
-        let Filling { frame, len, .. } = *ManuallyDrop::new(self);
+        debug_assert_eq!(self.len, code.arity);
+        let Filling { start, len, .. } = *ManuallyDrop::new(self);
         let Some(body) = code
             .lowered()
             .filter(|body| vm.stack.left > 0 && body.slots <= SPACE && vm.stack.has_room())
         else {
-            return Filling::call_slowly(frame, len, vm, code, function, *site);
+            return Filling::call_slowly(start, len, vm, code, function, *site);
         };
         if !vm.count_step() {
             vm.uncount_step();
-            return Filling::call_slowly(frame, len, vm, code, function, *site);
+            return Filling::call_slowly(start, len, vm, code, function, *site);
         }
-        if body.may_peek() {
-            vm.stack.peeking.set(vm.stack.left);
-            // SAFETY: the space holds the arguments, and is larger than any frame that is peeked at.
-            let result = unsafe { peek_body(vm, body, entry, function, frame) }
+        if body.may_speculate() {
+            vm.stack.speculating.set(vm.stack.left);
+            // SAFETY: the space holds the arguments, and is larger than any speculative frame.
+            let result = unsafe { speculate_body(vm, (code, body), entry, function, start) }
                 .map(|result| result.to_value());
-            vm.stack.peeking.set(0);
+            vm.stack.speculating.set(0);
             if let Some(result) = result {
                 let result = ManuallyDrop::new(result);
-                drop(Filling { frame, len, space: PhantomData });
+                drop(Filling { start, len, space: PhantomData });
                 return Ok(ManuallyDrop::into_inner(result));
             }
-            body.note_failed_peek();
+            body.note_bailout();
         }
         // Four at a time, since a few needless writes cost less than a loop's branches.
         let mut cleared = len;
         loop {
             for index in 1..=CLEARED_AT_ONCE {
                 // SAFETY: the space has room for this many slots past the last one in use.
-                unsafe { frame.0.add(cleared + index).cast::<u64>().write_volatile(0) };
+                unsafe { start.add(cleared + index).cast::<u64>().write_volatile(0) };
             }
             cleared += CLEARED_AT_ONCE;
             if cleared >= body.slots {
@@ -333,7 +403,7 @@ impl<'a> Filling<'a> {
         }
         // SAFETY: parameters are slots, so there are `body.slots` values: a zero tag is `null`.
         unsafe {
-            activate(vm, code, function, (frame, body.slots), site, |vm, frame| {
+            activate(vm, code, function, (start, body.slots), site, |vm, frame| {
                 entry.root(body, vm, frame).eval(vm, frame)
             })
         }
@@ -341,14 +411,14 @@ impl<'a> Filling<'a> {
 
     #[cold]
     fn call_slowly(
-        frame: Frame,
+        start: NonNull<Value>,
         len: usize,
         vm: &mut Vm,
         code: &Code,
         function: Option<&Function>,
         site: Span,
     ) -> Flow<Value> {
-        let mut filling = Filling { frame, len, space: PhantomData };
+        let mut filling = Filling { start, len, space: PhantomData };
         let bound = filling.values().iter_mut().map(|value| Some(std::mem::take(value))).collect();
         call_bound(vm, code, function, bound, site)
     }
@@ -358,7 +428,7 @@ impl Drop for Filling<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: the first `len` slots hold values, and are not used again.
-        unsafe { self.frame.discard(self.len) };
+        unsafe { discard(self.start, self.len) };
     }
 }
 
@@ -382,10 +452,10 @@ fn enter(
         let body = code.body(vm);
         let mut slots = smallvec::SmallVec::<[ManuallyDrop<Value>; SPACE + 1]>::new();
         slots.resize_with(body.slots + 1, Default::default);
-        let frame = Frame(NonNull::from(slots.as_mut_slice()).cast());
+        let start = NonNull::from(slots.as_mut_slice()).cast();
         // SAFETY: there are a header and `body.slots` values, which the vector does not drop.
         unsafe {
-            activate(vm, code, function, (frame, body.slots), &site, |vm, frame| {
+            activate(vm, code, function, (start, body.slots), &site, |vm, frame| {
                 work(vm, frame, body)
             })
         }

@@ -1,17 +1,19 @@
-//! The commonest edits, with every choice made while lowering: a number or the like goes into a
-//! variable that nothing shares, as in `grid[i][j] += 1` or `p.x = 0`.
+//! Superinstructions for the commonest assignments: a number or the like goes into a variable that
+//! nothing shares, as in `grid[i][j] += 1` or `p.x = 0`.
 //!
-//! As with a peek, anything unusual leaves all as it was, and the general edit then runs.
+//! They are speculative: anything unusual leaves all as it was, and the edit behind them then runs.
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
+use super::Speculate;
 use super::access::Key;
-use super::place::Root;
-use super::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
-use crate::ops::{self, quick::Operator};
+use crate::ops::quick::Operator;
+use crate::tree::assign::Root;
+use crate::tree::variables::Held;
+use crate::tree::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::value::Ref;
-use crate::{Str, Value, Vm};
+use crate::{Str, Value, Vm, ops};
 
 /// A value that can be written without a copy or a lock.
 pub(crate) struct Place<'a> {
@@ -61,6 +63,24 @@ impl Variable for Slot {
     #[inline(always)]
     fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<Place<'a>> {
         Some(Place { value: vm.slot_mut(frame, *self), is_typed: false })
+    }
+}
+
+impl Root {
+    /// The variable, if it can be written without a copy or a lock.
+    #[inline(always)]
+    pub(crate) fn unshared<'a>(&self, vm: &'a mut Vm, frame: Frame) -> Option<&'a mut Value> {
+        match self {
+            Root::Slot(slot) => Some(vm.slot_mut(frame, *slot)),
+            Root::Global(global) => {
+                vm.globals.unique()?.into_items().get_mut(global.index as usize)?.as_mut()
+            }
+            Root::InBox(Held::Capture(index)) => match frame.capture(*index) {
+                Value::Variable(variable) => vm.variables.private_mut(variable),
+                _ => None,
+            },
+            Root::InBox(Held::Slot(_)) => None,
+        }
     }
 }
 
@@ -122,7 +142,7 @@ impl<K: Node> Path for At<K> {
 
     #[inline(always)]
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<i64> {
-        self.0.peek(vm, frame)?.as_int()
+        self.0.speculate(vm, frame)?.as_int()
     }
 
     #[inline(always)]
@@ -146,7 +166,7 @@ impl Path for Keys {
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices> {
         let mut keys = [const { ManuallyDrop::new(Value::Null) }; _];
         for (key, operand) in keys.iter_mut().zip(&self.0) {
-            *key = operand.peek(vm, frame)?.into_bits();
+            *key = operand.speculate(vm, frame)?.into_bits();
         }
         Some(keys)
     }
@@ -192,7 +212,7 @@ macro_rules! one_operand {
 
         #[inline(always)]
         fn operand(&self, vm: &Vm, frame: Frame) -> Option<Ref<'static>> {
-            self.0.peek(vm, frame)?.into_plain()
+            self.0.speculate(vm, frame)?.into_plain()
         }
     };
 }
@@ -255,14 +275,14 @@ impl Change for DropLast {
     }
 }
 
-pub(crate) struct Shortcut<V, P, C> {
+pub(crate) struct FastStore<V, P, C> {
     pub(crate) variable: V,
     pub(crate) path: P,
     pub(crate) change: C,
     pub(crate) general: Boxed,
 }
 
-impl<V: Variable, P: Path, C: Change> Shortcut<V, P, C> {
+impl<V: Variable, P: Path, C: Change> FastStore<V, P, C> {
     #[inline(always)]
     fn attempt(&self, vm: &mut Vm, frame: Frame) -> Option<()> {
         let indices = self.path.indices(vm, frame)?;
@@ -271,8 +291,8 @@ impl<V: Variable, P: Path, C: Change> Shortcut<V, P, C> {
     }
 }
 
-impl<V: Variable, P: Path, C: Change> Node for Shortcut<V, P, C> {
-    super::as_statement!();
+impl<V: Variable, P: Path, C: Change> Node for FastStore<V, P, C> {
+    crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
@@ -289,3 +309,5 @@ impl<V: Variable, P: Path, C: Change> Node for Shortcut<V, P, C> {
         self.general.link(rest);
     }
 }
+
+impl<V: Variable, P: Path, C: Change> Speculate for FastStore<V, P, C> {}

@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::syntax::{CallParts, address};
+use crate::lower::syntax::{self, CallParts, address};
 
 /// Beyond this many, a further field counts as the whole variable.
 const MOST_FIELDS: usize = 32;
@@ -21,21 +21,21 @@ const MOST_BITS: usize = 4096;
 type Bindings = SmallVec<[BindingId; 2]>;
 
 #[derive(Default)]
-pub(super) struct Liveness {
+pub(crate) struct Liveness {
     /// The names, by address, that are the last read of their variable.
-    pub(super) last: HashSet<usize>,
+    pub(crate) last: HashSet<usize>,
     /// The `q` of each `q.items` or `q[1]` that is the last read of that part.
-    pub(super) last_parts: HashSet<usize>,
+    pub(crate) last_parts: HashSet<usize>,
     /// For a call or `+`: the direct operands that only a later operand still reads.
-    pub(super) dead_after_operands: HashMap<usize, Bindings>,
+    pub(crate) dead_after_operands: HashMap<usize, Bindings>,
     /// The calls whose first argument is a field, such as `q.items`, that nothing after them reads.
-    pub(super) first_field_dies: HashSet<usize>,
+    pub(crate) first_field_dies: HashSet<usize>,
     /// For a statement: the variables that it is the last to read.
-    pub(super) dead_after_statement: HashMap<usize, Bindings>,
+    pub(crate) dead_after_statement: HashMap<usize, Bindings>,
     /// Variables that are indexed or passed on, and so may well be collections.
-    pub(super) collections: HashSet<BindingId>,
+    pub(crate) collections: HashSet<BindingId>,
     /// The variables that are assigned in a way that gains from their value being unshared.
-    pub(super) edited: HashSet<BindingId>,
+    pub(crate) edited: HashSet<BindingId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ impl Bits<'_> {
     }
 }
 
-pub(super) struct Walk<'a> {
+pub(crate) struct Walk<'a> {
     resolution: &'a Resolution,
     owner: Option<NodeId>,
     bits: HashMap<BindingId, Bits<'a>>,
@@ -71,7 +71,7 @@ pub(super) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn run(
+    pub(crate) fn run(
         resolution: &'a Resolution,
         owner: Option<NodeId>,
         visit: impl FnOnce(&mut Walk<'a>),
@@ -210,7 +210,7 @@ impl<'a> Walk<'a> {
         (self.exits, self.marking) = outer;
     }
 
-    pub(super) fn block(&mut self, block: &'a Block) {
+    pub(crate) fn block(&mut self, block: &'a Block) {
         // Any nested function may be made with the captures of all the others.
         let functions = block.statements.iter().filter_map(|statement| match &statement.kind {
             StatementKind::Function(function) => {
@@ -349,7 +349,7 @@ impl<'a> Walk<'a> {
         self.live_on_error = outer;
     }
 
-    pub(super) fn expr(&mut self, expr: &'a Expr) {
+    pub(crate) fn expr(&mut self, expr: &'a Expr) {
         match &expr.kind {
             ExprKind::Literal(_) => {}
             ExprKind::Name(name) => self.read(name),
@@ -361,7 +361,7 @@ impl<'a> Walk<'a> {
         if let Some(call) = CallParts::of(expr) {
             let arguments: SmallVec<[&Expr; 4]> = call.values().collect();
             let (early, late) =
-                arguments.split_at(super::syntax::pipes_first(&call, self.resolution).into());
+                arguments.split_at(syntax::pipes_first(&call, self.resolution).into());
             if self.marking && arguments.first().is_some_and(|first| self.is_dead_field(first)) {
                 self.found.first_field_dies.insert(address(expr));
             }

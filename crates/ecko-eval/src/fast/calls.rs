@@ -1,0 +1,268 @@
+//! Calls whose arguments go straight into the frame of the callee.
+
+use ecko_syntax::Span;
+
+use super::Speculate;
+use crate::check::Check;
+use crate::module::CodeRef;
+use crate::tree::calls::Operands;
+use crate::tree::variables::Captured;
+use crate::tree::{Body, Boxed, Flow, Frame, Node, Operand, Slot, Space};
+use crate::value::Ref;
+use crate::{Arguments, HostFunction, Native, Value, Vm};
+
+/// Something that can be called with positional arguments.
+pub(crate) trait Target: 'static {
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value>;
+
+    #[inline(always)]
+    fn speculate_call<'a>(
+        &'a self,
+        _arguments: &'a [Operand],
+        _vm: &'a Vm,
+        _frame: Frame,
+    ) -> Option<Ref<'a>> {
+        None
+    }
+}
+
+pub(crate) struct Call<T, A> {
+    pub(crate) target: T,
+    pub(crate) arguments: A,
+    pub(crate) span: Span,
+}
+
+impl<T: Target, A: Operands> Node for Call<T, A> {
+    #[inline(never)]
+    fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+        self.target.call(&self.arguments, &self.span, vm, frame)
+    }
+}
+
+impl<T: Target, A: Operands> Speculate for Call<T, A> {
+    fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.target.speculate_call(self.arguments.as_ref(), vm, frame)
+    }
+}
+
+/// A script function that is known while lowering, and that has a parameter for each argument.
+pub(crate) struct Known<E = Checking> {
+    pub(crate) code: CodeRef,
+    /// Whether it is the running nested function or a sibling, and so has the same captures.
+    pub(crate) is_sibling: bool,
+    pub(crate) entry: E,
+}
+
+impl Known {
+    pub(crate) fn entering<E>(self, entry: E) -> Known<E> {
+        Known { code: self.code, is_sibling: self.is_sibling, entry }
+    }
+}
+
+impl<E: Entry> Target for Known<E> {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        let mut space = Space::new();
+        let filling = arguments.fill(&mut space, vm, frame)?;
+        filling.call(vm, &self.code, self.is_sibling.then(|| frame.function()), &self.entry, site)
+    }
+
+    #[inline(always)]
+    fn speculate_call<'a>(
+        &'a self,
+        arguments: &'a [Operand],
+        vm: &'a Vm,
+        frame: Frame,
+    ) -> Option<Ref<'a>> {
+        vm.speculate_call(
+            &self.code,
+            self.is_sibling.then(|| frame.function()),
+            &self.entry,
+            arguments,
+            frame,
+        )
+    }
+}
+
+/// Calls a function that is written in Rust.
+#[inline(always)]
+fn call_rust(
+    arguments: &impl Operands,
+    site: &Span,
+    vm: &mut Vm,
+    frame: Frame,
+    run: impl FnOnce(&mut Vm, &mut [Value]) -> crate::Result<Value>,
+) -> Flow<Value> {
+    let mut space = Space::new();
+    let mut filling = arguments.fill(&mut space, vm, frame)?;
+    vm.site = *site;
+    let result = run(vm, filling.values());
+    vm.at(*site, result)
+}
+
+/// A native that takes the arguments as they are.
+impl Target for &'static Native {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        call_rust(
+            arguments,
+            site,
+            vm,
+            frame,
+            #[inline(always)]
+            |vm, values| vm.run_native(self, Arguments { values, omitted: 0 }),
+        )
+    }
+}
+
+impl Target for std::sync::Arc<HostFunction> {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        call_rust(
+            arguments,
+            site,
+            vm,
+            frame,
+            #[inline(always)]
+            |vm, values| vm.call_host(self, values),
+        )
+    }
+}
+
+#[inline(always)]
+fn call_value(
+    callee: &Value,
+    arguments: &impl Operands,
+    site: &Span,
+    vm: &mut Vm,
+    frame: Frame,
+) -> Flow<Value> {
+    let mut space = Space::new();
+    let mut filling = arguments.fill(&mut space, vm, frame)?;
+    match callee {
+        Value::Function(function) => vm.call_filled(function, filling, site),
+        _ => vm.call_any(&callee.clone(), filling.values(), Vec::new(), *site),
+    }
+}
+
+#[inline(always)]
+fn speculate_value<'a>(
+    callee: &Value,
+    arguments: &'a [Operand],
+    vm: &'a Vm,
+    frame: Frame,
+) -> Option<Ref<'a>> {
+    let Value::Function(function) = callee else { return None };
+    let code =
+        function.code().filter(|code| code.arity == arguments.len() && code.engine == vm.engine)?;
+    vm.speculate_call(code, Some(function), &Checking, arguments, frame)
+}
+
+/// Whatever an expression gives.
+impl Target for Operand {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        call_value(&self.eval(vm, frame)?.held(), arguments, site, vm, frame)
+    }
+
+    #[inline(always)]
+    fn speculate_call<'a>(
+        &'a self,
+        arguments: &'a [Operand],
+        vm: &'a Vm,
+        frame: Frame,
+    ) -> Option<Ref<'a>> {
+        speculate_value(&*self.speculate(vm, frame)?, arguments, vm, frame)
+    }
+}
+
+/// A captured value, which the running closure keeps alive.
+impl Target for Captured {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        call_value(frame.capture(self.0), arguments, site, vm, frame)
+    }
+
+    #[inline(always)]
+    fn speculate_call<'a>(
+        &'a self,
+        arguments: &'a [Operand],
+        vm: &'a Vm,
+        frame: Frame,
+    ) -> Option<Ref<'a>> {
+        speculate_value(frame.capture(self.0), arguments, vm, frame)
+    }
+}
+
+/// Where a call enters a function: before the checks of its parameters, or after them.
+pub(crate) trait Entry: 'static {
+    /// `frame` is the callee's, and holds the arguments.
+    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed;
+}
+
+/// The callee checks its arguments.
+pub(crate) struct Checking;
+
+impl Entry for Checking {
+    #[inline(always)]
+    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
+        &body.root
+    }
+}
+
+/// Lowering has proved that every argument fits.
+pub(crate) struct Proven;
+
+impl Entry for Proven {
+    #[inline(always)]
+    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
+        &body.after_checks
+    }
+}
+
+/// Lowering has proved that all but these arguments fit. If one does not, the callee raises.
+pub(crate) struct Unproven(pub(crate) Box<[(Slot, Check)]>);
+
+impl Entry for Unproven {
+    #[inline(always)]
+    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed {
+        let fit = self.0.iter().all(|(slot, check)| check.accepts(vm.slot(frame, *slot)));
+        if fit { &body.after_checks } else { &body.root }
+    }
+}

@@ -1,0 +1,251 @@
+//! Chooses direct calls and intrinsics.
+
+use ecko_syntax::Span;
+use ecko_syntax::ast;
+use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKind};
+
+use crate::fast::calls::{Call, Checking, Known, Proven, Target, Unproven};
+use crate::fast::intrinsics::{
+    Contains, End, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
+};
+use crate::fast::moves::{Release, ThenRelease};
+use crate::lower::names::Access;
+use crate::lower::syntax::{CallParts, address};
+use crate::lower::{Lowered, Lowerer, syntax};
+use crate::module::{Code, CodeRef, Origin};
+use crate::namespace::Member;
+use crate::raw::frame::SPECULATIVE_SLOTS;
+use crate::tree::construct::MakeStruct;
+use crate::tree::variables::Local;
+use crate::tree::{Operand, Slot, Space};
+use crate::value::Callee;
+use crate::{Native, Value};
+
+/// The most bytes of a function whose text is scanned again at each call of it.
+const SMALL_FUNCTION: usize = 600;
+
+/// More than one, since a speculative call also bails out at any function not yet lowered.
+const BAILOUTS: u8 = 6;
+
+/// The builtins that [`Lowerer::native_call`] has an [`Intrinsic`] for.
+const INTRINSICS: [&str; 7] = ["contains", "first", "get", "has", "last", "len", "type_of"];
+
+/// A call of `target`, with the loop over its arguments unrolled if they are few.
+fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> Lowered {
+    macro_rules! unrolled {
+        ($arguments:ident, $($count:literal),*) => {$(
+            let $arguments = match <[Operand; $count]>::try_from($arguments) {
+                Ok(arguments) => return Lowered::new(Call { target, arguments, span }, false),
+                Err(arguments) => arguments,
+            };
+        )*};
+    }
+    let arguments: Vec<_> = arguments.into_iter().map(Lowered::operand).collect();
+    unrolled!(arguments, 1, 2, 3);
+    Lowered::new(Call { target, arguments, span }, false)
+}
+
+fn intrinsic_call<const N: usize>(
+    intrinsic: impl Intrinsic<N>,
+    native: &'static Native,
+    arguments: Vec<Lowered>,
+    span: Span,
+) -> Lowered {
+    let is_pure = arguments.iter().all(Lowered::is_pure);
+    let mut arguments = arguments.into_iter();
+    let arguments = std::array::from_fn(|_| arguments.next().unwrap_or(Lowered::NULL).operand());
+    Lowered::new(IntrinsicCall { intrinsic, native, arguments, is_pure, span }, is_pure)
+}
+
+impl<'a> Lowerer<'a> {
+    /// The script function that `callee` names, if that is settled before the run.
+    pub(crate) fn known(&self, callee: &Expr) -> Option<Known> {
+        let known = |code, is_sibling| Some(Known { code, is_sibling, entry: Checking });
+        if let ExprKind::Name(name) = &callee.kind {
+            if let Some(Access::Sibling(code)) =
+                self.binding(name).and_then(|it| self.access.get(&it))
+            {
+                return known(code.clone(), true);
+            }
+            if let Some(code) = self.top_level_code(name).filter(|code| code.unit().is_none()) {
+                return known(code, false);
+            }
+        }
+        let Member::Value(Value::Function(function)) = self.linked(callee)? else { return None };
+        let code =
+            function.code().filter(|it| it.captures.is_none() && it.engine == self.vm.engine)?;
+        known(CodeRef::imported(code), false)
+    }
+
+    /// Has `last`, the last operand of `whole`, release the variables that only it still needed.
+    pub(crate) fn then_release(&self, whole: &Expr, last: Lowered) -> Lowered {
+        let dead = self.liveness.dead_after_operands.get(&address(whole)).into_iter().flatten();
+        let dead: Box<[_]> = dead.filter_map(|&binding| self.release(binding)).collect();
+        let is_pure = last.is_pure();
+        if dead.is_empty() {
+            last
+        } else {
+            Lowered::new(ThenRelease(last.boxed(), Release(dead)), is_pure)
+        }
+    }
+
+    /// Lowers a call whose arguments can go straight into a frame.
+    pub(crate) fn direct_call(&mut self, whole: &'a Expr, call: CallParts<'a>) -> Option<Lowered> {
+        if !self.specialise || call.count() > Space::ARGUMENTS {
+            return None;
+        }
+        let span = syntax::error_span(whole);
+        if let Some(native) = self.plain_native(&call) {
+            return Some(self.native_call(native, call, span));
+        }
+        if let Some(known) = self.known(call.callee) {
+            let parameters = known.code.syntax().iter().map(|parameter| &parameter.name.text);
+            let in_order = call
+                .labels()
+                .zip(parameters)
+                .all(|(label, name)| label.is_none_or(|label| label.text == *name));
+            if known.code.arity != call.count() || !in_order {
+                return None;
+            }
+            let arguments = self.arguments(whole, call);
+            let Origin::Variant { variant, .. } = &known.code.origin else {
+                let is_pure =
+                    arguments.iter().all(Lowered::is_pure) && self.is_small_and_pure(&known.code);
+                return Some(Lowered::of(
+                    self.known_call(known, call, arguments, span).boxed(),
+                    is_pure,
+                ));
+            };
+            let fields = arguments.into_iter().map(Lowered::operand).collect();
+            return Some(Lowered::new(
+                MakeStruct { variant: variant.clone(), fields, span: Some(span) },
+                false,
+            ));
+        }
+        if !call.is_positional() || syntax::pipes_first(&call, &self.module.resolution) {
+            return None;
+        }
+        // A piped value is lowered after the callee, as liveness has it.
+        let (callee, arguments) = (self.expr(call.callee), self.arguments(whole, call));
+        if let Lowered::Constant(Value::Function(function)) = &callee
+            && let Callee::Host(host) = function.callee()
+        {
+            return Some(with_arguments(host.clone(), arguments, span));
+        }
+        Some(match callee {
+            Lowered::Captured(callee) => with_arguments(callee, arguments, span),
+            callee => with_arguments(callee.operand(), arguments, span),
+        })
+    }
+
+    /// Has the call skip the checks of those arguments that surely fit.
+    fn known_call(
+        &self,
+        known: Known,
+        call: CallParts,
+        arguments: Vec<Lowered>,
+        span: Span,
+    ) -> Lowered {
+        let module = known.code.module();
+        let annotations = known.code.syntax().iter().map(|it| it.annotation.as_ref());
+        if annotations.clone().all(|kind| kind.is_none()) {
+            return with_arguments(known, arguments, span);
+        }
+        let unproven =
+            annotations.zip(call.values()).enumerate().filter_map(|(at, (kind, value))| {
+                let kind = module.lower_type(kind?);
+                (!self.surely_fits(value, &kind)).then(|| (Slot::new(at), module.check(&kind)))
+            });
+        let unproven: Box<[_]> = unproven.collect();
+        if unproven.is_empty() {
+            with_arguments(known.entering(Proven), arguments, span)
+        } else {
+            with_arguments(known.entering(Unproven(unproven)), arguments, span)
+        }
+    }
+
+    fn native_call(&mut self, native: &'static Native, call: CallParts<'a>, span: Span) -> Lowered {
+        let arguments: Vec<_> = call.values().map(|value| self.expr(value)).collect();
+        match (native.signature.name, native.pure, call.count()) {
+            ("contains", ..) => intrinsic_call(Contains, native, arguments, span),
+            ("first", ..) => intrinsic_call(End::<false>, native, arguments, span),
+            ("get", ..) => intrinsic_call(Get, native, arguments, span),
+            ("has", ..) => intrinsic_call(Has, native, arguments, span),
+            ("last", ..) => intrinsic_call(End::<true>, native, arguments, span),
+            ("len", ..) => match arguments[..] {
+                [Lowered::Local(Local { slot, .. })] => Lowered::Length(Length {
+                    slot,
+                    whole: intrinsic_call(Len, native, arguments, span).boxed(),
+                }),
+                _ => intrinsic_call(Len, native, arguments, span),
+            },
+            ("type_of", ..) => intrinsic_call(TypeOf, native, arguments, span),
+            (_, Some(pure), 1) => intrinsic_call::<1>(pure, native, arguments, span),
+            (_, Some(pure), 2) => intrinsic_call::<2>(pure, native, arguments, span),
+            _ => with_arguments(native, arguments, span),
+        }
+    }
+
+    /// How often a speculative call of the function that has been lowered may bail out.
+    pub(crate) fn bailouts_allowed(&self) -> u8 {
+        let is_worth_trying = self.may_miscount()
+            && self.slots <= SPECULATIVE_SLOTS
+            && matches!(&self.code.origin, Origin::Function(function) if self.seems_pure(function));
+        if is_worth_trying { BAILOUTS } else { 0 }
+    }
+
+    /// Whether a call of `code` is worth speculating on as part of a larger expression.
+    fn is_small_and_pure(&self, code: &Code) -> bool {
+        std::ptr::eq(code.module(), self.module)
+            && self.may_miscount()
+            && matches!(&code.origin, Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.seems_pure(function))
+    }
+
+    /// Whether a function of this file may well have no effects, going by its text.
+    pub(crate) fn seems_pure(&self, function: &ast::Function) -> bool {
+        let is_local = |name: &Name| {
+            self.binding(name)
+                .is_none_or(|it| self.module.resolution.binding(it).owner == Some(function.id))
+        };
+        let is_simple = |statement: &Statement| match &statement.kind {
+            StatementKind::Let(Let { binder: Binder::One(_), .. }) | StatementKind::Expr(_) => true,
+            StatementKind::Assign(ast::Assign {
+                target: ast::Target::Place { root, steps },
+                ..
+            }) => steps.is_empty() && is_local(root),
+            _ => false,
+        };
+        let is_quick =
+            |native: &Native| native.pure.is_some() || INTRINSICS.contains(&native.signature.name);
+        !syntax::contains(&function.body, &mut |expr| match (&expr.kind, CallParts::of(expr)) {
+            (_, Some(call)) => {
+                let constructs = self
+                    .known(call.callee)
+                    .is_some_and(|it| matches!(it.code.origin, Origin::Variant { .. }));
+                constructs
+                    || !call.is_positional()
+                    || self.native(call.callee).is_some_and(|native| !is_quick(native))
+            }
+            (ExprKind::Block(block), _) => !block.statements.iter().all(is_simple),
+            (ExprKind::List(items), _) => {
+                items.is_empty() || items.iter().any(|it| !matches!(it.kind, ExprKind::Literal(_)))
+            }
+            (
+                ExprKind::Literal(_)
+                | ExprKind::Name(_)
+                | ExprKind::Unary(..)
+                | ExprKind::Binary(..),
+                _,
+            ) => false,
+            (
+                ExprKind::Field(..)
+                | ExprKind::Index(..)
+                | ExprKind::If(_)
+                | ExprKind::Match(..)
+                | ExprKind::Return(_),
+                _,
+            ) => false,
+            _ => true,
+        })
+    }
+}
