@@ -19,7 +19,8 @@ pub(crate) static MODULE: NativeModule = NativeModule {
 };
 
 fn members(runtime: &Runtime) -> Result<Map> {
-    let script = runtime.state::<Process>().script.read().clone();
+    let process = runtime.state::<Process>();
+    let script = process.script.read().clone();
     let Some(path) = script.map(|script| script.with_file_name(MANIFEST)) else {
         return Ok(Map::new());
     };
@@ -27,7 +28,13 @@ fn members(runtime: &Runtime) -> Result<Map> {
     let failed =
         |kind, reason: &str| Error::new(kind, format!("{shown}: {reason}")).with("path", &*shown);
     let malformed = |reason: &str| failed("parse", reason).with("format", "json");
-    let bytes = match std::fs::read(&path) {
+    let read = match &process.built {
+        Some(built) => {
+            built.defaults.clone().map(String::into_bytes).ok_or(ErrorKind::NotFound.into())
+        }
+        None => std::fs::read(&path),
+    };
+    let bytes = match read {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Map::new()),
         read => read.map_err(|error| failed("fs", &crate::waiting::reason(&error)))?,
     };

@@ -78,7 +78,8 @@ impl<'a> Place<'a> {
         writer::settle(function)?;
         if capability == Capability::FsRead {
             Access::Read(&place.path).announce(vm.runtime());
-            return Ok(place);
+            let embedded = vm.runtime().state::<crate::Process>().embedded(&place.path);
+            return Ok(Place { path: embedded.unwrap_or(place.path), ..place });
         }
         effects::note(vm, || format!("wrote to '{given}'"));
         Ok(Place { _writing: Some(Watched::new(vm.runtime(), &place.path).writing()), ..place })

@@ -1,7 +1,7 @@
 //! What a script sees of the process that it runs in.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
 
@@ -19,11 +19,28 @@ pub struct Process {
     pub inherits: bool,
     /// What models cost.
     pub prices: crate::prices::Prices,
+    /// What `ecko build` put in, if this is such a program.
+    pub built: Option<Built>,
     /// Variables that were set, or with `None` unset. The real environment is never changed.
     pub(crate) overlay: RwLock<BTreeMap<String, Option<String>>>,
 }
 
+/// What a built program has in place of its project's folder.
+pub struct Built {
+    /// The manifest that `std.defaults` shows.
+    pub defaults: Option<String>,
+    /// The folder that has its embedded files.
+    pub embedded: Option<PathBuf>,
+}
+
 impl Process {
+    /// The embedded file or folder that stands in for `path`, where the disk has nothing.
+    pub(crate) fn embedded(&self, path: &Path) -> Option<PathBuf> {
+        let folder = self.built.as_ref()?.embedded.as_ref()?;
+        let (here, real) = (std::env::current_dir().ok()?, crate::resolve_path(path).ok()?);
+        Some(folder.join(real.strip_prefix(here).ok()?)).filter(|it| !real.exists() && it.exists())
+    }
+
     /// The value of an environment variable.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.overlay.read().get(name).cloned().unwrap_or_else(|| {

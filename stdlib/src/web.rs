@@ -13,7 +13,6 @@ use percent_encoding::percent_decode_str;
 
 use crate::encoding::text_or_bytes;
 use crate::files::{Place, read_whole};
-use crate::paths::to_path;
 
 pub(crate) static MODULE: NativeModule = NativeModule {
     source: Some(include_str!("../web.ecko")),
@@ -86,8 +85,8 @@ fn segments(vm: &mut Vm, path: &str) -> Result<List> {
 /// ```
 #[native(module = "web", name = "static", needs = FsRead)]
 fn files(vm: &mut Vm, prefix: &str, directory: &str) -> Result<Map> {
-    Place::read(vm, "web.static", directory)?;
-    let (grants, directory) = (vm.grants(), to_path(directory));
+    let directory = Place::read(vm, "web.static", directory)?.path;
+    let grants = vm.grants();
     let run = move |vm: &mut Vm, arguments: &mut [Value]| {
         let rest = if let Value::Map(request) = &arguments[0] { request.get("rest") } else { None };
         let rest = rest.and_then(Value::as_str);

@@ -21,14 +21,8 @@ pub struct Options {
 
 /// `graph` holds the modules that earlier files have imported.
 fn check_file(graph: &mut Graph, path: &Path) -> Vec<Diagnostic> {
-    let builder = match crate::run::builder().program(Some(path)) {
-        Ok(builder) => builder,
-        Err(error) => return error.diagnostics().to_vec(),
-    };
-    let mut findings = match ecko_project::read_source(path) {
-        Ok(source) => builder.load(graph, source, Some(path), Purpose::Check).findings(),
-        Err(error) => vec![error.into()],
-    };
+    let loaded = crate::sources::load(graph, path, Purpose::Check);
+    let mut findings = loaded.map_or_else(|errors| errors, |module| module.findings());
     findings.sort_by_key(|finding| finding.severity == Severity::Warning);
     findings
 }

@@ -1,13 +1,16 @@
 //! The `ecko` command: arguments in, exit status out.
 
 mod ai;
+mod build;
 mod check;
 mod completions;
 mod dev;
+mod doc;
 mod fmt;
 mod init;
 mod lsp;
 mod mistakes;
+mod packages;
 mod repl;
 mod report;
 mod run;
@@ -16,6 +19,7 @@ mod sources;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, CommandFactory, Parser, Subcommand};
+use ecko_packages::executable::Attached;
 
 /// Runs, tests and checks Ecko programs.
 #[derive(Parser)]
@@ -50,6 +54,12 @@ enum Command {
     Fmt(fmt::Options),
     /// Make a project with one module and one test
     Init(init::Options),
+    #[command(flatten)]
+    Packages(packages::Command),
+    /// Write Markdown pages from the ## comments of exports
+    Doc(doc::Options),
+    /// Make one executable of a script and all that it imports
+    Build(build::Options),
     /// Serve an editor over the Language Server Protocol
     Lsp(lsp::Options),
     /// Print a shell's completion script
@@ -75,7 +85,7 @@ fn short_help() -> Arg {
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(obey(Arguments::parse()))
+    ExitCode::from(Attached::find().map_or_else(|| obey(Arguments::parse()), run::built))
 }
 
 fn obey(arguments: Arguments) -> u8 {
@@ -88,6 +98,9 @@ fn obey(arguments: Arguments) -> u8 {
         Some(Command::Check(options)) => check::check(&options),
         Some(Command::Fmt(options)) => fmt::fmt(&options),
         Some(Command::Init(options)) => init::init(options),
+        Some(Command::Packages(command)) => packages::obey(&command),
+        Some(Command::Doc(options)) => doc::doc(options),
+        Some(Command::Build(options)) => build::build(options),
         Some(Command::Lsp(_)) => lsp::serve(),
         Some(Command::Completions(options)) => completions::print(&options, Arguments::command()),
         None => run::run(arguments.run),

@@ -33,10 +33,11 @@ fn hint(word: &str) -> String {
         _ if Path::new(&script).is_file() => script,
         "run" => return "run a script with `ecko FILE`".into(),
         "repl" => return "`ecko` alone starts the REPL".into(),
-        "get" | "install" | "pack" | "build" | "scaffold" => {
-            return "this Ecko does not fetch, bundle or scaffold packages; copy them into vendor/"
-                .into();
+        "pack" | "publish" => {
+            return "a package is published by pushing a tag such as v1.0.0".into();
         }
+        "add" => "get".into(),
+        "scaffold" => "init".into(),
         "format" => "fmt".into(),
         "lint" => "check".into(),
         "new" => "init".into(),

@@ -18,8 +18,13 @@ pub fn say(text: &str) {
     _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-pub fn wrong_call(message: impl std::fmt::Display) -> u8 {
+pub fn fault(message: impl std::fmt::Display) -> u8 {
     say(&format!("error: {message}\n"));
+    FAILURE
+}
+
+pub fn wrong_call(message: impl std::fmt::Display) -> u8 {
+    fault(message);
     WRONG_CALL
 }
 

@@ -1,10 +1,12 @@
 //! `ecko FILE`, `ecko -` and `ecko -e CODE`.
 
 use std::io::{ErrorKind, IsTerminal, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ecko::{BufferedStdio, Builder, Engine, Script, Source};
+use ecko_packages::executable::Attached;
+use ecko_project::Bundle;
 
 use crate::report::{self, FAILURE, SUCCESS};
 
@@ -28,17 +30,26 @@ pub fn builder() -> Builder {
 enum Program {
     File(String),
     Text(Arc<Source>),
+    /// With the folder of its embedded files.
+    Built(Arc<Bundle>, Option<PathBuf>),
 }
 
 impl Program {
-    fn path(&self) -> Option<&Path> {
-        if let Program::File(path) = self { Some(Path::new(path)) } else { None }
+    fn set_up(&self, builder: Builder) -> ecko::Result<Builder> {
+        match self {
+            Program::File(path) => builder.program(Some(Path::new(path))),
+            Program::Text(_) => builder.program(None),
+            Program::Built(bundle, embedded) => builder.bundle(bundle.clone(), embedded.clone()),
+        }
     }
 
     fn compile(&self, engine: &mut Engine) -> ecko::Result<Script> {
         match self {
             Program::File(path) => engine.compile_file(path),
             Program::Text(source) => engine.compile_source(source.clone(), None),
+            Program::Built(bundle, _) => {
+                engine.compile_source(bundle.entry_source(), Some(&bundle.entry))
+            }
         }
     }
 
@@ -46,6 +57,7 @@ impl Program {
         let script = match self {
             Program::File(path) => ecko_test::Script::File(Path::new(path)),
             Program::Text(source) => ecko_test::Script::Text(source),
+            Program::Built(..) => return report::wrong_call("a built program can't run tests"),
         };
         let run = if ai.record { ecko_test::record_script } else { ecko_test::run_script };
         run(script, || ai.apply(builder()).arguments(arguments))
@@ -78,6 +90,25 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
         return program.run_as_test(words, &ai);
     }
 
+    execute(&program, words, &ai)
+}
+
+/// Runs the program that `ecko build` attached to this executable. Every argument is its own.
+pub fn built(attached: Attached) -> u8 {
+    let words = std::env::args_os().skip(1).map(|word| word.into_string());
+    let words = match words.collect() {
+        Ok(words) => words,
+        Err(word) => return report::wrong_call(format_args!("{word:?} is not valid UTF-8")),
+    };
+    match attached.load(|| Some(dirs::cache_dir()?.join("ecko/embedded"))) {
+        Ok((bundle, embedded)) => {
+            execute(&Program::Built(Arc::new(bundle), embedded), words, &Default::default())
+        }
+        Err(reason) => report::fault(reason),
+    }
+}
+
+fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8 {
     let output = Arc::new(BufferedStdio::default());
     let at_exit = output.clone();
     let builder = ai
@@ -86,13 +117,13 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
         .arguments(words.clone())
         .shared_output(output.clone())
         .on_exit(move |status| std::process::exit(conclude(&at_exit, status as u8).into()));
-    let status = builder.program(program.path()).and_then(|builder| {
+    let status = program.set_up(builder).and_then(|builder| {
         // Freeing every value would only delay the exit.
         let engine = Box::leak(Box::new(builder.build()));
         ecko::stdlib::buffer_files(engine.runtime());
         let script = program.compile(engine)?;
         if script.imports(ecko_test::MODULE.name) {
-            return Ok(program.run_as_test(words, &ai));
+            return Ok(program.run_as_test(words, ai));
         }
         if ai.record {
             return Ok(report::wrong_call("--record needs a file that imports std.test"));
@@ -101,7 +132,7 @@ pub fn run(Options { code, mut words, ai }: Options) -> u8 {
             engine.execute(&script).map_or_else(|error| report::failure(&error), |()| SUCCESS);
         Ok(if engine.finish() { status } else { status.max(FAILURE) })
     });
-    let failure = |error: ecko::Error| match &program {
+    let failure = |error: ecko::Error| match program {
         Program::File(word) if error.kind() == ecko::ErrorKind::Setup => {
             crate::mistakes::explain(word).unwrap_or_else(|| report::failure(&error))
         }

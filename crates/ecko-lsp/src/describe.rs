@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use ecko_check::{BindingId, Meaning};
+use ecko_project::docs::{fence_examples, parameters_and_result};
 use ecko_syntax::Source;
 use ecko_syntax::ast::{Function, Name, Statement, StatementKind};
 
@@ -109,34 +110,11 @@ fn head(source: &Source, function: &Function, name: &Name) -> String {
         Function { is_async: true, .. } => "async fn",
         _ => "fn",
     };
-    let text = source.text().get(name.span.start as usize..function.body.span.start as usize);
-    format!("{keyword} {}", text.unwrap_or(&name.text).trim_end_matches([' ', '=', '\n', '(']))
+    format!("{keyword} {}{}", name.text, parameters_and_result(source, function))
 }
 
 fn opening(text: &str) -> String {
     let shown: String =
         text.chars().take_while(|&character| character != '\n').take(WIDTH).collect();
     if shown.len() < text.len() { shown + " ..." } else { shown }
-}
-
-/// Turns the indented lines after each `example:` into a Markdown code block.
-fn fence_examples(doc: &str) -> String {
-    let mut markdown = String::new();
-    let mut lines = doc.lines().peekable();
-    while let Some(line) = lines.next() {
-        if line.trim() != "example:" {
-            markdown.extend([line, "\n"]);
-            continue;
-        }
-        let is_indented = |line: &&str| line.is_empty() || line.starts_with([' ', '\t']);
-        let sample: Vec<_> = std::iter::from_fn(|| lines.next_if(is_indented)).collect();
-        let indents = sample.iter().filter(|line| !line.is_empty());
-        let indent = indents.map(|line| line.len() - line.trim_ascii_start().len()).min();
-        markdown += "```ecko\n";
-        for line in sample {
-            markdown.extend([line.get(indent.unwrap_or(0)..).unwrap_or_default(), "\n"]);
-        }
-        markdown += "```\n";
-    }
-    markdown
 }

@@ -104,8 +104,7 @@ fn expand(options: Options, mut function: ItemFn) -> syn::Result<proc_macro2::To
     let visibility = &function.vis;
     let constant = format_ident!("{}", rust_name.unraw().to_string().to_uppercase());
     let inline = options.pure.then(|| quote!(#[inline(always)]));
-    let run =
-        quote!(#[inline(always)] |mut _arguments| Native::finish(#rust_name(#(#passed),*)));
+    let run = quote!(#[inline(always)] |mut _arguments| Native::finish(#rust_name(#(#passed),*)));
     let pure = options.pure.then(|| {
         quote!(.pure(
             |a| #constant.call_borrowed(a, None, #run),

@@ -46,9 +46,14 @@ impl<'a> Outside<'a> {
 }
 
 impl Module {
+    /// What it exports, if it was loaded to be described.
+    pub fn exports(&self) -> Option<&Interface> {
+        self.interface.get()?.as_deref()
+    }
+
     /// The signature of each export, worked out when it is first asked for. `None` if the module
     /// does not parse, or its members depend on the run.
-    pub fn interface(&self, world: &dyn World) -> Option<&Arc<Interface>> {
+    pub(crate) fn interface(&self, world: &dyn World) -> Option<&Arc<Interface>> {
         let make = || {
             let Syntax { source, file, errors, .. } = &self.syntax;
             let natives = self.part_of.as_ref().map_or(Some(&[][..]), |it| it.members.as_deref());

@@ -9,10 +9,12 @@ use ecko_syntax::{Diagnostic, Source, with_stack};
 use foldhash::HashMap;
 
 use crate::environment::Outside;
-use crate::hints::{import_meant, no_such_standard_module};
+use crate::hints::{Unresolved, no_such_standard_module};
 use crate::home::Home;
 use crate::module::is_error;
-use crate::{BuiltIn, Grants, Import, Module, ModuleText, Origin, Syntax, World, resolve_path};
+use crate::{
+    BuiltIn, Bundle, Grants, Import, Module, ModuleText, Origin, Syntax, World, resolve_path,
+};
 
 /// The modules that have been imported so far, for one [`World`].
 ///
@@ -26,6 +28,8 @@ pub struct Graph {
     outdated: HashMap<String, Arc<Module>>,
     /// Text that stands in for the file at a canonical path, as an editor's does.
     pub unsaved: std::collections::HashMap<PathBuf, Arc<Source>>,
+    /// Stands in for the whole disk.
+    pub bundle: Option<Arc<Bundle>>,
 }
 
 /// The text that a load starts from.
@@ -49,6 +53,8 @@ pub enum Purpose {
     Run,
     /// Finds all that `ecko check` reports.
     Check,
+    /// Works out its [`Module::exports`].
+    Describe,
     /// Keeps the [`Module::types`], for an editor to ask about.
     Inspect,
     /// As `Inspect`, and finds what is in sight of the unknown name that starts at this offset.
@@ -59,7 +65,10 @@ impl Graph {
     /// The module of `entry`, from which its imports can be reached.
     pub fn load(&mut self, world: &dyn World, entry: Entry) -> Arc<Module> {
         let Entry { source, path, grants, max_depth, purpose } = entry;
-        let file = path.and_then(|path| resolve_path(path).ok());
+        let file = match self.bundle {
+            Some(_) => path.map(Path::to_owned),
+            None => path.and_then(|path| resolve_path(path).ok()),
+        };
         let chain = file.iter().map(|it| (it.display().to_string(), source.name().to_owned()));
         let mut load =
             Load { graph: self, world, max_depth, chain: chain.collect(), unsound: Vec::new() };
@@ -76,6 +85,9 @@ impl Graph {
             purpose,
         };
         let module = load.finish(draft, Syntax::parse(source, max_depth), None);
+        if purpose == Purpose::Describe {
+            module.interface(world);
+        }
         for key in load.unsound {
             self.outdated.extend(self.current.remove_entry(&key));
         }
@@ -136,15 +148,15 @@ enum Text<'a> {
     File(&'a Path, &'a str),
 }
 
-type Found = Result<Arc<Module>, String>;
+type Found = Result<Arc<Module>, Unresolved>;
 
 impl Load<'_> {
     fn import(&mut self, source: &ImportSource, importer: &Syntax, home: &Home) -> Import {
         let mut manifests = Vec::new();
         let name = importer.source.name();
         let found = with_stack(|| self.find(&source.path, name, home, &mut manifests));
-        let target = found.map_err(|message| {
-            let hint = import_meant(&source.path, &self.world.native_modules(), &message);
+        let target = found.map_err(|unresolved| {
+            let (message, hint) = unresolved.explain(&source.path, &self.world.native_modules());
             let error = importer.error_at(source, message).rule("unresolved-import");
             Box::new(Diagnostic { hint, ..error })
         });
@@ -169,7 +181,7 @@ impl Load<'_> {
                 return self.once(name, name, Draft { part_of: Some(module), ..draft }, text);
             }
             if path.is_standard() {
-                return Err(no_such_standard_module(name, &world.native_modules()));
+                return Err(no_such_standard_module(name, &world.native_modules()).into());
             }
         }
         if sees_host && let Some(ModuleText { name, code }) = world.supply(importer, written)? {
@@ -177,9 +189,13 @@ impl Load<'_> {
             let draft = Draft::new(&identity, &stem, Origin::Text, home);
             return self.once(&identity, &name, draft, Text::Given(&code));
         }
-        let home = match path {
-            ImportPath::File(path) => home.of_file(path),
-            ImportPath::Named(name) => home.of_package(name, manifests),
+        let home = match (&self.graph.bundle, path) {
+            (Some(bundle), _) => (bundle.link(&home.shown, path))
+                .ok_or_else(|| format!("'{written}' was not built into this program"))
+                .and_then(|link| home.of_link(written, link))
+                .map_err(Into::into),
+            (None, ImportPath::File(path)) => home.of_file(path).map_err(Into::into),
+            (None, ImportPath::Named(name)) => home.of_package(name, manifests),
         };
         manifests.iter().for_each(|manifest| world.has_consulted(manifest));
         let home = home?;
@@ -197,7 +213,7 @@ impl Load<'_> {
         if let Some(start) = self.chain.iter().position(|(other, _)| other == identity) {
             let names: Vec<_> =
                 self.chain[start..].iter().map(|(_, name)| name.as_str()).chain([shown]).collect();
-            return Err(format!("import cycle: {}", names.join(" -> ")));
+            return Err(format!("import cycle: {}", names.join(" -> ")).into());
         }
         let source = match text {
             Text::Given(code) => Ok(Source::new(shown, code)),
@@ -227,6 +243,9 @@ impl Load<'_> {
 
     /// The outer error is why there is nothing to read, and the inner one why that is not text.
     fn read(&self, file: &Path, shown: &str) -> Result<Result<Arc<Source>, Diagnostic>, String> {
+        if let Some(source) = self.graph.bundle.as_ref().and_then(|bundle| bundle.source(file)) {
+            return Ok(Ok(source));
+        }
         self.world.will_import(file, shown);
         if let Some(unsaved) = self.graph.unsaved.get(file) {
             return Ok(Ok(Source::new(shown, unsaved.text())));

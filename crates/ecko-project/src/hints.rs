@@ -4,24 +4,48 @@ use std::path::Path;
 
 use ecko_syntax::ast::ImportPath;
 
-/// A hint for an import that failed with `message`. It does not look at the disk, which the importer
-/// may have no right to read.
-pub(super) fn import_meant(path: &ImportPath, on_offer: &[&str], message: &str) -> Option<String> {
-    match path {
-        ImportPath::File(file) if Path::new(file.as_str()).extension().is_none() => {
-            Some(format!("a path includes its ending: `import \"{file}.ecko\"`"))
-        }
-        ImportPath::Named(name)
-            if !path.is_standard() && message.starts_with("No module called") =>
-        {
-            Some(if on_offer.contains(&format!("std.{name}").as_str()) {
-                format!("did you mean `import std.{name}`?")
-            } else {
-                let file = name.replace(".", "/");
-                format!("a file of your own is imported by its path: `import \"./{file}.ecko\"`")
-            })
-        }
-        _ => None,
+/// Why an import leads nowhere.
+pub(super) enum Unresolved {
+    /// No manifest lists a package of that name.
+    Unlisted(String),
+    /// One does, but the package has not been fetched.
+    NotVendored(String),
+    Other(String),
+}
+
+impl From<String> for Unresolved {
+    fn from(message: String) -> Unresolved {
+        Unresolved::Other(message)
+    }
+}
+
+impl Unresolved {
+    /// The message, and a hint. This does not look at the disk, which the importer may have no right
+    /// to read.
+    pub fn explain(self, path: &ImportPath, on_offer: &[&str]) -> (String, Option<String>) {
+        let written = path.written();
+        let hint = match (&self, path) {
+            (Unresolved::Unlisted(_), _) if on_offer.contains(&&*format!("std.{written}")) => {
+                Some(format!("did you mean `import std.{written}`?"))
+            }
+            (Unresolved::Unlisted(_), _) => {
+                let file = written.replace('.', "/");
+                Some(format!(
+                    "a file of your own is imported by its path: `import \"./{file}.ecko\"`"
+                ))
+            }
+            (Unresolved::NotVendored(_), _) => {
+                Some("`ecko install` fetches the packages that ecko.json lists".to_owned())
+            }
+            (_, ImportPath::File(_)) if Path::new(written).extension().is_none() => {
+                Some(format!("a path includes its ending: `import \"{written}.ecko\"`"))
+            }
+            _ => None,
+        };
+        let (Unresolved::Unlisted(message)
+        | Unresolved::NotVendored(message)
+        | Unresolved::Other(message)) = self;
+        (message, hint)
     }
 }
 

@@ -4,9 +4,11 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::manifest::Dependency;
+use crate::bundle::Link;
+use crate::hints::Unresolved;
+use crate::manifest::ENTRYPOINT;
 use crate::paths::resolve_from;
-use crate::{Capability, Grants, MANIFEST, Manifest, resolve_path};
+use crate::{Capability, Grants, MANIFEST, Manifest, Provenance, resolve_path};
 
 /// A vendored package.
 pub(super) struct Package {
@@ -90,7 +92,11 @@ impl Home {
     }
 
     /// The home of `import name`. The manifests that it consults are added to `read`.
-    pub(super) fn of_package(&self, name: &str, read: &mut Vec<PathBuf>) -> Result<Home, String> {
+    pub(super) fn of_package(
+        &self,
+        name: &str,
+        read: &mut Vec<PathBuf>,
+    ) -> Result<Home, Unresolved> {
         let mut manifest = None;
         for directory in resolve(self.directory())?.ancestors() {
             let readable = self.may_read(&resolve(&directory.join(MANIFEST))?);
@@ -100,7 +106,9 @@ impl Home {
             }
         }
         let manifest = manifest.ok_or_else(|| {
-            format!("No module called '{name}' - there is no ecko.json to list it in")
+            Unresolved::Unlisted(format!(
+                "No module called '{name}' - there is no ecko.json to list it in"
+            ))
         })?;
         read.push(manifest.path());
         let unlisted = || {
@@ -109,9 +117,13 @@ impl Home {
                 manifest.path().display()
             )
         };
-        let dependency = manifest.dependency(name)?.ok_or_else(unlisted)?;
-        let grants = self.grants_for(name, &dependency, &manifest)?;
-        let package = self.find_vendored(name, &dependency.path, &manifest)?;
+        let dependency =
+            manifest.dependency(name)?.ok_or_else(|| Unresolved::Unlisted(unlisted()))?;
+        let grants = self.grants_for(name, &dependency.grant, manifest.directory())?;
+        let package = match &dependency.provenance {
+            Provenance::Vendored { path, .. } => self.find_vendored(name, path, &manifest)?,
+            Provenance::Local(directory) => self.find_local(name, directory, &manifest)?,
+        };
 
         let inside = |file: &str| {
             let outside = || format!("package '{name}' points outside itself with '{file}'");
@@ -122,14 +134,14 @@ impl Home {
         inside(MANIFEST)?;
         let own = Manifest::read(&package.root)?;
         read.extend(own.as_ref().map(Manifest::path));
-        let field = |key| own.as_ref().map_or(Ok(None), |own| own.text(key));
-        if let Some(module) = field("module")?.filter(|module| *module != dependency.path) {
+        let module = own.as_ref().map_or(Ok(None), |own| own.text("module"))?;
+        if let Some((module, path)) = module.zip(dependency.path()).filter(|(a, b)| a != b) {
             return Err(format!(
-                "package '{name}' calls itself '{module}', but is vendored as '{}'",
-                dependency.path
-            ));
+                "package '{name}' calls itself '{module}', but is vendored as '{path}'"
+            )
+            .into());
         }
-        let file = inside(field("entrypoint")?.unwrap_or("main.ecko"))?;
+        let file = inside(own.as_ref().map_or(Ok(ENTRYPOINT), Manifest::entrypoint)?)?;
         Ok(Home {
             shown: relative_to_working_directory(&file),
             file: Some(file),
@@ -138,32 +150,58 @@ impl Home {
         })
     }
 
+    /// The home of what an import called `name` leads to in a bundle.
+    pub(super) fn of_link(&self, name: &str, link: &Link) -> Result<Home, String> {
+        let home = Home { shown: link.file.clone(), file: Some(link.file.clone()), ..self.clone() };
+        let Some((grant, directory)) = &link.granted else { return Ok(home) };
+        let package = Some(Rc::new(Package { root: PathBuf::new(), vendors: Vec::new() }));
+        Ok(Home { grants: self.grants_for(name, grant, directory)?, package, ..home })
+    }
+
+    /// Where a dependency of `manifest` is looked for, and then its own dependencies.
+    fn vendors(&self, manifest: &Manifest) -> Vec<PathBuf> {
+        let inherited = self.package.iter().flat_map(|package| package.vendors.clone());
+        [manifest.directory().join("vendor")].into_iter().chain(inherited).collect()
+    }
+
+    fn find_local(&self, name: &str, path: &str, manifest: &Manifest) -> Result<Package, String> {
+        let root = resolve(&manifest.directory().join(path))?;
+        self.may_read(&root)?;
+        if !root.is_dir() {
+            return Err(format!(
+                "the folder of package '{name}' does not exist: {}",
+                root.display()
+            ));
+        }
+        Ok(Package { root, vendors: self.vendors(manifest) })
+    }
+
     fn find_vendored(
         &self,
         name: &str,
         path: &str,
         manifest: &Manifest,
-    ) -> Result<Package, String> {
+    ) -> Result<Package, Unresolved> {
         if path.is_empty()
             || !Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
         {
             return Err(format!(
                 "the path of dependency '{name}' must stay inside vendor/, but is '{path}'"
-            ));
+            )
+            .into());
         }
-        let own = manifest.directory.join("vendor");
-        let vendors: Vec<_> = [own.clone()]
-            .into_iter()
-            .chain(self.package.iter().flat_map(|it| it.vendors.clone()))
-            .collect();
+        let vendors = self.vendors(manifest);
+        let own = &vendors[0];
         let missing = || {
             format!("package '{name}' is not vendored: {} does not exist", own.join(path).display())
         };
-        let vendor =
-            vendors.iter().find(|vendor| vendor.join(path).is_dir()).ok_or_else(missing)?;
+        let vendor = vendors
+            .iter()
+            .find(|vendor| vendor.join(path).is_dir())
+            .ok_or_else(|| Unresolved::NotVendored(missing()))?;
         let root = resolve(&vendor.join(path))?;
         // A link could lead anywhere, so it takes the right to read there.
-        if *vendor == own || !root.starts_with(vendor) {
+        if vendor == own || !root.starts_with(vendor) {
             self.may_read(&root)?;
         }
         Ok(Package { root, vendors })
@@ -172,12 +210,12 @@ impl Home {
     fn grants_for(
         &self,
         name: &str,
-        dependency: &Dependency,
-        manifest: &Manifest,
+        granted: &[String],
+        root: &Path,
     ) -> Result<Arc<Grants>, String> {
         let mut grants = Grants::default();
         grants.package = Some(name.to_owned());
-        for grant in &dependency.grant {
+        for grant in granted {
             let fault = |fault: &str| format!("can't grant '{grant}' to '{name}': {fault}");
             let named = Capability::ALL.into_iter().find_map(|capability| {
                 let rest = grant.strip_prefix(capability.name())?;
@@ -192,7 +230,7 @@ impl Home {
                     capability @ (Capability::FsRead | Capability::FsWrite),
                     Some(directory),
                 )) => {
-                    let directory = resolve(&manifest.directory.join(directory))?;
+                    let directory = resolve(&root.join(directory))?;
                     if self.grants.require(capability).is_ok() {
                         self.grants
                             .require_path(capability, &directory)

@@ -5,6 +5,8 @@
 
 #![warn(missing_docs)]
 
+mod bundle;
+pub mod docs;
 mod environment;
 mod grants;
 mod graph;
@@ -16,9 +18,10 @@ mod paths;
 mod read;
 mod world;
 
+pub use self::bundle::Bundle;
 pub use self::grants::{Capability, Denial, Grants};
 pub use self::graph::{Entry, Graph, Purpose};
-pub use self::manifest::{MANIFEST, Manifest};
+pub use self::manifest::{Dependency, MANIFEST, Manifest, Provenance};
 pub use self::module::{Import, Module, Origin, Syntax};
 pub use self::paths::{MOST_LINKS, resolve_path};
 pub use self::read::{Unreadable, read_source};

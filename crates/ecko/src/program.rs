@@ -1,8 +1,9 @@
 //! The settings that a program takes from its manifest and the environment.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use ecko_project::Manifest;
+use ecko_project::{Bundle, Manifest};
 
 use crate::{Builder, Diagnostic, Error, Result};
 
@@ -17,21 +18,44 @@ const RENAMED: [(&str, &str); 8] = [
     ("ECKO_TRACE", "ECKO_AI_TRACE"),
 ];
 
+fn refuse(message: String) -> Error {
+    Error::setup(Diagnostic::error(message))
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|error| refuse(error.to_string()))
+}
+
 impl Builder {
     /// Sets the engine up to run `entry` as the `ecko` command does: the `environment` of the
     /// nearest `ecko.json` fills in unset variables, and `ECKO_LIMIT_*` variables set the limits.
     /// The process's own variables count only if [`Capability::Env`](crate::Capability::Env) has
     /// been granted. With no `entry` there is no manifest: one that merely lies in the working
     /// directory could send model calls, and the user's key, anywhere.
-    pub fn program(mut self, entry: Option<&Path>) -> Result<Builder> {
-        let refuse = |message: String| Error::setup(Diagnostic::error(message));
-        let entry = entry
-            .map(std::path::absolute)
-            .transpose()
-            .map_err(|error| refuse(error.to_string()))?;
-        if let Some(manifest) =
-            entry.as_deref().map_or(Ok(None), Manifest::nearest).map_err(refuse)?
-        {
+    pub fn program(self, entry: Option<&Path>) -> Result<Builder> {
+        let entry = entry.map(absolute).transpose()?;
+        let manifest = entry.as_deref().map_or(Ok(None), Manifest::nearest).map_err(refuse)?;
+        self.governed_by(manifest, entry)
+    }
+
+    /// [`Builder::program`] for a built program, whose imports and manifest come from `bundle`.
+    /// `embedded` is the folder with its embedded files.
+    #[doc(hidden)]
+    pub fn bundle(mut self, bundle: Arc<Bundle>, embedded: Option<PathBuf>) -> Result<Builder> {
+        let manifest = bundle.manifest.as_ref().map(|text| Manifest::parse(Path::new(""), text));
+        let entry = absolute(&bundle.entry)?;
+        self.process.built =
+            Some(ecko_stdlib::Built { defaults: bundle.defaults.clone(), embedded });
+        self.loader.graph.bundle = Some(bundle);
+        self.governed_by(manifest.transpose().map_err(refuse)?, Some(entry))
+    }
+
+    fn governed_by(
+        mut self,
+        manifest: Option<Manifest>,
+        entry: Option<PathBuf>,
+    ) -> Result<Builder> {
+        if let Some(manifest) = manifest {
             self.process.prices = ecko_stdlib::ai::Prices::read(manifest.prices());
             for (name, value) in manifest.environment().map_err(refuse)? {
                 if self.process.variable(name).is_none() {

@@ -119,6 +119,8 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
     // A link or `..` may lead out of a scoped grant at any step. What lies there is left out.
     let allowed =
         |path: &str| Place::read(vm, "fs.glob", or_here(path)).ok().map(|place| place.path);
+    let process = vm.runtime().state::<crate::Process>();
+    let on_disk = |path: &str| process.embedded(&to_path(path)).unwrap_or_else(|| to_path(path));
     let names = |path: &str| match allowed(path).map(|real| sorted_names(&real)) {
         Some(Err(error)) if error.kind() == io::ErrorKind::PermissionDenied => {
             Err(file_failure(vm, "fs.glob", or_here(path), &error))
@@ -136,7 +138,7 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
             vm.runtime().reserve_growth(paths.len() * size_of::<String>(), 0)?;
             if part == "**" {
                 for below in names(&path)?.iter().map(|name| child(&path, name)) {
-                    if fs::symlink_metadata(to_path(&below)).is_ok_and(|found| found.is_dir()) {
+                    if fs::symlink_metadata(on_disk(&below)).is_ok_and(|found| found.is_dir()) {
                         pending.push(below.clone());
                     }
                     paths.extend(is_last.then_some(below));
@@ -151,7 +153,7 @@ fn glob(vm: &mut Vm, pattern: &str) -> Result<List> {
         }
     }
     let is_there = |path: &String| {
-        let real = to_path(path);
+        let real = on_disk(path);
         allowed(path).is_some()
             && fs::symlink_metadata(&real).is_ok()
             && (!pattern.ends_with(is_separator) || real.is_dir())

@@ -16,6 +16,8 @@ mod packages;
 mod project;
 mod runner;
 mod search;
+#[cfg(unix)]
+mod shipping;
 mod suite;
 mod system;
 mod tasks;

@@ -11,7 +11,7 @@ fn a_wrong_command_names_the_right_one() {
         ("src/shop", "did you mean `ecko src/shop.ecko`?"),
         ("src", "`ecko test src`"),
         ("run src/shop.ecko", "`ecko FILE`"),
-        ("install heap", "does not fetch"),
+        ("add heap", "`ecko get`"),
         ("--trace test", "`ecko test` comes first, and has options of its own"),
         ("test --record", "`ecko --record FILE`"),
         ("check -", "name a file"),

@@ -46,7 +46,7 @@ impl Sources {
 #[derive(Default)]
 pub(crate) struct Loader {
     pub(crate) sources: Sources,
-    graph: Graph,
+    pub(crate) graph: Graph,
     /// Whether the entry's top-level names go when it ends.
     pub(crate) forgets: bool,
 }

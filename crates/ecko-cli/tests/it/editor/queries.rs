@@ -72,7 +72,7 @@ fn hover_shows_declarations_and_their_docs() {
     let mut hover = |marked: &str| {
         client.ask_at("hover", marked)["contents"]["value"].as_str().unwrap_or_default().to_owned()
     };
-    let area = "```ecko\nfn area(side: Int) -> Int\n```\n\nThe area of a square 😀.\n```ecko\narea(2)\n```";
+    let area = "```ecko\nfn area(side: Int) -> Int\n```\n\nThe area of a square 😀.\n\n```ecko\narea(2)\n```";
     assert_eq!(hover("import \"lib/shapes.ecko\"\nprint(\"😀\", shapes.ar‸ea(1))"), area);
     assert_eq!(hover("import \"all.ecko\" { size }\nsi‸ze(1"), area);
     assert_eq!(hover("import \"lib/sh‸apes.ecko\""), "```ecko\nshapes.ecko\n```\n\nPlane figures.");
