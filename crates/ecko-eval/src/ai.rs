@@ -1,6 +1,7 @@
 //! Where the evaluator hands over to whatever answers `ai`.
 
-use crate::{Declared, Result, Type, Value, Variant, Vm};
+use crate::sync::Cell;
+use crate::{Declared, Function, Portable, Result, Type, Value, Variant, Vm};
 
 /// An `ai` expression with its operands evaluated. [`Vm::call_site`] is the expression.
 pub struct AiCall {
@@ -61,5 +62,61 @@ impl Variant {
     /// The type that it is a variant of.
     pub fn declared(&self) -> Type {
         Type::Declared(Declared { name: self.type_name.clone(), key: Some(self.type_key) })
+    }
+}
+
+/// A `mut` variable or a cell that a closure has captured, and so can leave something in.
+pub struct Captured(Portable);
+
+impl Captured {
+    /// How far closures that hold closures are followed.
+    const DEPTH: usize = 3;
+
+    /// Those of `function`. Two closures of the same code have theirs in the same order.
+    pub fn of(function: &Function) -> Vec<Captured> {
+        fn collect(function: &Function, depth: usize, found: &mut Vec<Captured>) {
+            for value in function.captures() {
+                match value {
+                    Value::Function(inner) if depth > 0 => collect(inner, depth - 1, found),
+                    _ if matches!(value, Value::Variable(_))
+                        || value.as_object::<Cell>().is_some() =>
+                    {
+                        found.push(Captured(Portable::new(value.clone())));
+                    }
+                    _ => {}
+                }
+            }
+        }
+
+        let mut found = Vec::new();
+        collect(function, Captured::DEPTH, &mut found);
+        found
+    }
+
+    /// Whether both are the same variable or cell.
+    pub fn is(&self, other: &Captured) -> bool {
+        match (&*self.0, &*other.0) {
+            (Value::Variable(own), Value::Variable(other)) => std::ptr::eq(&**own, &**other),
+            (own, other) => own == other,
+        }
+    }
+
+    /// Its value.
+    pub fn get(&self, vm: &mut Vm) -> Result<Value> {
+        match &*self.0 {
+            Value::Variable(variable) => Ok(vm.variables.get(variable)),
+            cell => cell.as_object::<Cell>().expect("it is a variable or a cell").get(vm),
+        }
+    }
+
+    /// Gives it a value.
+    pub fn set(&self, vm: &mut Vm, value: Value) -> Result<()> {
+        match &*self.0 {
+            Value::Variable(variable) => {
+                vm.variables.update(variable, |held| std::mem::replace(held, value));
+                Ok(())
+            }
+            cell => cell.as_object::<Cell>().expect("it is a variable or a cell").set(vm, value),
+        }
     }
 }

@@ -39,7 +39,7 @@ pub use ecko_project::{Capability, Grants};
 pub use ecko_syntax::{Call, Diagnostic, Location, with_stack};
 pub use rust_decimal::Decimal;
 
-pub use self::ai::{AiCall, AiHooks, Attempt, Judgment};
+pub use self::ai::{AiCall, AiHooks, Attempt, Captured, Judgment};
 pub use self::argument::{Argument, Data, Millis, ObjectArgument};
 pub use self::error::{Error, Result, Stop};
 pub use self::heap::{Crosses, Portable, Shared, members_handled};

@@ -55,7 +55,7 @@ pub(super) fn ask(vm: &mut Vm, call: AiCall) -> Result<Value> {
 
 impl Call {
     fn run(self, vm: &mut Vm, pieces: &Pieces) -> Result<Value> {
-        let Call { gate, mut request, mut session, continuation, .. } = self;
+        let Call { gate, mut request, mut session, mut continuation, .. } = self;
         let target = self.output.map(|kind| Target::of_type(vm, &kind)).transpose()?;
         let toolbox = self.tools.map(|tools| Toolbox::new(vm, &tools)).transpose()?;
         request.schema = target.as_ref().map(|target| target.schema.clone());
@@ -76,7 +76,9 @@ impl Call {
             pieces,
         };
         let mut exchange = Exchange::new(request);
-        continuation.iter().for_each(|continuation| continuation.resume(&mut exchange));
+        if let Some(continuation) = &mut continuation {
+            continuation.resume(vm, &mut exchange, question.toolbox.as_ref())?;
+        }
         let value = match self.votes {
             Some(samples) => vote(vm, &question, &mut exchange, samples),
             None => question.answer(vm, &mut exchange),

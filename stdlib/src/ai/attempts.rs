@@ -12,7 +12,9 @@ use ecko_eval::{Attempt, Portable, Result, Value, Vm};
 use parking_lot::Mutex;
 
 use super::exchange::Exchange;
+use super::leavings::Leavings;
 use super::session::Session;
+use super::toolbox::Toolbox;
 use crate::effects::{self, Watch};
 
 /// The attempts at one call of a function. It is a context, so it covers the calls that the body
@@ -56,6 +58,7 @@ struct Made {
     follow_ups: Vec<Message>,
     reply: Option<Message>,
     last_result: Option<Portable>,
+    leavings: Leavings,
     session: Option<Session>,
 }
 
@@ -134,6 +137,7 @@ pub(super) struct Continuation {
     is_ensured: bool,
     carried: usize,
     last_result: Option<Portable>,
+    leavings: Leavings,
 }
 
 impl Continuation {
@@ -149,9 +153,10 @@ impl Continuation {
         let site = vm.call_site().map(|site| (site.source.name().to_owned(), site.span.start));
         let feedback = attempts.state.lock().feedback.clone().filter(|_| is_ensured);
         let earlier = attempts.outwards().find_map(|it| it.claim(&site, &request.prompt));
-        let mut last_result = None;
+        let (mut last_result, mut leavings) = (None, Leavings::default());
         if let Some(earlier) = earlier {
             (request.follow_ups, last_result) = (earlier.follow_ups, earlier.last_result);
+            leavings = earlier.leavings;
             request.follow_ups.extend(earlier.reply.filter(|_| feedback.is_some()));
             if let Some((session, earlier)) = session.zip(earlier.session) {
                 session.continue_from(earlier);
@@ -159,18 +164,30 @@ impl Continuation {
         }
         let carried = request.follow_ups.len();
         request.follow_ups.extend(feedback.map(|why| Message::new(Role::User, why)));
-        Some(Continuation { attempts, site, is_ensured, carried, last_result })
+        Some(Continuation { attempts, site, is_ensured, carried, last_result, leavings })
     }
 
-    pub fn resume(&self, exchange: &mut Exchange) {
+    /// Puts back what the earlier attempt's tools gave and left.
+    pub fn resume(
+        &mut self,
+        vm: &mut Vm,
+        exchange: &mut Exchange,
+        toolbox: Option<&Toolbox>,
+    ) -> Result<()> {
         exchange.carried = self.carried;
         exchange.last_result = self.last_result.as_ref().map(Portable::get);
+        let now = Leavings::begin(vm, toolbox.into_iter().flat_map(Toolbox::functions));
+        let earlier = std::mem::replace(&mut self.leavings, now);
+        self.leavings.take_over(vm, &earlier)
     }
 
     /// Keeps the call for the next attempt, unless that can simply make it anew.
-    pub fn end(self, vm: &Vm, exchange: Exchange, session: Option<Session>) -> Result<()> {
+    pub fn end(mut self, vm: &mut Vm, exchange: Exchange, session: Option<Session>) -> Result<()> {
         if !self.is_ensured && session.is_none() && exchange.rounds().next().is_none() {
             return Ok(());
+        }
+        if exchange.rounds().next().is_some() {
+            self.leavings.end(vm);
         }
         let Exchange { request: Request { prompt, follow_ups, .. }, reply, last_result, .. } =
             exchange;
@@ -179,7 +196,15 @@ impl Continuation {
         let size = size_of::<Made>() + prompt.len() + texts.sum::<usize>();
         let last_result = last_result.map(Portable::new);
         let mut state = self.attempts.state.lock();
-        let made = Made { site: self.site, prompt, follow_ups, reply, last_result, session };
+        let made = Made {
+            site: self.site,
+            prompt,
+            follow_ups,
+            reply,
+            last_result,
+            leavings: self.leavings,
+            session,
+        };
         state.current.calls.push_back(made);
         state.size += size;
         vm.runtime().reserve_working(|| state.size)

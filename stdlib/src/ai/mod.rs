@@ -15,6 +15,7 @@ mod exchange;
 mod files;
 mod gate;
 mod judge;
+mod leavings;
 pub(crate) mod llm;
 mod model;
 mod question;

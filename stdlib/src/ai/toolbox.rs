@@ -56,6 +56,10 @@ impl Toolbox {
         self.0.iter().map(|entry| entry.tool.clone()).collect()
     }
 
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.0.iter().map(|entry| &entry.function)
+    }
+
     /// How to make `call`, or what is wrong with it. JSON Schema allows arguments that it does not
     /// name unless it says otherwise, but with `is_strict` it has to say so.
     pub fn prepare(
