@@ -43,6 +43,8 @@ struct State {
     /// Whether the verdict has been sent. From then on, failures are the file's.
     reported: bool,
     hook: Option<Hook>,
+    /// How many groups lie around the latest hook.
+    hook_depth: usize,
     failed: bool,
     /// Whether it failed in a way that `todo:` does not excuse.
     failed_unexpectedly: bool,
@@ -127,6 +129,18 @@ impl Case {
             self.session.send(&Message::StepStarted(hook));
         }
         (state.hook, state.setback) = (hook, None);
+    }
+
+    /// Notes how many groups lie around the hook that is about to run.
+    pub fn set_hook_depth(&self, depth: usize) {
+        self.state.lock().hook_depth = depth;
+    }
+
+    /// The groups around the `before_all` that is running, if one is.
+    pub fn groups_of_before_all(&self) -> Option<&[String]> {
+        let state = self.state.lock();
+        let is_running = state.hook.is_some_and(|hook| hook.when == When::BeforeAll);
+        is_running.then(|| &self.groups[..state.hook_depth])
     }
 
     pub fn end_step(&self) -> Option<Setback> {

@@ -278,6 +278,7 @@ impl Session {
         (depth, when, function): &(usize, When, Function),
     ) -> Result<Option<Setback>> {
         let hook = Hook { when: *when, in_group: *depth > 0 };
+        case.set_hook_depth(*depth);
         let result =
             step(vm, case, Some(hook), self.settings.timeout_ms, |vm| vm.call(function, []));
         match (when, Case::file(vm)) {

@@ -104,16 +104,25 @@ fn look_up(
     name: Option<&str>,
     actual: &Snapshot,
 ) -> Result<Option<Option<Snapshot>>, String> {
-    let series = &Series {
-        case: full_name(&case.groups, &case.declared.name),
-        occurrence: case.position.occurrence,
-        name: name.map(str::to_owned),
-    };
+    let name = name.map(str::to_owned);
     let album = case.session.album();
     let mut album = album.lock();
-    let is_in_order = album.is_in_order(vm, series);
     let snapshots = case.session.open_snapshots(&mut album)?;
-    let stored = snapshots.next(series, case.position.follows_namesakes).cloned();
+    // A `before_all` runs for whichever case is chosen first. Older files have its snapshots there.
+    let of_hook = case.groups_of_before_all().map(|groups| Series {
+        case: full_name(groups, "(before_all)"),
+        occurrence: 1,
+        name: name.clone(),
+    });
+    let of_hook = of_hook.filter(|series| case.session.settings.update || snapshots.has(series));
+    let follows_namesakes = of_hook.is_some() || case.position.follows_namesakes;
+    let series = &of_hook.unwrap_or_else(|| Series {
+        case: full_name(&case.groups, &case.declared.name),
+        occurrence: case.position.occurrence,
+        name,
+    });
+    let stored = snapshots.next(series, follows_namesakes).cloned();
+    let is_in_order = album.is_in_order(vm, series);
     let is_equal = stored.as_ref() == Some(actual);
     if !is_equal && !is_in_order {
         return Err(
@@ -124,7 +133,7 @@ fn look_up(
     }
     // What a known failure gives is known to be wrong.
     if case.session.settings.update && case.todo.is_none() {
-        snapshots.update(series, actual.clone());
+        case.session.open_snapshots(&mut album)?.update(series, actual.clone());
         return Ok(None);
     }
     Ok((!is_equal).then_some(stored))

@@ -82,6 +82,13 @@ impl Snapshots {
         })
     }
 
+    /// Whether the first snapshot of `series` is stored.
+    pub fn has(&self, series: &Series) -> bool {
+        [series.plain_heading(1), series.own_heading(1)]
+            .iter()
+            .any(|it| self.stored.contains_key(it))
+    }
+
     /// Moves on to the next snapshot of `series`, and gives it if it is stored. `follows_namesakes`
     /// says that every earlier case of the same name has run and passed.
     pub fn next(&mut self, series: &Series, follows_namesakes: bool) -> Option<&Snapshot> {

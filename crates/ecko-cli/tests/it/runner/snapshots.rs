@@ -74,6 +74,21 @@ fn cases_with_one_name_keep_their_snapshots_apart() {
 }
 
 #[test]
+fn the_snapshot_of_a_before_all_is_no_cases() {
+    let project = Project::with(
+        r#"test.before_all(fn() test.snapshot("set up"))
+        test.case("one", fn() test.snapshot(1))
+        test.group("g", fn() test.case("two", fn() test.snapshot(2)))"#,
+    );
+    let released = "## g > two (1)\n: 2\n## one (1)\n| set up\n## one (2)\n: 1\n";
+    project.write(SNAPSHOTS, &format!("# Ecko snapshots, format 1\n{released}"));
+    project.test(&[]).exits(0);
+    project.test(&["--update"]).exits(0);
+    project.test(&["--filter", "two"]).exits(0);
+    project.test(&["--filter", "two", "--update"]).exits(0).lacks("written");
+}
+
+#[test]
 fn a_known_failure_neither_stores_nor_loses_a_snapshot() {
     let known = r#"test.case("a", fn() test.snapshot("wrong"), todo: "bug")"#;
     let project = Project::with(known);
