@@ -28,6 +28,7 @@ pub(crate) fn string_argument<'a>(function: &str, what: &str, value: &'a Value) 
 }
 
 /// For something that Ecko has and this implementation lacks.
+#[cfg(feature = "net")]
 pub(crate) fn unavailable(name: &str) -> Result<()> {
     Err(Error::bug(format!("{name} is not available in this implementation yet")))
 }

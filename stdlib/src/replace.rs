@@ -18,6 +18,10 @@ const LARGEST_BACKUP: u64 = 256 << 20;
 /// The regular file that writing to `path` reaches or would create, with the links at its end
 /// followed. `None` for anything else, such as a device, `/dev/stdout` or a setting of the kernel's.
 pub(crate) fn regular_target(path: &Path) -> Option<PathBuf> {
+    // The system may refuse to follow a link, as another user's in /tmp, and that has to stand.
+    if fs::metadata(path).is_err_and(|error| error.kind() != ErrorKind::NotFound) {
+        return None;
+    }
     let mut path = std::path::absolute(path).ok()?;
     for _ in 0..=MOST_LINKS {
         let folder = fs::canonicalize(path.parent()?).ok()?;
@@ -39,8 +43,10 @@ pub(crate) fn replace(
     contents: &mut (impl Read + Seek),
     permissions: Option<Permissions>,
 ) -> io::Result<()> {
-    // Opened even if it is never written, so that a read-only file is refused.
-    let mut old = match File::options().write(true).open(target) {
+    // Opened even if it is never written, so that a read-only file is refused. And with `create`, on
+    // which Linux refuses a file that another user has put in /tmp.
+    let opened = File::options().write(true).create(target.exists()).truncate(false).open(target);
+    let mut old = match opened {
         Ok(old) => old,
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let mut draft = draft_beside(target, permissions.is_some())?;

@@ -4,11 +4,13 @@ use std::io::Cursor;
 
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::imageops::{self, FilterType::Lanczos3};
 use image::{
     DynamicImage, ImageDecoder, ImageEncoder, ImageError, ImageFormat, ImageReader, Limits, Rgb,
     RgbImage,
 };
 
+const OPAQUE: u32 = u16::MAX as u32;
 const JPEG_QUALITY: u8 = 90;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,6 +74,13 @@ fn has_its_end(jpeg: &[u8]) -> bool {
     memchr::memmem::find(rest, b"\xFF\xD9").is_some()
 }
 
+/// Changes each colour of each pixel, given its alpha.
+fn weigh(samples: &mut [u16], change: fn(u32, u32) -> u32) {
+    for [parts @ .., alpha] in samples.as_chunks_mut::<4>().0 {
+        *parts = parts.map(|part| change(part.into(), (*alpha).into()) as u16);
+    }
+}
+
 impl Pixels {
     /// Refuses, from the header alone, what would take more than `most` bytes.
     pub(super) fn decode(bytes: &[u8], most: usize) -> Result<Pixels, Fault> {
@@ -93,14 +102,33 @@ impl Pixels {
     }
 
     pub(super) fn resize(&mut self, width: u32, height: u32, most: usize) -> Result<(), Fault> {
+        let color = self.image.color();
+        let depth = if color.has_alpha() { 8 } else { color.bytes_per_pixel() };
+        let fits = |width: u32, height: u32, depth: u8| {
+            u128::from(width) * u128::from(height) * u128::from(depth) <= most as u128
+        };
+        let (old_width, old_height) = (self.image.width(), self.image.height());
         // It is scaled one way first, into four floats for each pixel.
-        let between = u64::from(self.image.width()) * u64::from(height);
-        let size = (u64::from(width) * u64::from(height))
-            .saturating_mul(self.image.color().bytes_per_pixel().into());
-        if size.max(between.saturating_mul(16)) > most as u64 {
+        if !(fits(old_width, old_height, depth)
+            && fits(old_width, height, 16)
+            && fits(width, height, depth))
+        {
             return Err(Fault::TooLarge);
         }
-        self.image = self.image.resize_exact(width, height, image::imageops::FilterType::Lanczos3);
+        if !color.has_alpha() {
+            self.image = self.image.resize_exact(width, height, Lanczos3);
+            return Ok(());
+        }
+        // Colours are weighted by their alpha meanwhile, or the black under transparent pixels would
+        // darken every edge.
+        let mut source = self.image.to_rgba16();
+        weigh(&mut source, |part, alpha| part * alpha / OPAQUE);
+        let mut scaled = imageops::resize(&source, width, height, Lanczos3);
+        weigh(&mut scaled, |part, alpha| (part * OPAQUE / alpha.max(1)).min(OPAQUE));
+        self.image = scaled.into();
+        if color.bytes_per_pixel() == color.channel_count() {
+            self.image = self.image.to_rgba8().into();
+        }
         Ok(())
     }
 

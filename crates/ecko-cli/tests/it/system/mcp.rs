@@ -20,7 +20,7 @@ const SERVER: &str = r#"
         let message = json_decode(line)
         if message.method == "notifications/cancelled" { write_file("cancelled", "") }
         match get(get(message, "params"), "name") {
-            "hang" => null
+            "hang" => write_file("hanging", "")
             "crash" => error("out of luck")
             _ => if has(message, "id") { print(json_encode(answer(message, mode != "old"))) }
         }
@@ -46,12 +46,15 @@ fn either_revision_lists_calls_and_cancels() {
             "tools = mcp.tools(start())
             print(map(tools, fn(tool) tool.name), pmap(0..3, fn(n) tools[0].call({ text: string(n) })))
             server = start()
-            print(try { with_timeout(200, fn() mcp.call(server, 'hang')) } catch (e) { e.kind })
+            call = (async fn() mcp.call(server, 'hang'))()
+            while not fs.exists('hanging') { sleep(1) }
+            cancel(call)
+            print(try { await call } catch (e) { e.kind })
             while not fs.exists('cancelled') { sleep(1) }
             print(len(mcp.call(server, 'text.echo', { text: 'x' * 1_000_000 })))
             print(try { mcp.call(server, 'crash') } catch (e) { [e.kind, 'out of luck' in e.message] })",
         );
-        assert_eq!(project.run(), "[text.echo, fail] [0, 1, 2]\ntimeout\n1000000\n[mcp, true]\n");
+        assert_eq!(project.run(), "[text.echo, fail] [0, 1, 2]\ncancelled\n1000000\n[mcp, true]\n");
     }
 }
 
