@@ -111,7 +111,12 @@ fn on_own_thread<T: Send + 'static>(
     let mailbox = Arc::new(Mailbox { news, waiters: Waiters::default() });
     // The mailbox goes when the script stops waiting.
     let address = Arc::downgrade(&mailbox);
+    let watcher = vm.watcher();
     let run = move || {
+        // Time may have run out while the thread started. The script has then been woken already.
+        if watcher.must_stop() {
+            return;
+        }
         let listener = |piece: &str| {
             let Some(mailbox) = address.upgrade() else { return ControlFlow::Break(()) };
             mailbox.news.lock().heard_at = Instant::now();

@@ -264,16 +264,17 @@ fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
     let mut seen = HashTable::<(u64, &Value)>::new();
     let mut kept = List::new();
     for item in items.iter() {
-        checkpoint()?;
         let hash = hasher.hash_one(item);
-        let same = |seen: &(u64, &Value)| seen.0 == hash && seen.1 == item;
+        // A reason to stop lasts, so the checkpoint finds it again.
+        let same = |seen: &(u64, &Value)| seen.0 == hash && seen.1.equals(item).unwrap_or(true);
         if let Entry::Vacant(vacant) = seen.entry(hash, same, |seen| seen.0) {
             // What holds a NaN equals nothing, and would only lengthen later searches.
-            if item.eq(item) {
+            if item.equals(item)? {
                 vacant.insert((hash, item));
             }
             kept.push(item.clone());
         }
+        checkpoint()?;
     }
     Ok(kept)
 }

@@ -13,6 +13,7 @@ mod many_calls;
 mod programs;
 mod runner;
 mod startup;
+mod tasks;
 mod watch;
 
 use anyhow::Result;
@@ -30,6 +31,8 @@ pub enum Suite {
     Startup,
     /// How time grows from 100,000 to 1,000,000 items, and `pmap` beside `map`
     Costs,
+    /// Short tasks and cycles, beside CPython
+    Tasks,
     /// Checking 10,000 lines, beside CPython's `compile`
     Frontend,
     /// The test runner beside `bun test`, and its discovery beside `find`
@@ -57,6 +60,7 @@ impl Suite {
             Suite::Annotations => annotations::run(bench),
             Suite::Startup => startup::run(bench),
             Suite::Costs => costs::run(bench),
+            Suite::Tasks => tasks::run(bench),
             Suite::Frontend => frontend::run(bench),
             Suite::Runner => runner::run(bench),
             Suite::Watch => watch::run(bench),

@@ -64,7 +64,7 @@ pub(crate) fn range(
 ) -> Result<crate::List> {
     let ints = Stepped::new(start, end, step)?;
     crate::Seq::check_listable(ints.len, vm.runtime())?;
-    Ok(ints.iter().collect())
+    crate::List::try_collect(ints.len, ints.iter())
 }
 
 /// The ints that `range` gives.

@@ -90,13 +90,11 @@ fn multiply(left: &Value, right: &Value, runtime: &Runtime) -> Result<Value> {
         (Value::List(list), Value::Int(times)) => {
             let len = list.len().saturating_mul((*times).max(0) as usize);
             runtime.reserve_items(len)?;
-            let mut repeated = List::with_capacity(len);
-            match &**list {
-                [item] => (0..len).for_each(|_| repeated.push(item.clone())),
-                items => (0..len.checked_div(items.len()).unwrap_or(0))
-                    .for_each(|_| repeated.extend_from_slice(items)),
-            }
-            Ok(repeated.into())
+            let repeated = match &**list {
+                [item] => List::try_collect(len, std::iter::repeat(item).cloned()),
+                items => List::try_collect(len, items.iter().cycle().cloned()),
+            };
+            repeated.map(Value::List)
         }
         _ => numeric::<quick::Multiply>(left, right),
     }

@@ -8,6 +8,7 @@ mod alarm;
 mod timer;
 mod watch;
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use self::alarm::RAISED;
@@ -96,6 +97,13 @@ impl Vm {
     #[inline]
     pub fn check_in_time(&self) -> Result<()> {
         if self.watch.next_deadline().is_some() { self.watch.look() } else { self.checkpoint() }
+    }
+
+    /// Whether there is a deadline, or a host that may interrupt.
+    #[inline]
+    pub(crate) fn may_be_stopped(&self) -> bool {
+        self.watch.next_deadline().is_some()
+            || self.runtime.is_interruptible.load(Ordering::Relaxed)
     }
 
     /// The time until the nearest deadline, which a blocking call should not wait past.

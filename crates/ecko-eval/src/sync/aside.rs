@@ -32,7 +32,10 @@ impl Value {
             Value::Str(text) => text.len() >= MANY_BYTES,
             Value::Bytes(bytes) => bytes.len() >= MANY_BYTES,
             Value::Int(size) => *size >= MANY_BYTES as i64,
-            Value::List(list) => list.len() >= MANY_MEMBERS,
+            Value::List(list) => {
+                let bytes = list.iter().filter_map(Value::as_str).map(str::len);
+                list.len() >= MANY_MEMBERS || bytes.sum::<usize>() >= 16 * MANY_BYTES
+            }
             Value::Map(map) => map.len() >= MANY_MEMBERS,
             Value::Range(range) => range.len() >= MANY_MEMBERS,
             _ => false,
@@ -50,9 +53,7 @@ impl Vm {
         is_long: impl FnOnce(&[Value]) -> bool,
         work: impl FnOnce(&mut Vm, &mut [Value]) -> Result<Value> + Send + 'static,
     ) -> Result<Value> {
-        let may_be_stopped = self.watch.next_deadline().is_some()
-            || self.runtime.is_interruptible.load(Ordering::Relaxed);
-        if may_be_stopped && is_long(values) {
+        if self.may_be_stopped() && is_long(values) {
             std::hint::cold_path();
             return self.queueing(|vm| vm.run_aside(values, Box::new(work)));
         }
@@ -77,7 +78,7 @@ impl Vm {
             own_asides.running.fetch_sub(1, Ordering::SeqCst);
             own_asides.waiters.wake_all();
         };
-        self.runtime.scheduler.submit(&self.runtime, Box::new(job));
+        self.runtime.scheduler.submit(&self.runtime, None, Box::new(job));
         let result = self.wait_until(&[&asides.waiters], None, || outcome.lock().take())?;
         result.expect("there is no timeout").into_inner()
     }

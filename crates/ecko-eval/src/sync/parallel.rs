@@ -123,7 +123,7 @@ impl Crew {
             }
             own.stand_ins.fetch_sub(1, Ordering::Relaxed);
         };
-        runtime.scheduler.submit(runtime, Box::new(stand_in));
+        runtime.scheduler.submit(runtime, None, Box::new(stand_in));
     }
 
     /// Joins, unless the work is over. A stand-in comes with its worker, and with a task's slot.

@@ -38,8 +38,12 @@ struct State {
 }
 
 impl Roster {
-    /// Gives the number to [leave](Roster::leave) with.
-    pub(super) fn enrol(&self, task: &Arc<Task>, limit: Option<usize>) -> Result<u64> {
+    /// Adds the task that `make` makes of its number.
+    pub(super) fn enrol(
+        &self,
+        limit: Option<usize>,
+        make: impl FnOnce(u64) -> Task,
+    ) -> Result<Arc<Task>> {
         let mut state = self.state.lock();
         if let Some(limit) = limit.filter(|&limit| state.unfinished >= limit) {
             let message = format!("task limit exceeded: {limit} tasks have not finished");
@@ -48,8 +52,9 @@ impl Roster {
         state.unfinished += 1;
         state.started += 1;
         let number = state.started;
-        state.tasks.insert(number, Arc::downgrade(task));
-        Ok(number)
+        let task = Arc::new(make(number));
+        state.tasks.insert(number, Arc::downgrade(&task));
+        Ok(task)
     }
 
     /// Called just before a task's result can be seen, so that its awaiter may start another.

@@ -31,7 +31,8 @@ pub(crate) struct Scheduler {
 
 #[derive(Default)]
 struct State {
-    queue: VecDeque<Job>,
+    /// Each with the number of its task, if it is one.
+    queue: VecDeque<(Option<u64>, Job)>,
     running: usize,
     resuming: usize,
     threads: usize,
@@ -64,10 +65,27 @@ impl Drop for Dependent {
 }
 
 impl Scheduler {
-    pub(super) fn submit(&self, runtime: &Arc<Runtime>, job: Job) {
+    pub(super) fn submit(&self, runtime: &Arc<Runtime>, task: Option<u64>, job: Job) {
         let mut state = self.state.lock();
-        state.queue.push_back(job);
+        state.queue.push_back((task, job));
         self.dispatch(runtime, &mut state);
+    }
+
+    /// Runs the job of `task` on the calling thread, if that is the next to begin.
+    pub(super) fn run_here(&self, runtime: &Arc<Runtime>, task: u64) {
+        let mut state = self.state.lock();
+        if state.can_begin_job(runtime) && state.queue[0].0 == Some(task) {
+            self.run_next(runtime, &mut state);
+            self.dispatch(runtime, &mut state);
+        }
+    }
+
+    fn run_next(&self, runtime: &Arc<Runtime>, state: &mut MutexGuard<State>) {
+        let (_, job) = state.queue.pop_front().expect("the queue is not empty");
+        state.running += 1;
+        self.dispatch(runtime, state);
+        MutexGuard::unlocked(state, || Runtime::charge(Some(runtime), || job(Ok(()))));
+        state.running -= 1;
     }
 
     /// Hands a free slot to a job that is resuming, and calls a thread for the queue.
@@ -79,12 +97,12 @@ impl Scheduler {
             return;
         }
         state.is_thread_coming = self.job_queued.notify_one() || start_thread(runtime, state);
-        if !state.is_thread_coming && state.dependent == state.threads {
+        if !state.is_thread_coming && state.dependent >= state.threads {
             // No thread will ever finish its job and come for these.
             let error = state.out_of_threads();
             let jobs = std::mem::take(&mut state.queue);
             MutexGuard::unlocked(state, || {
-                jobs.into_iter().for_each(|job| job(Err(error.clone())))
+                jobs.into_iter().for_each(|(_, job)| job(Err(error.clone())))
             });
         }
     }
@@ -95,11 +113,7 @@ impl Scheduler {
         while !has_lingered || state.can_begin_job(runtime) {
             state.is_thread_coming = false;
             while state.can_begin_job(runtime) {
-                let job = state.queue.pop_front().expect("the queue is not empty");
-                state.running += 1;
-                self.dispatch(runtime, &mut state);
-                MutexGuard::unlocked(&mut state, || Runtime::charge(Some(runtime), || job(Ok(()))));
-                state.running -= 1;
+                self.run_next(runtime, &mut state);
                 if state.resuming > 0 {
                     self.slot_freed.notify_one();
                 }
@@ -130,7 +144,7 @@ impl Scheduler {
     /// Lets the calling job wait for other work, unless that would leave the queue no thread.
     pub(super) fn depend(&self, runtime: &Arc<Runtime>) -> Result<Dependent> {
         let mut state = self.state.lock();
-        if state.is_full && state.dependent + 1 == state.threads {
+        if state.is_full && state.dependent + 1 >= state.threads {
             return Err(state.out_of_threads());
         }
         state.dependent += 1;

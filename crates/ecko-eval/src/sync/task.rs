@@ -39,6 +39,7 @@ pub struct Unawaited {
 
 /// The handle of a task.
 pub struct Task {
+    number: u64,
     outcome: Mutex<Outcome>,
     waiters: Waiters,
     pub(super) cancellation: Arc<Cancellation>,
@@ -78,7 +79,8 @@ impl Vm {
         work: impl FnOnce(&mut Vm) -> Result<Value> + Send + 'static,
     ) -> Result<Arc<Task>> {
         self.runtime.check_memory(RUNNING_SIZE)?;
-        let task = Arc::new(Task {
+        let task = self.runtime.roster.enrol(self.runtime.limits().live_tasks, |number| Task {
+            number,
             outcome: Mutex::default(),
             waiters: Waiters::default(),
             cancellation: Arc::default(),
@@ -89,8 +91,8 @@ impl Vm {
             unawaited: self.context(),
             failures: self.runtime.failures.clone(),
             _size: Metered::new(size_of::<Task>() + size_of::<Cancellation>()),
-        });
-        let number = self.runtime.roster.enrol(&task, self.runtime.limits().live_tasks)?;
+        })?;
+        let number = task.number;
         let mut snapshot = self.snapshot();
         snapshot.detach(task.cancellation.clone());
         let (runtime, own, worker) = (self.runtime.clone(), task.clone(), snapshot.worker());
@@ -122,7 +124,7 @@ impl Vm {
         if let Some(unawaited) = &task.unawaited {
             (unawaited.started)(&task);
         }
-        self.runtime.scheduler.submit(&self.runtime, Box::new(job));
+        self.runtime.scheduler.submit(&self.runtime, Some(number), Box::new(job));
         Ok(task)
     }
 
@@ -190,8 +192,20 @@ impl Task {
         self.cancellation.cancel();
     }
 
+    /// A short task takes less time than waking a thread for it. So one that has not begun is run by
+    /// the main program that awaits it, if nothing could end that wait before the task ends.
+    fn run_on_awaiter(&self, vm: &mut Vm) {
+        let is_own = Arc::ptr_eq(&self.failures, &vm.runtime.failures);
+        let is_free = !vm.is_background() && !vm.may_be_stopped() && vm.places.member.is_none();
+        if is_own && is_free && !self.started.load(Ordering::Relaxed) {
+            let runtime = vm.runtime.clone();
+            vm.blocking(|_| runtime.scheduler.run_here(&runtime, self.number));
+        }
+    }
+
     /// Waits for its value, or rethrows its error.
     pub fn join(&self, vm: &mut Vm) -> Result<Value> {
+        self.run_on_awaiter(vm);
         let result = vm.wait_for_end(&self.waiters, || self.result()).inspect_err(|error| {
             // An error that is no stop says that there is no thread for this task to start on.
             let has_no_thread = error.stop().is_none() && !self.started.load(Ordering::Relaxed);

@@ -229,8 +229,8 @@ impl Value {
                 Some(whole) => whole.hash(state),
                 None => number.hash(state),
             },
-            Value::Str(text) => text.hash(state),
-            Value::Bytes(bytes) => bytes.hash(state),
+            Value::Str(text) => hash_start(text.as_bytes(), budget, state),
+            Value::Bytes(bytes) => hash_start(bytes, budget, state),
             Value::List(list) => {
                 list.len().hash(state);
                 let share = (budget / list.len().max(2)).saturating_sub(1);
@@ -247,6 +247,12 @@ impl Value {
             other => std::mem::discriminant(other).hash(state),
         }
     }
+}
+
+/// One long text can stand in a list any number of times, so its bytes count as members do.
+#[inline]
+fn hash_start(bytes: &[u8], budget: usize, state: &mut impl Hasher) {
+    state.write(&bytes[..bytes.len().min(256 + budget * size_of::<Value>())]);
 }
 
 /// Agrees with `==`. There is no `Eq`, since NaN equals nothing.

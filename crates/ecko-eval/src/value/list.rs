@@ -251,6 +251,26 @@ impl From<Vec<Value>> for List {
     }
 }
 
+impl List {
+    /// `collect` for a length that a script chooses. Raises if the work has to stop.
+    #[inline]
+    pub(crate) fn try_collect<T: Into<Value>>(
+        len: usize,
+        mut items: impl Iterator<Item = T>,
+    ) -> crate::Result<List> {
+        const UNCHECKED: usize = 1 << 16;
+        let mut outcome = Ok(());
+        let list = Collection::build(len, |list| {
+            outcome = (0..len).step_by(UNCHECKED).try_for_each(|start| {
+                let part = items.by_ref().take(UNCHECKED.min(len - start));
+                part.for_each(|item| list.push(item.into()));
+                crate::checkpoint()
+            })
+        });
+        outcome.map(|()| List(list))
+    }
+}
+
 impl<T: Into<Value>> FromIterator<T> for List {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> List {

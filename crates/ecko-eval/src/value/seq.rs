@@ -104,7 +104,7 @@ impl Seq {
             return Ok(list);
         }
         Seq::check_listable(self.len(), runtime)?;
-        Ok(self.iter().collect())
+        List::try_collect(self.len(), self.iter())
     }
 
     /// Refuses to make a list of `len` ints if that is too many.

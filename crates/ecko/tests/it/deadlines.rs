@@ -51,7 +51,7 @@ fn nothing_follows_an_interrupt() {
 }
 
 /// Each is one step that would take hours.
-const ENDLESS_STEPS: [&str; 8] = [
+const ENDLESS_STEPS: [&str; 9] = [
     "other in rows",
     "contains(rows, other)",
     "index_of(rows, other)",
@@ -60,6 +60,7 @@ const ENDLESS_STEPS: [&str; 8] = [
     "sort(rows)",
     "unique(rows)",
     "texts == other_texts",
+    "unique([texts, other_texts])",
 ];
 
 #[test]

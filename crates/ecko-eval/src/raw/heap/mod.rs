@@ -51,17 +51,35 @@ pub(crate) fn fresh_stamp() -> u64 {
     stamp
 }
 
+/// Gives the stamp before.
+#[inline]
+fn set_stamp(stamp: u64) -> u64 {
+    let before = STAMP.replace(stamp);
+    if cfg!(debug_assertions) {
+        in_use(before).store(OUTSIDE, Ordering::Relaxed);
+        in_use(stamp).store(stamp, Ordering::Relaxed);
+    }
+    before
+}
+
+/// In a debug build, holds `stamp` only while some thread has it. Threads that happen to share a
+/// place can hide a fault from each other, but cannot make one up.
+fn in_use(stamp: u64) -> &'static AtomicU64 {
+    static PLACES: [AtomicU64; 1024] = [const { AtomicU64::new(OUTSIDE) }; 1024];
+    &PLACES[(stamp / STAMPS_PER_BATCH) as usize % PLACES.len()]
+}
+
 /// Makes every block that exists now shared, those of the engine that last ran here included.
 pub(crate) fn publish() {
     RESTING.set(OUTSIDE);
     if STAMP.get() != OUTSIDE {
-        STAMP.set(fresh_stamp());
+        set_stamp(fresh_stamp());
     }
 }
 
 /// Runs `work` so that the blocks it makes are shared from the start, and then publishes the rest.
 pub(crate) fn sharing<T>(work: impl FnOnce() -> T) -> T {
-    let _restore = Entered { nested: STAMP.replace(OUTSIDE) != OUTSIDE };
+    let _restore = Entered { nested: set_stamp(OUTSIDE) != OUTSIDE };
     work()
 }
 
@@ -125,7 +143,7 @@ impl Lease {
         let nested = STAMP.get() != OUTSIDE;
         // Until `leave`, so that a run that panics leaves nothing private behind.
         let resumes = RESTING.replace(OUTSIDE) == self.stamp && !nested;
-        STAMP.set(if resumes { self.stamp } else { fresh_stamp() });
+        set_stamp(if resumes { self.stamp } else { fresh_stamp() });
         Entered { nested }
     }
 
@@ -146,7 +164,7 @@ impl Drop for Entered {
         if self.nested {
             RESTING.set(OUTSIDE);
         }
-        STAMP.set(if self.nested { fresh_stamp() } else { OUTSIDE });
+        set_stamp(if self.nested { fresh_stamp() } else { OUTSIDE });
     }
 }
 
@@ -173,6 +191,15 @@ impl Count {
         self.references.load(Ordering::Acquire) == 1
     }
 
+    /// What makes counting atomically sound: no thread counts this block in the other way.
+    #[inline(always)]
+    fn check_shared(&self) {
+        debug_assert!(
+            in_use(self.stamp).load(Ordering::Relaxed) != self.stamp,
+            "a block that is private to one thread has reached another"
+        );
+    }
+
     pub(crate) fn references(&self) -> usize {
         self.references.load(Ordering::Acquire)
     }
@@ -183,6 +210,7 @@ impl Count {
             self.references.store(self.references.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         } else {
             std::hint::cold_path();
+            self.check_shared();
             if self.references.load(Ordering::Relaxed) < PERMANENT / 2 {
                 self.references.fetch_add(1, Ordering::Relaxed);
             }
@@ -214,6 +242,7 @@ impl Count {
             return false;
         }
         std::hint::cold_path();
+        self.check_shared();
         let last =
             references < PERMANENT / 2 && self.references.fetch_sub(1, Ordering::Release) == 1;
         if last {
