@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use ecko_ai::{Failure, Listener, Provider, Reason, Resends, Throttle};
@@ -49,7 +49,10 @@ impl Gate {
             let work = {
                 // Hanging up as soon as the script is stopped also stops the model.
                 let watcher = vm.watcher();
-                move |listener: &Listener| crate::http::interruptible(watcher, || work(listener))
+                let must_stop = move || watcher.must_stop();
+                move |listener: &Listener| {
+                    crate::http::transport::interruptible_by(must_stop, || work(listener))
+                }
             };
             let place = throttle.enter(vm, &self.settings)?;
             let outcome = on_own_thread(vm, self.settings.read_timeout, pass_on, work)?;
@@ -84,6 +87,36 @@ fn live(_: &Vm, gate: &Gate) -> Result<Arc<dyn Provider>> {
         gate.route.service.name
     );
     Err(Failure::new(Reason::Transport, message).into())
+}
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Threads that have finished a request. Starting one costs more than the rest of a call does.
+#[derive(Default)]
+struct IdleThreads(Mutex<Vec<mpsc::SyncSender<Job>>>);
+
+impl IdleThreads {
+    const LONGEST_IDLE: Duration = Duration::from_secs(5);
+
+    /// Gives the way to the thread that runs `job`. Dropping that ends the thread after the job.
+    fn start(&self, mut job: Job) -> std::io::Result<mpsc::SyncSender<Job>> {
+        let next_idle = || self.0.lock().pop();
+        while let Some(thread) = next_idle() {
+            match thread.send(job) {
+                Ok(()) => return Ok(thread),
+                Err(mpsc::SendError(unsent)) => job = unsent,
+            }
+        }
+        // The channel holds nothing, so no job can be left in it when the thread ends.
+        let (thread, jobs) = mpsc::sync_channel::<Job>(0);
+        std::thread::Builder::new().name("ecko-ai".to_owned()).spawn(move || {
+            job();
+            while let Ok(job) = jobs.recv_timeout(IdleThreads::LONGEST_IDLE) {
+                job();
+            }
+        })?;
+        Ok(thread)
+    }
 }
 
 /// What a provider's thread leaves for the script's.
@@ -133,9 +166,14 @@ fn on_own_thread<T: Send + 'static>(
             mailbox.waiters.wake_all();
         }
     };
-    if let Err(error) = std::thread::Builder::new().spawn(run) {
-        return Ok(Err(Failure::new(Reason::Transport, format!("can't start a thread: {error}"))));
-    }
+    let idle = vm.runtime().state::<IdleThreads>();
+    let thread = match idle.start(Box::new(run)) {
+        Ok(thread) => thread,
+        Err(error) => {
+            let message = format!("can't start a thread: {error}");
+            return Ok(Err(Failure::new(Reason::Transport, message)));
+        }
+    };
     let collect = || {
         let mut news = mailbox.news.lock();
         let has_news = news.outcome.is_some() || !news.pieces.is_empty();
@@ -149,6 +187,7 @@ fn on_own_thread<T: Send + 'static>(
             Some((new, outcome)) => {
                 new.iter().for_each(|piece| pieces(piece));
                 if let Some(outcome) = outcome {
+                    idle.0.lock().push(thread);
                     // A provider that hung up because the script was stopped has not failed.
                     return vm.poll().map(|()| outcome);
                 }

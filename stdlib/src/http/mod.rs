@@ -18,7 +18,6 @@ use std::sync::atomic::AtomicU64;
 use ecko_eval::NativeModule;
 
 pub(crate) use self::agent::agent;
-pub(crate) use self::transport::interruptible;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.http",

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ecko_eval::Watcher;
 use ureq::config::Config;
@@ -15,22 +15,30 @@ use ureq::{Agent, Error};
 
 use crate::waiting::SLICE;
 
+/// Whether to give up, and how long to wait between two looks.
+type Watch = (Box<dyn Fn() -> bool>, Duration);
+
 thread_local! {
     /// Pooled connections serve one task after another, so the watcher goes with the thread.
-    static WATCHER: RefCell<Option<Box<dyn Fn() -> bool>>> = const { RefCell::new(None) };
+    static WATCHER: RefCell<Option<Watch>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, in which the engine's agents give up waiting for a server when `watcher` says so.
 pub(crate) fn interruptible<T>(watcher: Watcher, work: impl FnOnce() -> T) -> T {
-    interruptible_by(move || watcher.must_stop(), work)
+    watching((Box::new(move || watcher.must_stop()), SLICE), work)
 }
 
-/// [`interruptible`] for a thread that runs no script.
+/// [`interruptible`] for a thread that runs no script. Nobody waits for it to give up, so it looks
+/// less often: over a model's reply, waking that often would cost more than the request.
 pub(crate) fn interruptible_by<T>(
     must_stop: impl Fn() -> bool + 'static,
     work: impl FnOnce() -> T,
 ) -> T {
-    let before = WATCHER.replace(Some(Box::new(must_stop)));
+    watching((Box::new(must_stop), SLICE * 10), work)
+}
+
+fn watching<T>(watch: Watch, work: impl FnOnce() -> T) -> T {
+    let before = WATCHER.replace(Some(watch));
     let outcome = work();
     WATCHER.set(before);
     outcome
@@ -55,16 +63,17 @@ impl<T: Transport> Connector<T> for Sliced<()> {
 
 impl<T: Transport> Transport for Sliced<T> {
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
+        let slice = WATCHER.with_borrow(|watch| Some(watch.as_ref()?.1));
         // TLS to a proxy cannot take up a read that has timed out.
-        if WATCHER.with_borrow(Option::is_none) || self.0.is_tls() {
+        let Some(slice) = slice.filter(|_| !self.0.is_tls()) else {
             return self.0.await_input(timeout);
-        }
+        };
         let (timeout, began) = (timeout.for_read(), Instant::now());
-        while !WATCHER.with_borrow(|watcher| watcher.as_ref().is_some_and(|must_stop| must_stop()))
+        while !WATCHER.with_borrow(|watch| watch.as_ref().is_some_and(|(must_stop, _)| must_stop()))
         {
             let left = timeout.after.saturating_sub(began.elapsed());
-            match self.0.await_input(NextTimeout { after: left.min(SLICE).into(), ..timeout }) {
-                Err(Error::Timeout(_)) if left > SLICE => {}
+            match self.0.await_input(NextTimeout { after: left.min(slice).into(), ..timeout }) {
+                Err(Error::Timeout(_)) if left > slice => {}
                 outcome => return outcome,
             }
         }
