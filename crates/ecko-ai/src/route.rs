@@ -101,6 +101,15 @@ pub fn embedding_batches(mut texts: &[String]) -> impl Iterator<Item = &[String]
     })
 }
 
+/// Refuses a header that would take the request, and its key, to another server or garble it.
+pub(crate) fn check_header(name: &str) -> Result<(), String> {
+    let is_fixed = |fixed: &&&str| name.eq_ignore_ascii_case(fixed);
+    match ["host", "content-length", "transfer-encoding"].iter().find(is_fixed) {
+        Some(fixed) => Err(format!("headers: `{fixed}` can't be set")),
+        None => Ok(()),
+    }
+}
+
 /// The message leaves the value out, since a URL may hold a password.
 pub(crate) fn check_url(text: &str) -> Result<String, String> {
     match text.starts_with("http://") || text.starts_with("https://") {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::route::check_url;
+use crate::route::{check_header, check_url};
 use crate::{Keys, Route, Service, Trace, Via, check_reasoning};
 
 /// The settings that hold for one call.
@@ -78,6 +78,7 @@ impl Settings {
     /// Where a call goes. `reads_env` says whether the calling code could read a key for itself:
     /// if not, it cannot have one sent to an endpoint of its own choosing either.
     pub fn route(&self, via: Via, reads_env: bool) -> Result<Route, String> {
+        via.headers.iter().try_for_each(|(name, _)| check_header(name))?;
         let default = self.configured.service.unwrap_or(Service::OPENAI);
         let service = via.service.unwrap_or(default);
         let configured = Some(&self.configured).filter(|_| service == default);

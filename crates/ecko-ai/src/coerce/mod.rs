@@ -121,7 +121,6 @@ impl Reader<'_> {
             inner.filter(|inner| !takes_strings || (is_reply && find::opens_wrapper(inner)));
         let json = inner.as_deref().unwrap_or(json);
         let Some(given) = Members::of(json)? else { return self.value(root, json) };
-        let is_alone = given.len() == 1;
         if let (Shape::Declared(index), Some((key, inner))) = (root.required(), given.only()) {
             // A wrapper named after the type may also be a field's name in another case.
             let definition = &schema.types[*index];
@@ -137,10 +136,12 @@ impl Reader<'_> {
             }
         }
         // Other keys beside the wrapper's are passed over, unless the type may want them.
-        let is_wrapper = is_alone || !root.takes_objects(schema);
-        let Some(inner) = given.find("value", |_| false)?.filter(|_| is_wrapper) else {
-            return self.value(root, json);
+        let inner = match root.required() {
+            _ if given.len() > 1 && root.takes_objects(schema) => None,
+            Shape::Any => given.get("value"),
+            _ => given.find("value", |_| false)?,
         };
+        let Some(inner) = inner else { return self.value(root, json) };
         let (first, second) =
             if is_reply && !schema.is_object() { (inner, json) } else { (json, inner) };
         let first = self.value(root, first);

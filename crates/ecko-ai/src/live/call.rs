@@ -28,6 +28,8 @@ pub(super) struct Needs {
     pub schema_in_prompt: bool,
     /// Its context has to be widened to so many tokens.
     pub context: Option<u64>,
+    /// It wants `max_tokens` called `max_completion_tokens`.
+    pub newer_limit_name: bool,
 }
 
 pub(super) struct Call<'a> {
@@ -113,8 +115,7 @@ impl<'a> Call<'a> {
         if self.format.is_some() && SCHEMA_WORDS.iter().any(|word| message.contains(word)) {
             return Some(Needs { schema_in_prompt: true, ..self.needs });
         }
-        let context = self.protocol.wider_context(self, &message);
-        (context > self.needs.context).then_some(Needs { context, ..self.needs })
+        Some(self.protocol.needs_after(self, &message)).filter(|needs| *needs != self.needs)
     }
 
     /// Whether OpenAI's own models answer.

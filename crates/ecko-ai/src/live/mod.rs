@@ -85,7 +85,7 @@ impl Provider for Live {
         loop {
             let call = Call::new(request, &self.route, &host, self.protocol, needs);
             match self.ask(&call, listener) {
-                // Each step gives something up for good, so this ends.
+                // Needs only ever grow, so this ends.
                 Err(failure) => needs = call.needs_after(&failure).ok_or(failure)?,
                 Ok(reply) => {
                     if needs != known {

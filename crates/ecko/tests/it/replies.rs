@@ -80,6 +80,7 @@ fn a_wrapping_is_taken_off_where_one_reading_is_left() {
         ("String", r#"Set {"a": [1} or so"#, r#""Set {\"a\": [1} or so""#),
         ("String", "`a` or `b`", r#""`a` or `b`""#),
         ("String?", "42", r#""42""#),
+        ("json", r#"{"Value":1}"#, r#"{"Value":1}"#),
         ("json", "plain [words]", r#""plain [words]""#),
         ("json", r#"{"value":"[1]"}"#, r#""[1]""#),
         ("json", "[18446744073709551617, 1.5]", "[18446744073709551617,1.5]"),

@@ -6,11 +6,13 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::{Protocol, of_type, pdf_name};
-use crate::live::call::{Call, Format, data_url};
+use crate::live::call::{Call, Format, Needs, data_url};
 use crate::live::draft::{Draft, Ending};
 use crate::live::json::{append, compact, items, text, verbatim};
 use crate::live::transport::{Event, Post};
 use crate::{Failure, File, Message, Options, Role, Schema, Service, Tool, ToolCall};
+
+const NEWER_LIMIT_NAME: &str = "max_completion_tokens";
 
 pub(super) struct Completions;
 
@@ -48,9 +50,9 @@ impl Protocol for Completions {
         body["messages"] = call.messages.iter().map(|turn| message(call, turn)).collect();
         body["tools"] = call.request.tools.iter().map(tool).collect();
         body["response_format"] = format.into();
-        // OpenAI refuses the older name, and other servers pass over the newer one.
-        body[if call.is_openai() { "max_completion_tokens" } else { "max_tokens" }] =
-            json!(max_tokens);
+        // Most servers pass over the newer name, so it is kept for those that refuse the older.
+        let limit = if call.needs.newer_limit_name { NEWER_LIMIT_NAME } else { "max_tokens" };
+        body[limit] = json!(max_tokens);
         if call.route.service == Service::OPENROUTER {
             body["reasoning"] = compact(json!({ "effort": reasoning }));
             // It would otherwise drop what the model that it picks does not take.
@@ -125,6 +127,12 @@ impl Protocol for Completions {
         }
         fields.into_iter().for_each(|(key, value)| turn[key] = value);
         has_more.then_some(turn)
+    }
+
+    fn needs_after(&self, call: &Call, error: &str) -> Needs {
+        let is_refused =
+            call.request.options.max_tokens.is_some() && error.contains(NEWER_LIMIT_NAME);
+        Needs { newer_limit_name: call.needs.newer_limit_name || is_refused, ..call.needs }
     }
 }
 

@@ -8,7 +8,7 @@ mod responses;
 
 use serde_json::{Value as Json, json};
 
-use super::call::{Call, Format};
+use super::call::{Call, Format, Needs};
 use super::draft::Draft;
 use super::json::items;
 use super::transport::{Endpoint, Event, Post};
@@ -34,9 +34,9 @@ pub(super) trait Protocol: Sync {
     /// Completes the draft, and gives the turn if it holds more than the text and the calls.
     fn close(&self, draft: &mut Draft, call: &Call) -> Option<Json>;
 
-    /// A context that would hold the call, if `error` says that it did not fit and one can be set.
-    fn wider_context(&self, _call: &Call, _error: &str) -> Option<u64> {
-        None
+    /// What the server needs, going by the `error` that it gave for `call`. Needs only ever grow.
+    fn needs_after(&self, call: &Call, _error: &str) -> Needs {
+        call.needs
     }
 
     fn embedding_request(&self, model: &str, texts: &[String]) -> Result<Post, Failure> {

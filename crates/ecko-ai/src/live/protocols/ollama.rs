@@ -4,7 +4,7 @@
 use serde_json::{Value as Json, json};
 
 use super::Protocol;
-use crate::live::call::{Call, Format, base64};
+use crate::live::call::{Call, Format, Needs, base64};
 use crate::live::draft::{Draft, Ending};
 use crate::live::json::{Written, append, arguments_object, compact, items, text, verbatim};
 use crate::live::transport::{Event, Post};
@@ -80,17 +80,16 @@ impl Protocol for Chat {
         draft.fields.remove("thinking").filter(|thinking| thinking != "")
     }
 
-    /// A token is seldom under two bytes. Powers of two spare the server from loading the model
-    /// again for each length, and it stops at the most that the model has.
-    fn wider_context(&self, call: &Call, error: &str) -> Option<u64> {
+    /// A context that holds the prompt. A token is seldom under two bytes. Powers of two spare the
+    /// server from loading the model again for each length, and it stops at the model's own limit.
+    fn needs_after(&self, call: &Call, error: &str) -> Needs {
         let turns = call.messages.iter().map(|turn| turn.content.len());
         let tools = call.request.tools.iter().map(|tool| tool.parameters.to_json().len());
         let tokens = turns.chain(tools).sum::<usize>() as u64 / 2;
         let room = call.request.options.max_tokens.unwrap_or(REPLY_ROOM);
-        tokens
-            .saturating_add(room)
-            .checked_next_power_of_two()
-            .filter(|_| error.contains("context"))
+        let context = tokens.saturating_add(room).checked_next_power_of_two();
+        let context = context.filter(|_| error.contains("context")).max(call.needs.context);
+        Needs { context, ..call.needs }
     }
 
     fn embedding_request(&self, model: &str, texts: &[String]) -> Result<Post, Failure> {

@@ -1,6 +1,5 @@
 //! Each provider's adapter, and what all of them share: keys, addresses, fallbacks and limits.
 
-use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -208,6 +207,16 @@ fn a_refused_schema_goes_in_the_prompt_for_the_rest_of_the_run() {
 }
 
 #[test]
+fn a_limit_on_tokens_is_renamed_for_a_server_that_asks() {
+    let refusal = || http(400, "", "Unsupported parameter. Use 'max_completion_tokens' instead.");
+    let world = World::new([refusal(), says("a"), refusal()]);
+    world.error(r#"for _ in 0..2 { ai "a" via model(max_tokens: 9) }"#);
+    let has = |seen: &Seen| ["max_tokens", "max_completion_tokens"].map(|key| seen.body[key] == 9);
+    let names: Vec<_> = world.seen().iter().map(has).collect();
+    assert_eq!(names, [[true, false], [false, true], [false, true]]);
+}
+
+#[test]
 fn a_server_that_ignores_the_schema_is_shown_it() {
     let world = World::new([says("Seven, I think"), says("7")]);
     assert_eq!(world.run(r#"print(ai[Int] "a")"#), "7\n");
@@ -275,6 +284,8 @@ fn headers_and_extra_fields_are_laid_over_the_request() {
     assert!(seen.head.contains("authorization: basic gateway-secret") && !seen.head.contains(KEY));
     assert_eq!(seen.body["stream_options"], json!({ "include_usage": true, "more": true }));
     assert!(seen.body["top_k"] == 4 && seen.body.get("model").is_none());
+    let diverted = world.error(r#"ai "a" via model(headers: { Host: "localhost" })"#);
+    assert_eq!(diverted["message"], "headers: `host` can't be set");
 }
 
 const OWN_KEYS: [(&str, &str); 5] = [
@@ -355,7 +366,6 @@ fn requests_in_flight_stay_within_the_limit() {
                 std::thread::sleep(Duration::from_millis(30));
                 now.fetch_sub(1, Ordering::SeqCst);
                 says("a")(&mut socket);
-                _ = socket.flush();
             });
         })
     };
