@@ -43,6 +43,7 @@ class Ollama(Provider):
             assert json.loads(dump(Message(**message | ({"images": images} if images else {})))) == message
         for tool in request.get("tools", []):
             Tool.model_validate(tool)
+            assert (set(tool), set(tool["function"])) == (set(Tool.model_fields), set(Tool.Function.model_fields))
             assert "$ref" not in json.dumps(tool), "the server drops references"
 
     def whole(self, turn: Turn) -> Answer:
