@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use ecow::EcoString;
 
-use crate::value::{Position, Tag};
+use crate::value::{Position, Ref, Tag};
 use crate::{Declared, Str, Type, Value};
+
+/// Stands for no declared type. Keys are hashes, so as with any two of them, a clash is negligible.
+const NO_KEY: u64 = u64::MAX;
 
 /// A compiled [`Type`].
 #[derive(Clone, PartialEq)]
 pub(crate) struct Check {
     /// A bit for each tag whose values all fit.
     tags: u32,
+    /// The key of the declared type that fits, or [`NO_KEY`]. Its structs need no further test.
+    type_key: u64,
     /// What decides for a value with any other tag.
     inside: Inside,
     /// Off in the reference mode, which checks every member of a collection every time.
@@ -44,10 +49,12 @@ impl PartialEq for Field {
 }
 
 impl Field {
-    #[inline]
+    #[inline(always)]
     fn fits(&self, container: &Value) -> bool {
         let found = match (container, &self.inline_name) {
-            (Value::Map(map), Some(name)) => map.find_cached(name, &self.position),
+            (Value::Map(map), Some(name)) => map
+                .probe(self.position.get(), name)
+                .or_else(|| map.find_cached(name, &self.position)),
             (Value::Map(map), None) => map.get(&self.name),
             (Value::Struct(record), _) => record.get(&self.name),
             _ => None,
@@ -89,12 +96,15 @@ impl Check {
             }
             Type::Declared(declared) => (0, Inside::Declared(declared.clone())),
         };
-        Check { tags, inside, is_specialised }
+        let type_key = if let Inside::Declared(declared) = &inside { declared.key } else { None };
+        Check { tags, type_key: type_key.unwrap_or(NO_KEY), inside, is_specialised }
     }
 
     #[inline(always)]
     pub(crate) fn accepts(&self, value: &Value) -> bool {
-        self.accepts_all_like(value) || self.accepts_inside(value)
+        self.accepts_all_like(value)
+            || matches!(value, Value::Struct(record) if record.variant().type_key == self.type_key)
+            || self.accepts_inside(value.borrowed())
     }
 
     /// Whether every value of the same type as `value` fits, whatever it holds.
@@ -104,21 +114,14 @@ impl Check {
     }
 
     #[inline(never)]
-    fn accepts_inside(&self, value: &Value) -> bool {
-        if let (Inside::Declared(declared), Value::Struct(record)) = (&self.inside, value) {
-            return declared.names(record.variant());
-        }
-        self.accepts_members(value)
-    }
-
-    #[inline(never)]
-    fn accepts_members(&self, value: &Value) -> bool {
-        match (&self.inside, value) {
+    fn accepts_inside(&self, value: Ref) -> bool {
+        match (&self.inside, &*value) {
+            (Inside::Declared(declared), Value::Struct(record)) => declared.names(record.variant()),
             (Inside::List(item), Value::List(list)) => list.0.all_fit(item),
             (Inside::Map(item), Value::Map(map)) => map.0.all_fit(item),
             (Inside::EmptyMap, Value::Map(map)) => map.is_empty(),
             (Inside::Shape(fields), Value::Map(_) | Value::Struct(_)) => {
-                fields.iter().all(|field| field.fits(value))
+                fields.iter().all(|field| field.fits(&value))
             }
             _ => false,
         }

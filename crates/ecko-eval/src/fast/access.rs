@@ -50,8 +50,7 @@ impl Key {
         is_typed: &mut bool,
     ) -> Option<&'a mut Value> {
         if let Value::Map(map) = container {
-            map.0.allows_plain_write(is_typed).then_some(())?;
-            return map.probe_unshared(&self.position, &self.name);
+            return map.probe_unshared(&self.position, &self.name, is_typed);
         }
         let Value::Struct(record) = container else { return None };
         *is_typed = true;
@@ -61,7 +60,7 @@ impl Key {
             at = record.variant().fields.iter().position(|name| name.bits() == self.name.bits())?;
             self.position.set(at);
         }
-        record.0.unshared_items()?.get_mut(at)
+        record.0.unshared_parts()?.1.get_mut(at)
     }
 
     #[cold]
@@ -171,13 +170,21 @@ fn other_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
         (Value::Str(text), &Value::Int(index)) => {
             text.char_at(ops::position(index, text.char_count())?).map(Ref::plain)
         }
+        (Value::Map(map), Value::Str(key)) => map.find(key).map(Value::borrowed),
+        _ => rare_item(container, key),
+    })
+}
+
+#[inline(never)]
+fn rare_item<'a>(container: &'a Value, key: Ref<'_>) -> Option<Ref<'a>> {
+    match (container, &*key) {
         (Value::List(list), &Value::Int(index)) => ops::item(list, index).map(Value::borrowed),
         (Value::Bytes(bytes), &Value::Int(index)) => {
             Some(Ref::plain(i64::from(bytes[ops::position(index, bytes.len())?])))
         }
-        (_, Value::Str(key)) => ops::member(container, key).map(Value::borrowed),
+        (Value::Struct(record), Value::Str(key)) => record.find(key).map(Value::borrowed),
         _ => None,
-    })
+    }
 }
 
 pub(crate) struct Field<T> {

@@ -257,12 +257,17 @@ impl Entry for Proven {
 }
 
 /// Lowering has proved that all but these arguments fit. If one does not, the callee raises.
-pub(crate) struct Unproven(pub(crate) Box<[(Slot, Check)]>);
+pub(crate) struct Unproven<L>(pub(crate) L);
 
-impl Entry for Unproven {
+impl<L: AsRef<[(Slot, Check)]> + 'static> Entry for Unproven<L> {
     #[inline(always)]
     fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed {
-        let fit = self.0.iter().all(|(slot, check)| check.accepts(vm.slot(frame, *slot)));
-        if fit { &body.after_checks } else { &body.root }
+        for (slot, check) in self.0.as_ref() {
+            if !check.accepts(vm.slot(frame, *slot)) {
+                std::hint::cold_path();
+                return &body.root;
+            }
+        }
+        &body.after_checks
     }
 }

@@ -480,15 +480,13 @@ impl<E: Edit> Edit for Part<E> {
     ) -> Result<()> {
         let part = match (&mut *target, &*key) {
             (Value::List(list), Value::Int(index)) if self.missing != Missing::Insert => {
-                ops::position(*index, list.0.run().len()).and_then(|at| list.simple_item_mut(at))
+                list.simple_item_mut(*index)
             }
-            (Value::Map(map), Value::Str(key)) if map.is_simple() => {
-                match map.position(key, self.position.as_ref()) {
-                    Some(position) => Some(map.simple_value_mut(position)),
-                    None if self.missing == Missing::Raise => None,
-                    None => return self.add_entry(map, key, operands, runtime),
-                }
-            }
+            (Value::Map(map), Value::Str(key)) => match map.position(key, self.position.as_ref()) {
+                Some(position) => map.simple_value_mut(position),
+                None if self.missing == Missing::Raise || !map.is_flat() => None,
+                None => return self.add_entry(map, key, operands, runtime),
+            },
             _ => None,
         };
         match part {

@@ -117,15 +117,18 @@ pub(crate) struct Get;
 impl Intrinsic<2> for Get {
     #[inline(always)]
     fn apply<'a>(&self, [container, key]: [Ref<'a>; 2]) -> Option<Ref<'a>> {
-        container.part(|container| match (container, &*key) {
-            (Value::Map(map), Value::Str(key)) => {
-                Some(map.find(key).map_or(Ref::plain(()), Value::borrowed))
-            }
-            (Value::List(list), &Value::Int(index)) => {
-                Some(ops::item(list, index).map_or(Ref::NULL, Value::borrowed))
-            }
-            _ => None,
-        })
+        container.part(
+            #[inline(always)]
+            |container| match (container, &*key) {
+                (Value::Map(map), Value::Str(key)) => {
+                    Some(map.find(key).map_or(Ref::plain(()), Value::borrowed))
+                }
+                (Value::List(list), &Value::Int(index)) => {
+                    Some(ops::item(list, index).map_or(Ref::NULL, Value::borrowed))
+                }
+                _ => None,
+            },
+        )
     }
 }
 

@@ -27,21 +27,23 @@ impl<'a> Place<'a> {
     #[inline(always)]
     fn item(mut self, index: i64) -> Option<Place<'a>> {
         let Value::List(list) = self.value else { return None };
-        list.0.allows_plain_write(&mut self.is_typed).then_some(())?;
-        let items = list.0.unshared_run()?;
-        Some(Place { value: items.get_mut(ops::position(index, items.len())?)?, ..self })
+        let value = ops::item_mut(list.0.plain_run(&mut self.is_typed)?, index)?;
+        Some(Place { value, ..self })
     }
 
     #[inline(always)]
     fn entry(mut self, key: &Str) -> Option<Place<'a>> {
         match self.value {
             Value::Map(map) => {
-                map.0.allows_plain_write(&mut self.is_typed).then_some(())?;
-                Some(Place { value: map.find_unshared(key)?, ..self })
+                let value = map.find_unshared(key, &mut self.is_typed)?;
+                Some(Place { value, ..self })
             }
             Value::Struct(record) => {
                 let position = record.position(key)?;
-                Some(Place { value: record.0.unshared_items()?.get_mut(position)?, is_typed: true })
+                Some(Place {
+                    value: record.0.unshared_parts()?.1.get_mut(position)?,
+                    is_typed: true,
+                })
             }
             _ => None,
         }
@@ -173,11 +175,15 @@ impl Path for Keys {
 
     #[inline(always)]
     fn follow<'a>(&self, from: Place<'a>, keys: Self::Indices) -> Option<Place<'a>> {
-        keys.iter().take(self.0.len()).try_fold(from, |from, key| match &**key {
-            Value::Int(index) => from.item(*index),
-            Value::Str(name) => from.entry(name),
-            _ => None,
-        })
+        let mut place = from;
+        for key in keys.iter().take(self.0.len()) {
+            place = match &**key {
+                Value::Int(index) => place.item(*index)?,
+                Value::Str(name) => place.entry(name)?,
+                _ => return None,
+            };
+        }
+        Some(place)
     }
 }
 
@@ -248,11 +254,11 @@ impl<V: Node> Change for Append<V> {
     #[inline(always)]
     fn apply(mut target: Place, item: Ref<'static>) -> Option<()> {
         let Value::List(list) = target.value else { return None };
-        list.0.allows_plain_write(&mut target.is_typed).then_some(())?;
-        if target.is_typed && !list.0.run().last()?.has_type_of(&item) {
+        let mut block = list.0.plain_block(&mut target.is_typed)?;
+        if target.is_typed && !block.parts().1.last()?.has_type_of(&item) {
             return None;
         }
-        list.0.unshared()?.push_within(item.to_value()).map_err(std::mem::forget).ok()
+        block.push_within(item.to_value()).map_err(std::mem::forget).ok()
     }
 }
 
@@ -269,9 +275,9 @@ impl Change for DropLast {
     #[inline(always)]
     fn apply(target: Place, (): ()) -> Option<()> {
         let Value::List(list) = target.value else { return None };
-        list.0.allows_plain_write(&mut false).then_some(())?;
-        list.0.run().last().filter(|last| last.count().is_none())?;
-        list.0.unshared()?.pop().map(std::mem::forget)
+        let mut block = list.0.plain_block(&mut false)?;
+        block.parts().1.last().filter(|last| last.count().is_none())?;
+        block.pop().map(std::mem::forget)
     }
 }
 

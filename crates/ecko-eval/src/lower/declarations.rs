@@ -14,7 +14,7 @@ use super::syntax::{self, CallParts};
 use super::{Lowerer, failing};
 use crate::module::{Captures, Code, Origin};
 use crate::namespace::Member;
-use crate::tree::annotation::{Annotated, Subject};
+use crate::tree::annotation::Subject;
 use crate::tree::construct::{MakeClosure, MakeList, StartList};
 use crate::tree::statement::{Binder, Destructure};
 use crate::tree::variables::{Held, Local, Move};
@@ -54,8 +54,7 @@ impl<'a> Lowerer<'a> {
             self.note_type(name, kind.clone());
             if !self.surely_fits(value, &kind) {
                 let annotation = self.module.annotation(kind, Subject::Variable(name.text.clone()));
-                let checked = Annotated { value: lowered.operand(), annotation, span };
-                lowered = Lowered::new(checked, false);
+                lowered = lowered.checked(annotation, span);
             }
         }
         self.declare(name, lowered, out);

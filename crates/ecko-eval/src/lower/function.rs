@@ -105,8 +105,7 @@ impl<'a> Lowerer<'a> {
     /// `lowered`, which is the function's result, with the check that it needs.
     pub(crate) fn checked_result(&self, value: Option<&Expr>, lowered: Lowered) -> Lowered {
         let Some((annotation, span)) = self.result_check(value).cloned() else { return lowered };
-        let is_pure = lowered.is_pure();
-        Lowered::new(Annotated { value: lowered.operand(), annotation, span }, is_pure)
+        lowered.checked(annotation, span)
     }
 
     /// The `null` of a block or branch that has no value.

@@ -1,11 +1,14 @@
 //! A lowered expression.
 
+use ecko_syntax::Span;
+
 use crate::Value;
 use crate::fast::access::{Field, Index};
 use crate::fast::intrinsics::Length;
 use crate::fast::moves::TakePart;
 use crate::fast::operators::{Arithmetic, Fused, Int, Term};
 use crate::ops::quick;
+use crate::tree::annotation::{Annotated, Annotation};
 use crate::tree::variables::{Captured, Constant, Global, Local, Move};
 use crate::tree::{Boxed, Node, Operand};
 
@@ -49,6 +52,12 @@ impl Lowered {
             *moves = Move::Never;
         }
         self
+    }
+
+    /// The same value, which has to fit `annotation`.
+    pub(crate) fn checked(self, annotation: Annotation, span: Span) -> Lowered {
+        let is_pure = self.is_pure();
+        Lowered::new(Annotated { value: self.operand(), annotation, span }, is_pure)
     }
 
     pub(crate) fn boxed(self) -> Boxed {

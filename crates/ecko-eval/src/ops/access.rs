@@ -18,7 +18,11 @@ pub fn position(index: i64, len: usize) -> Option<usize> {
 /// The item that `index` means.
 #[inline(always)]
 pub(crate) fn item(list: &List, index: i64) -> Option<&Value> {
-    flat_item(list, index).or_else(|| list.get(position(index, list.len())?))
+    #[cold]
+    fn paged_item(list: &List, index: i64) -> Option<&Value> {
+        list.get(position(index, list.len())?)
+    }
+    flat_item(list, index).or_else(|| paged_item(list, index))
 }
 
 /// [`item`], unless the list is paged.
@@ -30,6 +34,16 @@ pub(crate) fn flat_item(list: &List, index: i64) -> Option<&Value> {
     }
     std::hint::cold_path();
     items.get(items.len().wrapping_add(index as usize)).filter(|_| index < 0)
+}
+
+/// The item that `index` means, for writing.
+#[inline(always)]
+pub(crate) fn item_mut(items: &mut [Value], index: i64) -> Option<&mut Value> {
+    if (index as usize) < items.len() {
+        return items.get_mut(index as usize);
+    }
+    std::hint::cold_path();
+    items.get_mut(items.len().wrapping_add(index as usize)).filter(|_| index < 0)
 }
 
 /// The positions that slice bounds mean among `len` items: from the end if negative, then clamped.

@@ -164,9 +164,12 @@ impl Word {
     #[inline]
     pub(crate) fn slice(&self, range: std::ops::Range<usize>) -> Word {
         assert!(range.start <= range.end && range.end <= self.char_count());
-        let bytes = self.offset_of(range.start)..self.offset_of(range.end);
+        let offsets = || self.offset_of(range.start)..self.offset_of(range.end);
+        let bytes = if self.is_ascii() { range.clone() } else { offsets() };
         match self.block() {
-            Some(text) if bytes.len() > INLINE => Word::from_block(text.part(bytes, range.len())),
+            Some(text) if bytes.len() > Bytes::SHORT => {
+                Word::from_block(text.part(bytes, range.len()))
+            }
             _ => Word::new(&self.as_str()[bytes]),
         }
     }

@@ -12,8 +12,6 @@ use parking_lot::Mutex;
 
 use crate::heap::{Array, Lazy, Window, tally};
 
-/// The most bytes that are simply copied.
-const SHORT: usize = 512;
 /// How many characters lie between two entries of [`Extra::starts`].
 const STRIDE: usize = 16;
 /// The most characters that are stepped over without a thought of making [`Extra::starts`].
@@ -40,6 +38,9 @@ struct Extra {
 }
 
 impl Bytes {
+    /// The most bytes that are simply copied.
+    pub(crate) const SHORT: usize = 512;
+
     /// `first` and then `second`, which have so many `characters` together.
     #[inline(always)]
     pub(crate) fn joined(first: &[u8], second: &[u8], characters: usize) -> Bytes {
@@ -108,7 +109,7 @@ impl Bytes {
                 None => block.append(more),
             };
         }
-        if len <= SHORT || more.len() > len / 4 && self.window().is_none() {
+        if len <= Bytes::SHORT || more.len() > len / 4 && self.window().is_none() {
             *self = Bytes::joined(self, more, total);
             return;
         }
@@ -127,7 +128,7 @@ impl Bytes {
         if range.len() == self.len() {
             return self.clone();
         }
-        match (range.len() > SHORT).then(|| self.window_on(range.clone())).flatten() {
+        match (range.len() > Bytes::SHORT).then(|| self.window_on(range.clone())).flatten() {
             Some(window) => Bytes::in_window(window, characters),
             None => Bytes::joined(&self[range], &[], characters),
         }

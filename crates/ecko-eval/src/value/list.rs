@@ -1,5 +1,6 @@
 //! Lists.
 
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, Index, Range};
 
 use super::Value;
@@ -104,44 +105,57 @@ impl List {
     /// Appends one item.
     #[inline(always)]
     pub fn push(&mut self, item: impl Into<Value>) {
-        let item = item.into();
-        if self.0.is_simple() {
-            self.0.block_mut(1).push(item)
-        } else {
-            self.insert(self.len(), item)
+        #[inline(never)]
+        fn push_generally(list: &mut List, item: Value) {
+            list.insert(list.len(), item);
+        }
+        // The item must not be dropped on a path that cannot return, or it would live in memory.
+        let item = ManuallyDrop::new(item.into());
+        match self.0.simple_block(1) {
+            Some(mut block) => block.push(ManuallyDrop::into_inner(item)),
+            None => push_generally(self, ManuallyDrop::into_inner(item)),
         }
     }
 
     /// Removes the last item.
     #[inline]
     pub fn pop(&mut self) -> Option<Value> {
-        if self.0.is_simple() {
-            return self.0.block_mut(0).pop();
+        match self.0.simple_block(0) {
+            Some(mut block) => block.pop(),
+            None => self.len().checked_sub(1).map(|last| self.remove(last)),
         }
-        self.len().checked_sub(1).map(|last| self.remove(last))
     }
 
     /// Appends copies of `items`.
+    #[inline]
     pub fn extend_from_slice(&mut self, items: &[Value]) {
-        if self.0.is_simple() {
-            self.0.block_mut(items.len()).extend(items);
-        } else {
-            self.splice(self.len(), items.iter().cloned());
+        match self.0.simple_block(items.len()) {
+            Some(mut block) => block.extend(items),
+            None => self.splice(self.len(), items.iter().cloned()),
         }
     }
 
     /// Appends the items of `more`. The longer of the two lists is the one that is changed.
+    #[inline]
     pub(crate) fn append(&mut self, more: &List) {
-        if more.len() > SMALL && self.len() <= more.len() / Value::FLATTENED_PER_USE {
-            let front = std::mem::replace(self, more.clone());
-            self.splice(0, front.iter().cloned());
-        } else if more.0.paged().is_some() {
-            self.splice(self.len(), more.iter().cloned());
-        } else {
-            self.extend_from_slice(more);
+        match more.len() {
+            0 => {}
+            1..=SMALL => self.extend_from_slice(more),
+            _ => self.append_many(more),
         }
     }
 
+    #[inline(never)]
+    fn append_many(&mut self, more: &List) {
+        if self.len() <= more.len() / Value::FLATTENED_PER_USE {
+            let front = std::mem::replace(self, more.clone());
+            self.splice(0, front.iter().cloned());
+        } else {
+            self.splice(self.len(), more.iter().cloned());
+        }
+    }
+
+    #[inline(never)]
     fn splice(&mut self, position: usize, items: impl ExactSizeIterator<Item = Value>) {
         if items.len() > 0 {
             self.0.prepare(items.len(), self.len() - position);
@@ -154,10 +168,10 @@ impl List {
         self.0.run_mut()
     }
 
-    /// The item at `position` for writing, if nothing has to be told of the write.
+    /// The item that `index` means for writing, if nothing has to be told of the write.
     #[inline(always)]
-    pub(crate) fn simple_item_mut(&mut self, position: usize) -> Option<&mut Value> {
-        self.0.is_simple().then(|| self.0.block_mut(0).into_items().get_mut(position))?
+    pub(crate) fn simple_item_mut(&mut self, index: i64) -> Option<&mut Value> {
+        crate::ops::item_mut(self.0.simple_block(0)?.into_items(), index)
     }
 
     /// Lets `change` work on the item at `position`, which must exist.
@@ -263,7 +277,7 @@ impl List {
         let list = Collection::build(len, |list| {
             outcome = (0..len).step_by(UNCHECKED).try_for_each(|start| {
                 let part = items.by_ref().take(UNCHECKED.min(len - start));
-                part.for_each(|item| list.push(item.into()));
+                list.push_all(part.map(T::into));
                 crate::checkpoint()
             })
         });
@@ -276,6 +290,6 @@ impl<T: Into<Value>> FromIterator<T> for List {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> List {
         let items = items.into_iter();
         let room = items.size_hint().0;
-        List(Collection::build(room, |list| items.for_each(|item| list.push(item.into()))))
+        List(Collection::build(room, |list| list.push_all(items.map(T::into))))
     }
 }

@@ -4,7 +4,7 @@
 //! large one gains a hash index. They are sorted when a script asks for their order. A paged map is
 //! always sorted, so a large map that is sorted again and again turns into one.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::fast::RandomState;
@@ -47,12 +47,20 @@ impl Member for Entry {
         &mut self.value
     }
 
+    #[inline(always)]
     fn in_order(entries: &[Entry]) -> impl ExactSizeIterator<Item = &Entry> {
+        #[cold]
+        fn break_tie(a: &Entry, b: &Entry) -> std::cmp::Ordering {
+            a.key.cmp(&b.key)
+        }
         tally(entries.len());
         // Keys are compared by their first bytes, which lie together, and read again only on a tie.
-        let mut sorted: SmallVec<[_; SMALL]> =
-            entries.iter().map(|entry| (entry.key.prefix(), entry)).collect();
-        sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.key.cmp(&b.1.key)));
+        let mut sorted = SmallVec::<[_; SMALL]>::with_capacity(entries.len());
+        for entry in entries {
+            sorted.push((entry.key.prefix(), entry));
+        }
+        sorted
+            .sort_unstable_by(|a, b| if a.0 == b.0 { break_tie(a.1, b.1) } else { a.0.cmp(&b.0) });
         sorted.into_iter().map(|(_, entry)| entry)
     }
 
@@ -71,17 +79,26 @@ pub(crate) struct Index {
     hasher: RandomState,
 }
 
+/// `hash_one`, which the compiler would not inline.
+#[inline(always)]
+#[allow(clippy::manual_hash_one)]
+fn hash(hasher: &RandomState, key: &Str) -> u64 {
+    let mut state = hasher.build_hasher();
+    key.hash(&mut state);
+    state.finish()
+}
+
 impl Index {
     #[inline(always)]
     fn find(&self, key: &Str, matches: impl Fn(usize) -> bool) -> Option<usize> {
         self.positions
-            .find(self.hasher.hash_one(key), |&position| matches(position as usize))
+            .find(hash(&self.hasher, key), |&position| matches(position as usize))
             .map(|&position| position as usize)
     }
 
     #[inline]
     fn add(&mut self, entries: &[Entry], position: usize) {
-        let hash = |&position: &u32| self.hasher.hash_one(&entries[position as usize].key);
+        let hash = |&position: &u32| hash(&self.hasher, &entries[position as usize].key);
         let position = u32::try_from(position).expect("sizes are reserved first");
         self.positions.insert_unique(hash(&position), position, hash);
     }
@@ -92,7 +109,7 @@ impl Index {
         position: usize,
     ) -> hashbrown::hash_table::OccupiedEntry<'_, u32> {
         let found =
-            self.positions.find_entry(self.hasher.hash_one(key), |&at| at as usize == position);
+            self.positions.find_entry(hash(&self.hasher, key), |&at| at as usize == position);
         found.unwrap_or_else(|_| unreachable!("every entry is indexed"))
     }
 }
@@ -129,7 +146,10 @@ fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
         Some(index) if key.is_inline() => {
             index.find(key, |position| entries[position].key.bits() == key.bits())
         }
-        Some(index) => index.find(key, |position| entries[position].key == *key),
+        Some(index) => {
+            let (bits, bytes) = (key.bits(), key.as_bytes());
+            index.find(key, |position| entries[position].key.equals_long(bits, bytes))
+        }
     }
 }
 
@@ -176,10 +196,11 @@ impl Map {
     }
 
     /// The value under `key`.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: &Str) -> Option<&Value> {
         #[cold]
         fn in_pages<'a>(entries: &'a Collection<Entry>, key: &Str) -> Option<&'a Entry> {
+            entries.paged()?;
             match entries.form() {
                 Form::Flat(flat) => flat.run().get(position_in(flat, key)?),
                 Form::Paged(pages) => pages.search(&|entry| entry.key.cmp(key)).1,
@@ -187,7 +208,8 @@ impl Map {
         }
         match position_in(&self.0, key) {
             Some(position) => self.0.run().get(position),
-            None => self.0.paged().and_then(|_| in_pages(&self.0, key)),
+            None if self.0.run().is_empty() => in_pages(&self.0, key),
+            None => None,
         }
         .map(Entry::value)
     }
@@ -231,8 +253,13 @@ impl Map {
     /// [`Map::probe`] for a fast path that writes, unless the map is shared. A record is searched if
     /// the key has moved.
     #[inline(always)]
-    pub(crate) fn probe_unshared(&mut self, position: &Position, key: &Str) -> Option<&mut Value> {
-        let (entries, mut at) = (self.0.unshared_run()?, position.get());
+    pub(crate) fn probe_unshared(
+        &mut self,
+        position: &Position,
+        key: &Str,
+        is_typed: &mut bool,
+    ) -> Option<&mut Value> {
+        let (entries, mut at) = (self.0.plain_run(is_typed)?, position.get());
         let is_it = |entry: &Entry| entry.key.bits() == key.bits();
         if !entries.get(at).is_some_and(is_it) {
             std::hint::cold_path();
@@ -244,22 +271,21 @@ impl Map {
 
     /// [`Map::find`] for a fast path that writes, unless the map is shared.
     #[inline]
-    pub(crate) fn find_unshared(&mut self, key: &Str) -> Option<&mut Value> {
+    pub(crate) fn find_unshared(&mut self, key: &Str, is_typed: &mut bool) -> Option<&mut Value> {
         let position = position_in(&self.0, key)?;
-        self.0.unshared_run()?.get_mut(position).map(Entry::value_mut)
+        self.0.plain_run(is_typed)?.get_mut(position).map(Entry::value_mut)
     }
 
-    /// Whether the map is flat, and nothing has to be told of a write to it.
+    /// The value at `position` for writing, if nothing has to be told of the write.
     #[inline(always)]
-    pub(crate) fn is_simple(&self) -> bool {
-        self.0.is_simple()
+    pub(crate) fn simple_value_mut(&mut self, position: usize) -> Option<&mut Value> {
+        self.0.simple_block(0)?.into_items().get_mut(position).map(Entry::value_mut)
     }
 
-    /// The value at `position` of a map that [is simple](Map::is_simple), for writing.
+    /// Whether [`Map::position`] sees every entry.
     #[inline(always)]
-    pub(crate) fn simple_value_mut(&mut self, position: usize) -> &mut Value {
-        debug_assert!(self.is_simple());
-        &mut self.0.block_mut(0).into_items()[position].value
+    pub(crate) fn is_flat(&self) -> bool {
+        self.0.paged().is_none()
     }
 
     /// Gets ready for a change, and gives the position of `key`, or else the one that it would get.
@@ -289,25 +315,25 @@ impl Map {
     /// a new map: it takes O(n) if the map is shared.
     #[inline]
     pub fn entry(&mut self, key: &Str) -> &mut Value {
-        if !self.is_simple() {
+        if self.0.simple_block(0).is_none() {
             self.0.run_mut();
         }
         let position = position_in(&self.0, key).unwrap_or_else(|| {
             self.push_flat(key.clone(), Value::Null);
             self.len() - 1
         });
-        self.simple_value_mut(position)
+        &mut self.0.block_mut(0).into_items()[position].value
     }
 
     /// Sets `key`.
     #[inline]
     pub fn insert(&mut self, key: impl Into<Str>, value: impl Into<Value>) {
         let (key, value) = (key.into(), value.into());
-        if !self.is_simple() {
+        if self.0.simple_block(1).is_none() {
             return self.insert_generally(key, value);
         }
         match position_in(&self.0, &key) {
-            Some(position) => self.simple_value_mut(position).assign(value),
+            Some(position) => self.0.block_mut(0).into_items()[position].value.assign(value),
             None => self.push_flat(key, value),
         }
     }
@@ -329,7 +355,7 @@ impl Map {
     /// Adds a key without searching for it. The caller knows that it is not there.
     #[inline(always)]
     pub fn push_new(&mut self, key: Str, value: Value) {
-        if self.is_simple() {
+        if self.0.simple_block(1).is_some() {
             self.push_flat(key, value)
         } else {
             self.insert_generally(key, value)
@@ -412,7 +438,7 @@ struct InOrder<'a, I> {
 impl<'a, I: ExactSizeIterator<Item = &'a Entry>> Iterator for InOrder<'a, I> {
     type Item = (&'a Str, &'a Value);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.sorted.next().or_else(|| self.ordered.as_mut()?.next())?;
         Some((&entry.key, &entry.value))

@@ -1,5 +1,6 @@
 //! Ranges, and the view that lets a native read a list or a range alike.
 
+use super::collection::Members;
 use super::{List, Value};
 use crate::{Error, Result, Runtime};
 
@@ -92,10 +93,12 @@ impl Seq {
     /// should call [`Vm::step`](crate::Vm::step) now and then.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator {
-        (0..self.len()).map(|position| match self {
-            Seq::List(list) => list[position].clone(),
-            Seq::Range(range) => Value::Int(range.start.wrapping_add(position as i64)),
-        })
+        match self {
+            Seq::List(list) => Items { list: list.0.iter(), start: 0, ints: 0..0 },
+            Seq::Range(range) => {
+                Items { list: Members::flat(&[]), start: range.start, ints: 0..range.len() }
+            }
+        }
     }
 
     /// The list itself, or the ints of a range that is not too long.
@@ -118,3 +121,44 @@ impl Seq {
         runtime.reserve_items(len)
     }
 }
+
+/// The items of a list, or else the ints at some distances from `start`.
+struct Items<'a> {
+    list: Members<'a, Value>,
+    start: i64,
+    ints: std::ops::Range<usize>,
+}
+
+impl Items<'_> {
+    #[inline(always)]
+    fn int(&self, distance: usize) -> Value {
+        Value::Int(self.start.wrapping_add(distance as i64))
+    }
+}
+
+impl Iterator for Items<'_> {
+    type Item = Value;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value> {
+        match self.ints.next() {
+            Some(distance) => Some(self.int(distance)),
+            None => self.list.next().cloned(),
+        }
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.list.len() + self.ints.len();
+        (len, Some(len))
+    }
+}
+
+impl DoubleEndedIterator for Items<'_> {
+    fn next_back(&mut self) -> Option<Value> {
+        let int = self.ints.next_back().map(|distance| self.int(distance));
+        int.or_else(|| self.list.next_back().cloned())
+    }
+}
+
+impl ExactSizeIterator for Items<'_> {}

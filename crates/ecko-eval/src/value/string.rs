@@ -103,16 +103,23 @@ impl Str {
         self.0.is_inline()
     }
 
-    /// The first sixteen bytes, padded with zeros, as numbers that order as the text does.
-    #[inline]
-    pub(crate) fn prefix(&self) -> (u64, u64) {
-        let Some((first, last)) =
-            self.as_bytes().first_chunk().zip(self.as_bytes()[..self.len().min(16)].last_chunk())
-        else {
-            return ((self.bits() >> 8).swap_bytes(), 0);
-        };
-        let overlap = 8 * (16 - self.len().min(16)) as u32;
-        (u64::from_be_bytes(*first), u64::from_be_bytes(*last).unbounded_shl(overlap))
+    /// Whether this equals a string that is not inline, given the bits and the bytes of that.
+    #[inline(always)]
+    pub(crate) fn equals_long(&self, bits: u64, bytes: &[u8]) -> bool {
+        self.bits() == bits || !self.is_inline() && long_equal(self.as_bytes(), bytes)
+    }
+
+    /// The first sixteen bytes, padded with zeros, as a number that orders as the text does.
+    #[inline(always)]
+    pub(crate) fn prefix(&self) -> u128 {
+        if self.is_inline() {
+            return u128::from((self.bits() >> 8).swap_bytes()) << 64;
+        }
+        let bytes = self.as_bytes();
+        let bytes = &bytes[..bytes.len().min(16)];
+        let word = |chunk: Option<&[u8; 8]>| chunk.map_or(0, |chunk| u64::from_be_bytes(*chunk));
+        let rest = word(bytes.last_chunk()).unbounded_shl(8 * (16 - bytes.len()) as u32);
+        u128::from(word(bytes.first_chunk())) << 64 | u128::from(rest)
     }
 
     /// A non-zero number that equal strings share, and most others do not.

@@ -59,8 +59,8 @@ impl<'a> Lowerer<'a> {
         let place = Place { root: &assign.target.names()[0], steps: assign.target.steps() };
         let annotation =
             self.annotation(place.root).filter(|it| !self.keeps_type(&it.kind, assign));
-        if let (&Root::Slot(slot), [], None) = (&root, place.steps, &annotation)
-            && let Some(step) = self.assign_local(slot, place, assign, span)
+        if let (&Root::Slot(slot), []) = (&root, place.steps)
+            && let Some(step) = self.assign_local(slot, annotation.as_ref(), place, assign, span)
         {
             return step;
         }
@@ -71,16 +71,17 @@ impl<'a> Lowerer<'a> {
         self.finish_edit(root, annotation, plan, span).into()
     }
 
-    /// An assignment to a whole local that has nothing to check, unless it needs the general plan.
+    /// An assignment to a whole local, unless it needs the general plan.
     fn assign_local(
         &mut self,
         slot: Slot,
+        annotation: Option<&Annotation>,
         place: Place<'a>,
         assign: &'a ast::Assign,
         span: Span,
     ) -> Option<Step> {
         let value = &assign.value;
-        let (form, old, span) = match (assign.operator, self.form(value)) {
+        let (form, old, edit_span) = match (assign.operator, self.form(value)) {
             (Some(BinaryOp::Add), _) => (Some(Form::Add(vec![(value, span)])), place.root, span),
             (None, Some((first @ Expr { kind: ExprKind::Name(name), .. }, form)))
                 if self.is_at(first, place) =>
@@ -100,23 +101,30 @@ impl<'a> Lowerer<'a> {
             Form::Change(_) => true,
         });
         // Editing the variable itself reads it after the operands, so they must not assign to it.
-        let is_steady = || !syntax::contains(value, &mut |expr| syntax::has_assignments(expr));
+        let is_direct = || {
+            annotation.is_none() && !syntax::contains(value, &mut |it| syntax::has_assignments(it))
+        };
+        let store = |value: Lowered| {
+            let value =
+                annotation.into_iter().fold(value, |value, it| value.checked(it.clone(), span));
+            Some(Step::Do { node: value.boxed(), into: slot })
+        };
         let binding = self.binding(place.root);
         let plan = match (form, assign.operator) {
-            (Some(Form::Change(change)), _) if is_steady() => {
+            (Some(Form::Change(change)), _) if is_direct() => {
                 self.pinning(binding, |this| this.plan_change(change))
             }
-            (Some(Form::Add(more)), _) if more.len() == 1 && is_steady() => {
+            (Some(Form::Add(more)), _) if more.len() == 1 && is_direct() => {
                 self.pinning(binding, |this| this.plan_addition(more[0].0))
             }
             (Some(_), _) => return None,
-            (None, None) => return Some(Step::Do { node: self.expr(value).boxed(), into: slot }),
+            (None, None) => return store(self.expr(value)),
             (None, Some(op)) => {
                 let pair = Pair { left: self.name(place.root), right: self.expr(value), span };
-                return Some(Step::Do { node: self.binary(op, pair).boxed(), into: slot });
+                return store(self.binary(op, pair));
             }
         };
-        Some(self.finish_edit(Root::Slot(slot), None, plan, span).into())
+        Some(self.finish_edit(Root::Slot(slot), None, plan, edit_span).into())
     }
 
     fn plan_assignment(&mut self, place: Place<'a>, value: &'a Expr) -> Plan {

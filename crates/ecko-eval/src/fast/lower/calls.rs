@@ -156,11 +156,11 @@ impl<'a> Lowerer<'a> {
                 let kind = module.lower_type(kind?);
                 (!self.surely_fits(value, &kind)).then(|| (Slot::new(at), module.check(&kind)))
             });
-        let unproven: Box<[_]> = unproven.collect();
-        if unproven.is_empty() {
-            with_arguments(known.entering(Proven), arguments, span)
-        } else {
-            with_arguments(known.entering(Unproven(unproven)), arguments, span)
+        // A single one makes for code without a loop.
+        match <[_; 1]>::try_from(unproven.collect::<Vec<_>>()) {
+            Ok(one) => with_arguments(known.entering(Unproven(one)), arguments, span),
+            Err(none) if none.is_empty() => with_arguments(known.entering(Proven), arguments, span),
+            Err(more) => with_arguments(known.entering(Unproven(more)), arguments, span),
         }
     }
 

@@ -216,9 +216,13 @@ impl<'a> Lowerer<'a> {
         }
         let whole = self.binding(&assign.target.names()[0]).and_then(|it| self.proven_type(it));
         let place = steps.iter().fold(whole, |container, step| match (container?, step) {
-            // A shape can list a field twice, and a map type can refuse every key.
             (Type::List(member), ast::Step::Index(_)) => Some(*member),
             (Type::Map(keys, member), _) if takes_strings(&keys) => Some(*member),
+            (Type::Shape(fields), ast::Step::Field(field)) => {
+                // A shape can list a field twice.
+                let mut listed = fields.into_iter().filter(|(name, _)| *name == field.text);
+                listed.next().filter(|_| listed.next().is_none()).map(|(_, kind)| kind)
+            }
             _ => None,
         });
         place.is_some_and(|place| match assign.operator {

@@ -146,14 +146,34 @@ impl<H, T: Item> Array<H, T> {
         self.count().is_unique().then_some(Unique(self))
     }
 
-    /// The items for writing, unless the block has other pointers to it.
+    /// The head and the items for writing, unless the block has other pointers to it.
     #[inline(always)]
-    pub(crate) fn unshared_items(&mut self) -> Option<&mut [T]> {
+    pub(crate) fn unshared_parts(&mut self) -> Option<(&mut H, &mut [T])> {
         // A copy, since the pointer would be loaded again after the atomic load of the count.
         let mut copy = ManuallyDrop::new(Array(self.0));
-        let items = ptr::from_mut(copy.unique()?.into_items());
-        // SAFETY: the items lie in the block, whose only pointer stays borrowed.
-        Some(unsafe { &mut *items })
+        let mut block = copy.unique()?;
+        let (head, items) = block.parts();
+        let (head, items) = (ptr::from_mut(head), ptr::from_mut(items));
+        // SAFETY: both lie in the block, whose only pointer stays borrowed.
+        Some(unsafe { (&mut *head, &mut *items) })
+    }
+
+    /// [`Array::make_unique`], unless the block is shared and `may_copy` refuses.
+    #[inline(always)]
+    pub(crate) fn make_unique_if(
+        &mut self,
+        spare: usize,
+        may_copy: impl FnOnce(&Self) -> bool,
+    ) -> Option<Unique<'_, H, T>>
+    where
+        H: Clone,
+        T: Clone,
+    {
+        if !self.count().is_unique() {
+            std::hint::cold_path();
+            may_copy(self).then(|| self.unshare(spare))?;
+        }
+        Some(Unique(self))
     }
 
     /// Write access, after copying the block with room for `spare` more items if it is shared.
@@ -187,7 +207,9 @@ impl<H, T: Item> Array<H, T> {
             // SAFETY: this was the last pointer, and `drop` does not use the block again.
             unsafe {
                 ptr::drop_in_place(&raw mut (*block).head);
-                (0..len).for_each(|position| start.add(position).read().release());
+                for position in 0..len {
+                    start.add(position).read().release();
+                }
             }
         };
         if needs_drop::<T>() || size_of::<T>() == 0 {
@@ -320,6 +342,22 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         self.set_len(len + 1);
     }
 
+    /// Adds all of `items`. Those that there is room for need no check each.
+    #[inline(always)]
+    pub(crate) fn push_all(&mut self, mut items: impl Iterator<Item = T>) {
+        let (start, mut len) = (self.0.start(), self.len());
+        for position in len..self.0.capacity() {
+            let Some(item) = items.next() else { return self.set_len(position) };
+            // SAFETY: the position is within the capacity. A panic would only leak the items.
+            unsafe { start.add(position).write(item) };
+            len = position + 1;
+        }
+        self.set_len(len);
+        for item in items {
+            self.push(item);
+        }
+    }
+
     #[inline]
     pub(crate) fn extend(&mut self, items: &[T])
     where
@@ -415,7 +453,9 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         // SAFETY: the range is in bounds, and the length hides it and the tail while they change.
         unsafe {
             let gap = self.0.start().add(range.start);
-            (0..range.len()).for_each(|offset| gap.add(offset).read().release());
+            for offset in 0..range.len() {
+                gap.add(offset).read().release();
+            }
             ptr::copy(gap.add(range.len()), gap, len - range.end);
         }
         self.set_len(len - range.len());

@@ -92,6 +92,20 @@ impl<T: Member> Extra<T> {
 }
 
 impl<T: Member> Head<T> {
+    #[inline(always)]
+    fn has(&mut self, flags: u8) -> bool {
+        self.0.write().is_ok_and(|extra| extra.facts.has(flags))
+    }
+
+    /// See [`Collection::plain_run`].
+    #[inline(always)]
+    fn allows_plain_write(&mut self, is_typed: &mut bool) -> bool {
+        let Ok(extra) = self.0.write() else { return true };
+        std::hint::cold_path();
+        *is_typed |= extra.facts.has(flag::SUMMARIES);
+        !extra.facts.has(flag::PAGES | flag::MISFITS)
+    }
+
     #[inline]
     fn extra_mut(&mut self) -> &mut Extra<T> {
         if self.0.write().is_err() {
@@ -242,7 +256,7 @@ impl<T: Member> Collection<T> {
     fn flat_from(members: Members<T>) -> Collection<T> {
         tally(members.len());
         Collection::build(members.len(), |block| {
-            members.for_each(|member| block.push(member.clone()));
+            block.push_all(members.cloned());
             let (head, members) = block.parts();
             if let Some(index) = T::index(members) {
                 *head.index_mut() = Some(index);
@@ -282,11 +296,17 @@ impl<T: Member> Collection<T> {
         self.0.count().is_unique()
     }
 
-    /// Whether [`Collection::block_mut`] is all that a write at the end or in place needs.
+    /// The block, if a write at the end or in place needs no more than that: the collection is flat,
+    /// has no facts to keep true, and is unshared or small enough to be copied now.
     #[inline(always)]
-    pub(super) fn is_simple(&self) -> bool {
-        !self.has(flag::PAGES | flag::SUMMARIES | flag::NO_HANDLES)
-            && (self.0.count().is_unique() || self.run().len() <= SMALL)
+    pub(super) fn simple_block(&mut self, spare: usize) -> Option<Unique<'_, Head<T>, T>> {
+        let is_small = |block: &Array<Head<T>, T>| {
+            let is_paged = || block.head().0.get().is_some_and(|it| it.facts.has(flag::PAGES));
+            block.items().len() <= SMALL && !is_paged()
+        };
+        let mut block = self.0.make_unique_if(spare, is_small)?;
+        let has_duties = block.parts().0.has(flag::PAGES | flag::SUMMARIES | flag::NO_HANDLES);
+        (!has_duties).then_some(block)
     }
 
     /// The block of a flat collection, copied with room for `spare` more members if it is shared.
@@ -297,25 +317,20 @@ impl<T: Member> Collection<T> {
         self.0.make_unique(spare)
     }
 
-    /// For a fast path that writes no value with a block, and changes no member's type if
-    /// `is_typed`, which this sets if there are summaries. That keeps every fact true.
+    /// The members, unless they are shared, for a fast path that writes no value with a block. It
+    /// must also change no member's type if `is_typed`, which this sets if there are summaries. That
+    /// keeps every fact true.
     #[inline(always)]
-    pub(crate) fn allows_plain_write(&self, is_typed: &mut bool) -> bool {
-        let Some(extra) = self.extra() else { return true };
-        *is_typed |= extra.facts.has(flag::SUMMARIES);
-        !extra.facts.has(flag::PAGES | flag::MISFITS)
+    pub(crate) fn plain_run(&mut self, is_typed: &mut bool) -> Option<&mut [T]> {
+        let (head, members) = self.0.unshared_parts()?;
+        head.allows_plain_write(is_typed).then_some(members)
     }
 
-    /// The block, unless it is shared. See [`Collection::allows_plain_write`].
+    /// [`Collection::plain_run`] for adding or removing a member.
     #[inline(always)]
-    pub(crate) fn unshared(&mut self) -> Option<Unique<'_, Head<T>, T>> {
-        self.0.unique()
-    }
-
-    /// The members of [`Collection::unshared`].
-    #[inline(always)]
-    pub(crate) fn unshared_run(&mut self) -> Option<&mut [T]> {
-        self.0.unshared_items()
+    pub(crate) fn plain_block(&mut self, is_typed: &mut bool) -> Option<Unique<'_, Head<T>, T>> {
+        let mut block = self.0.unique()?;
+        block.parts().0.allows_plain_write(is_typed).then_some(block)
     }
 
     /// The members as one run, to be written in any way.
@@ -422,7 +437,7 @@ impl<T: Member> Collection<T> {
         if self.paged().is_none() {
             let mut block = self.block_mut(added);
             block.reserve(added);
-            members.for_each(|member| block.push(member));
+            block.push_all(members);
             let moved = &mut block.into_items()[position..];
             tally(moved.len());
             moved.rotate_right(added);
@@ -449,7 +464,19 @@ impl<T: Member> Collection<T> {
     }
 
     /// Keeps only the members of a list that are in `range`.
+    #[inline]
     pub(super) fn keep(&mut self, range: Range<usize>) {
+        if self.extra().is_some() || self.0.capacity() > SMALL {
+            return self.keep_generally(range);
+        }
+        match self.0.unique() {
+            Some(mut block) => block.keep(range),
+            None => *self = Collection::build(range.len(), |copy| copy.extend(&self.run()[range])),
+        }
+    }
+
+    #[inline(never)]
+    fn keep_generally(&mut self, range: Range<usize>) {
         let (len, kept) = (self.len(), range.len());
         if kept == len {
             return;

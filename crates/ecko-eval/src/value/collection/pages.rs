@@ -37,7 +37,7 @@ pub(crate) struct Child<T: Member> {
 impl<T: Member> Item for Child<T> {}
 
 fn page<T: Item>(items: impl ExactSizeIterator<Item = T>) -> Page<T> {
-    Array::build(Summaries::default(), items.len(), |page| items.for_each(|item| page.push(item)))
+    Array::build(Summaries::default(), items.len(), |page| page.push_all(items))
 }
 
 fn writable<T: Item + Clone>(page: &mut Page<T>, spare: usize) -> Unique<'_, Summaries, T> {
@@ -273,7 +273,7 @@ pub(crate) struct Members<'a, T: Member> {
 
 impl<'a, T: Member> Members<'a, T> {
     #[inline(always)]
-    pub(super) fn flat(members: &'a [T]) -> Self {
+    pub(crate) fn flat(members: &'a [T]) -> Self {
         Members { run: members.iter(), pages: None, rest: 0..0 }
     }
 
