@@ -1,5 +1,6 @@
 //! Annotations in the form that is quickest to test.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use ecow::EcoString;
@@ -11,7 +12,7 @@ use crate::{Declared, Str, Type, Value};
 const NO_KEY: u64 = u64::MAX;
 
 /// A compiled [`Type`].
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(crate) struct Check {
     /// A bit for each tag whose values all fit.
     tags: u32,
@@ -19,11 +20,13 @@ pub(crate) struct Check {
     type_key: u64,
     /// What decides for a value with any other tag.
     inside: Inside,
+    /// A hash of the type, by which a summary knows it from equal checks made elsewhere.
+    fingerprint: u64,
     /// Off in the reference mode, which checks every member of a collection every time.
     is_specialised: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 enum Inside {
     Nothing,
     Declared(Declared),
@@ -40,12 +43,6 @@ struct Field {
     inline_name: Option<Str>,
     position: Position,
     check: Check,
-}
-
-impl PartialEq for Field {
-    fn eq(&self, other: &Field) -> bool {
-        self.name == other.name && self.check == other.check
-    }
 }
 
 impl Field {
@@ -96,8 +93,9 @@ impl Check {
             }
             Type::Declared(declared) => (0, Inside::Declared(declared.clone())),
         };
+        let fingerprint = foldhash::quality::FixedState::default().hash_one((kind, is_specialised));
         let type_key = if let Inside::Declared(declared) = &inside { declared.key } else { None };
-        Check { tags, type_key: type_key.unwrap_or(NO_KEY), inside, is_specialised }
+        Check { tags, type_key: type_key.unwrap_or(NO_KEY), inside, fingerprint, is_specialised }
     }
 
     #[inline(always)]
@@ -115,6 +113,16 @@ impl Check {
 
     #[inline(never)]
     fn accepts_inside(&self, value: Ref) -> bool {
+        let is_known = match (&self.inside, &*value) {
+            (Inside::List(item), Value::List(list)) => list.0.is_known_to_fit(item),
+            (Inside::Map(item), Value::Map(map)) => map.0.is_known_to_fit(item),
+            _ => false,
+        };
+        is_known || self.accepts_generally(value)
+    }
+
+    #[inline(never)]
+    fn accepts_generally(&self, value: Ref) -> bool {
         match (&self.inside, &*value) {
             (Inside::Declared(declared), Value::Struct(record)) => declared.names(record.variant()),
             (Inside::List(item), Value::List(list)) => list.0.all_fit(item),
@@ -125,6 +133,11 @@ impl Check {
             }
             _ => false,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_same(&self, other: &Check) -> bool {
+        self.fingerprint == other.fingerprint
     }
 
     pub(crate) fn has_members(&self) -> bool {

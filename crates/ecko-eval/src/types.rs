@@ -8,7 +8,7 @@ use crate::check::Check;
 use crate::{Str, Value};
 
 /// What an annotation accepts.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// `Any` and `json`.
     Any,

@@ -9,7 +9,7 @@
 //! | Direct calls and intrinsics | `calls`, `intrinsics` | `lower::calls` |
 //! | Dispatch of a `match` by its subject's bits | `switch` | |
 //! | Moves at a last use | `moves` | `lower::liveness` |
-//! | Updates in place | `edit`, `place`, `store` | `lower::assign` |
+//! | Updates in place | `edit`, `part`, `place`, `store` | `lower::assign` |
 //! | Eliding the checks of annotations | `calls` | `lower::proof` |
 
 pub(crate) mod access;
@@ -19,6 +19,7 @@ pub(crate) mod intrinsics;
 pub(crate) mod lower;
 pub(crate) mod moves;
 pub(crate) mod operators;
+pub(crate) mod part;
 pub(crate) mod place;
 mod speculate;
 pub(crate) mod store;

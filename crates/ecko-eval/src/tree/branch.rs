@@ -137,7 +137,6 @@ impl Node for Try {
         if let Some(Stop::Exit(_) | Stop::Halted) = stop {
             return result;
         }
-        vm.error.iter_mut().for_each(crate::Error::settle_hint);
         let pending = (vm.jump, std::mem::take(&mut vm.carried), vm.error.take());
         let clean_up = |vm: &mut Vm| finally.eval(vm, frame).map(Value::discard);
         match stop {

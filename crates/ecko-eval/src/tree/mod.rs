@@ -196,7 +196,10 @@ impl Vm {
     #[cold]
     pub(crate) fn take_error(&mut self) -> Error {
         let mut error = self.error.take().expect("only an error leaves a function");
-        error.settle_hint();
+        // With no script function left to return to, no `catch` can get it.
+        if self.stack.module().is_none() {
+            error.settle_hint();
+        }
         error
     }
 

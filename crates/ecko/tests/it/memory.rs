@@ -223,3 +223,23 @@ fn a_dropped_engine_frees_what_holds_itself() {
     ];
     alone(|| assert_all(programs.map(check_release)));
 }
+
+#[test]
+fn a_small_piece_does_not_keep_its_parent_alive() {
+    let wholes = ["range(60000)", "\"é\" * 500000", "bytes(\"x\" * 1000000)"];
+    let cuts =
+        ["v = v[-600..]", "v = take(v, 600)", "while len(v) > 600 { older = v; v = v[100..] }"];
+    alone(|| {
+        for (whole, cut) in wholes.iter().flat_map(|whole| cuts.map(|cut| (whole, cut))) {
+            let code = format!("fn piece() {{\nmut v = {whole}\nv = v[1..]\n{cut}\nv\n}}\npiece()");
+            let before = live_bytes();
+            let piece: Value = Engine::new().eval(&code).expect(&code);
+            let kept = live_bytes().saturating_sub(before);
+            assert!(
+                kept < 100_000,
+                "{code}\n    kept {kept} bytes for {}",
+                piece.to_string().len()
+            );
+        }
+    });
+}

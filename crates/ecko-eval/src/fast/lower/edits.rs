@@ -9,9 +9,8 @@ use super::stores::{Action, share};
 use crate::Value;
 use crate::builtins::edit as builtin;
 use crate::fast::access::Key;
-use crate::fast::edit::{
-    AddTo, Builtin, Edit, MergeEntries, Missing, Pop, Push, Replace, Simple, Sum,
-};
+use crate::fast::edit::{AddTo, Builtin, Edit, MergeEntries, Pop, Push, Replace, Simple, Sum};
+use crate::fast::part::Missing;
 use crate::fast::place::Edited;
 use crate::lower::expressions::has_repeated_key;
 use crate::lower::syntax::{CallParts, address};

@@ -5,8 +5,9 @@ use ecko_syntax::Span;
 use super::stores::{Action, Parts, share};
 use crate::Value;
 use crate::fast::edit::{
-    AddTo, Edit, Erased, MergeEntries, Missing, Part, Pop, Push, Replace, Reuse, Simple, Sum,
+    AddTo, Edit, Erased, MergeEntries, Pop, Push, Replace, Reuse, Simple, Sum,
 };
+use crate::fast::part::{Missing, Part};
 use crate::tree::variables::Constant;
 use crate::tree::{Boxed, Operand};
 

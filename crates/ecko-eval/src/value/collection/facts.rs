@@ -63,8 +63,7 @@ impl Facts {
 
     pub(super) fn note_added(&self, member: &Value) {
         if self.has(flag::SUMMARIES) {
-            self.summaries.note_added(member);
-            self.put(flag::MISFITS, self.summaries.have_misfits());
+            self.put(flag::MISFITS, self.summaries.note_added(member) || self.has(flag::MISFITS));
         }
         if self.has(flag::NO_HANDLES) && member.may_hold_handle() {
             self.put(flag::NO_HANDLES, false);
@@ -81,6 +80,12 @@ impl Facts {
 }
 
 impl<T: Member> Collection<T> {
+    /// Whether a summary says that `check` accepts every member.
+    #[inline(always)]
+    pub(crate) fn is_known_to_fit(&self, check: &Check) -> bool {
+        self.extra().is_some_and(|extra| extra.facts.summaries.known_misfits(check) == Some(0))
+    }
+
     /// Whether `check` accepts every member. For all but the first time, this takes O(1).
     #[inline]
     pub(crate) fn all_fit(&self, check: &Arc<Check>) -> bool {

@@ -41,8 +41,16 @@ impl Summaries {
     /// How many members `check` refuses. `count` finds that out the first time.
     #[inline]
     pub(super) fn misfits(&self, check: &Arc<Check>, count: impl FnOnce() -> usize) -> usize {
-        let is_same = |it: &&Summary| Arc::ptr_eq(&it.check, check) || *it.check == **check;
-        self.iter().find(is_same).map_or_else(|| self.add(check, count()), Summary::misfits)
+        self.known_misfits(check).unwrap_or_else(|| self.add(check, count()))
+    }
+
+    #[inline(always)]
+    pub(super) fn known_misfits(&self, check: &Check) -> Option<usize> {
+        let mut summary = self.0.get()?;
+        while !summary.check.is_same(check) {
+            summary = summary.next.0.get()?;
+        }
+        Some(summary.misfits())
     }
 
     /// Of two threads that add at once, one may lose its summary, and count again next time.
@@ -64,10 +72,11 @@ impl Summaries {
         self.iter().any(|summary| summary.misfits() > 0)
     }
 
-    pub(super) fn note_added(&self, member: &Value) {
-        for summary in self.iter().filter(|summary| !summary.check.accepts(member)) {
-            summary.misfits.fetch_add(1, Ordering::Relaxed);
-        }
+    /// Tells whether any summary counts `member` as a misfit.
+    #[inline]
+    pub(super) fn note_added(&self, member: &Value) -> bool {
+        let refusing = self.iter().filter(|summary| !summary.check.accepts(member));
+        refusing.inspect(|summary| _ = summary.misfits.fetch_add(1, Ordering::Relaxed)).count() > 0
     }
 
     pub(super) fn note_removed(&self, member: &Value) {
