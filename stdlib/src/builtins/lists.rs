@@ -121,6 +121,7 @@ fn flatten(vm: &mut Vm, items: Seq) -> Result<List> {
     vm.runtime().reserve_items(total)?;
     let mut flat = List::with_capacity(total);
     for item in items.iter() {
+        checkpoint()?;
         match item {
             Value::List(inner) => flat.extend_from_slice(inner),
             Value::Range(inner) => {

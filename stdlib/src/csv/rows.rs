@@ -59,6 +59,7 @@ impl<'a> Rows<'a> {
             records.error(header.line, format!("the column name '{name}' is repeated"))
         };
         for (position, (text, cell)) in cells().enumerate() {
+            ecko_eval::checkpoint()?;
             let name = Str::from(if cell.is_quoted { self.text(&text, cell) } else { text.trim() });
             self.unnamed.push(name.is_empty().then(|| format!("column_{}", position + 1).into()));
             match self.template.find(&name) {

@@ -147,7 +147,7 @@ fn partition(text: &str, separator: &str) -> List {
 /// import std.str
 /// print(str.repeat("ab", 3))  # => ababab
 /// ```
-#[native(module = "str")]
+#[native(module = "str", bulk)]
 fn repeat(vm: &mut Vm, text: &str, times: usize) -> Result<String> {
     vm.runtime().reserve(text.len().saturating_mul(times))?;
     Ok(text.repeat(times))

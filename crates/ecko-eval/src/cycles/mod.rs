@@ -2,7 +2,7 @@
 //!
 //! Values are immutable, so a cycle has to pass through a *container*: a cell, channel, task or the
 //! box of a variable, written to after it was made. Each is listed the first time that it is given a
-//! value with others inside. When memory has grown enough to pay for it, and before the memory limit
+//! value that may lead to one. When memory has grown enough to pay for it, and before the memory limit
 //! is declared reached, [`graph`] finds those that nothing else can reach, and they are emptied.
 //! Reference counting does the rest.
 //!
@@ -192,6 +192,13 @@ impl Value {
     #[inline(always)]
     pub(crate) fn may_close_a_cycle(&self) -> bool {
         self.count().is_some() && !matches!(self, Value::Str(_) | Value::Bytes(_))
+    }
+
+    /// Whether a container has to be listed for storing it. Looking inside spares collections the
+    /// many containers of plain data. For one that has had many `uses`, listing it once costs less.
+    #[inline]
+    pub(crate) fn calls_for_listing(&self, uses: u64) -> bool {
+        self.may_close_a_cycle() && (uses > 8 || self.may_hold_handle())
     }
 }
 

@@ -29,7 +29,7 @@ struct State {
 
 impl State {
     fn store(&mut self, value: Value, cycles: &Collector) -> Portable {
-        if let Some(cell) = self.unlisted.take_if(|_| value.may_close_a_cycle()) {
+        if let Some(cell) = self.unlisted.take_if(|_| value.calls_for_listing(self.uses)) {
             cycles.add(cell);
         }
         std::mem::replace(&mut self.value, Portable::new(value))

@@ -76,7 +76,8 @@ impl Channel {
         vm.switch_point();
         let mut state = self.state.lock();
         vm.runtime.reserve_growth(state.queue.len() * size_of::<Value>(), 0)?;
-        if let Some(channel) = state.unlisted.take_if(|_| value.may_close_a_cycle()) {
+        let uses = state.uses;
+        if let Some(channel) = state.unlisted.take_if(|_| value.calls_for_listing(uses)) {
             vm.watch.collector.add(channel);
         }
         drop(state);

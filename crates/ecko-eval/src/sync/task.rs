@@ -111,7 +111,7 @@ impl Vm {
             // Before the result shows, so that the awaiter's collections are unshared again.
             Runtime::charge(Some(&runtime), || drop((snapshot, size)));
             runtime.roster.note_finished(&own, result.is_err());
-            if value_of(&result).may_close_a_cycle() {
+            if value_of(&result).calls_for_listing(0) {
                 runtime.cycles.add(Arc::<Task>::downgrade(&own));
             }
             own.used().result = Some(result);

@@ -51,3 +51,26 @@ fn such_a_value_can_be_sent_from_another_engine() {
         other.run_with(&nothing, |_, _| Ok(Portable::new(list))).unwrap()
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn a_run_cannot_end_with_the_interpreter_of_another() {
+    const SWAPS: &str = "ECKO_TEST_SWAPS";
+    if std::env::var_os(SWAPS).is_some() {
+        let [mut outer, mut inner] = [Engine::new(), Engine::new()];
+        let [first, second] = [&mut outer, &mut inner].map(|it| it.compile("", "").unwrap());
+        let _ = outer.run_with(&first, |one, _| {
+            let swap = inner.run_with(&second, |other, _| {
+                std::mem::swap(one, other);
+                Ok(())
+            });
+            Ok(swap.is_ok())
+        });
+        return;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
+    let output = command.env(SWAPS, "1").output().unwrap();
+    assert_eq!(output.status.code(), None);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("exchanged for another"));
+}
