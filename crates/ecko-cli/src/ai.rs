@@ -3,7 +3,7 @@
 
 use clap::builder::PossibleValuesParser;
 use ecko::Builder;
-use ecko::ai::Service;
+use ecko_ai::Service;
 
 #[derive(clap::Args, Default)]
 #[group(id = "ai")]

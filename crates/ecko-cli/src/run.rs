@@ -120,7 +120,7 @@ fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8
     let status = program.set_up(builder).and_then(|builder| {
         // Freeing every value would only delay the exit.
         let engine = Box::leak(Box::new(builder.build()));
-        ecko::stdlib::buffer_files(engine.runtime());
+        ecko_stdlib::buffer_files(engine.runtime());
         let script = program.compile(engine)?;
         if script.imports(ecko_test::MODULE.name) {
             return Ok(program.run_as_test(words, ai));
@@ -143,7 +143,7 @@ fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8
 
 /// Output that could not be written fails the run, unless its reader has just stopped listening.
 fn conclude(output: &BufferedStdio, mut status: u8) -> u8 {
-    for message in ecko::stdlib::finish_files() {
+    for message in ecko_stdlib::finish_files() {
         report::say(&format!("error: {message}\n"));
         status = status.max(FAILURE);
     }

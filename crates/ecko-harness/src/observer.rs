@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use ecko::Source;
-use ecko::stdlib::Observer;
+use ecko_stdlib::Observer;
 use parking_lot::Mutex;
 
 use crate::case::Case;

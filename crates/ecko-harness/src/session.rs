@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ecko::Source;
-use ecko::stdlib::Access;
 use ecko_events::event::{self, Detail, Failure, Place, Status, Stream};
 use ecko_events::protocol::{Job, Message, Settings};
+use ecko_stdlib::Access;
 use parking_lot::Mutex;
 
 use crate::attachments::Attachments;

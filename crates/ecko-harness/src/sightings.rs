@@ -5,9 +5,9 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ecko::stdlib::{Access, resolve_path};
 use ecko_events::observation::{Mark, Observation};
 use ecko_events::stamp::{Stamp, Version};
+use ecko_stdlib::{Access, resolve_path};
 
 /// What a session has seen of its file.
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ecko::stdlib::Access;
 use ecko_events::event::{Detail, Failure, full_name};
 use ecko_events::protocol::Message;
+use ecko_stdlib::Access;
 use parking_lot::Mutex;
 
 use crate::assertions::failed;

@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::Arc;
 
-use ecko::stdlib::proc::ProcessCall;
 use ecko_events::event::{Detail, Failure, Kind};
 use ecko_events::text;
+use ecko_stdlib::proc::ProcessCall;
 use parking_lot::Mutex;
 
 use crate::assertions::failed;

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use ecko::native::PREDECLARED;
 use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind};
+use ecko_eval::PREDECLARED;
 use ecko_project::{Graph, Purpose};
 use ecko_syntax::ast::{ExprKind, ImportPath};
 use ecko_syntax::visit::Role;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ecko::native::{Native, NativeModule};
-use ecko::stdlib::{BUILTINS, MODULES};
 use ecko_check::{BindingId, BindingKind, Meaning};
 use ecko_project::Origin;
+use ecko_stdlib::{BUILTINS, MODULES};
 use ecko_syntax::ast::{Expr, ExprKind, ImportItem, ImportPath, Name, StatementKind};
 use ecko_syntax::visit::Role;
 use ecko_syntax::{Location, Span, with_stack};

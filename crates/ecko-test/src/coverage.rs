@@ -5,10 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use ecko::stdlib::MANIFEST;
 use ecko_events::observation::Mark;
 use ecko_harness::Outline;
 use ecko_report::Covered;
+use ecko_stdlib::MANIFEST;
 
 use crate::discover;
 use crate::observed::Observed;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
-use ecko::stdlib::MANIFEST;
 use ecko_events::protocol::SCENARIO_ENDING;
+use ecko_stdlib::MANIFEST;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 

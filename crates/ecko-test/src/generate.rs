@@ -61,7 +61,7 @@ fn import_path(file: &Path) -> std::io::Result<String> {
 }
 
 fn draft(engine: &mut Engine, mut prompt: String, target: &Path) -> Result<String, String> {
-    let retries = ecko::stdlib::ai::check_settings(&engine.runtime().state())?.max_retries;
+    let retries = ecko_stdlib::ai::check_settings(&engine.runtime().state())?.max_retries;
     let ask: Function = engine.eval(ASKER).map_err(message)?;
     let mut findings = String::new();
     for _ in 0..=retries {

@@ -136,8 +136,8 @@ impl Options {
 
     /// Forces the mock and takes the keys away, for the sake of a host's functions and what they start.
     pub(crate) fn environment(&self) -> Vec<(&'static str, Option<&'static str>)> {
-        let keys = ecko::ai::Keys::VARIABLES.iter().map(|name| (*name, None));
-        keys.chain([(ecko::ai::Settings::MOCK, Some("1"))]).filter(|_| !self.record).collect()
+        let keys = ecko_ai::Keys::VARIABLES.iter().map(|name| (*name, None));
+        keys.chain([(ecko_ai::Settings::MOCK, Some("1"))]).filter(|_| !self.record).collect()
     }
 
     /// Whether a report shows what cases check and call.

@@ -92,13 +92,25 @@ mod program;
 mod value;
 
 /// What a [`Provider`](ai::Provider) of model replies is written against.
-pub use ecko_ai as ai;
-/// What natives declared with `#[native]` are written against. Most hosts need none of it.
-pub use ecko_eval as native;
+pub mod ai {
+    pub use ecko_ai::{
+        Failure, Feature, File, Listener, Message, Mock, Options, Provider, Reason, Reply, Request,
+        Role, Schema, Tool, ToolCall, Usage,
+    };
+}
+
+/// What natives declared with [`native`](native::native) are written against, for
+/// [`Builder::native_module`] and [`Engine::run_with`]. Most hosts need none of it.
+pub mod native {
+    pub use ecko_eval::{
+        Bytes, Data, Error, Form, Function, Handle, List, Map, Millis, Native, NativeModule,
+        Object, ObjectArgument, Portable, Result, Runtime, Seq, Str, Value, Vm, checkpoint, map,
+        native,
+    };
+}
+
 pub use ecko_eval::{Capability, Console, Decimal, Limits, Output};
 pub use ecko_project::ModuleText;
-/// The standard library: its tables, and what a script sees of the process.
-pub use ecko_stdlib as stdlib;
 pub use ecko_syntax::{Diagnostic, Severity, Source};
 
 pub use self::builder::Builder;

@@ -4,9 +4,9 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use ecko::native::{Native, ParameterInfo, ParameterKind};
-use ecko::stdlib::{BUILTINS, MODULES};
 use ecko::{Capability, Captured, Engine, Limits};
+use ecko_eval::{Native, ParameterInfo, ParameterKind};
+use ecko_stdlib::{BUILTINS, MODULES};
 use rayon::prelude::*;
 
 use crate::library::is_public;

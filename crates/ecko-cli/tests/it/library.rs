@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ecko::native::{Native, NativeModule};
-use ecko::stdlib::{BUILTINS, MODULES};
+use ecko_stdlib::{BUILTINS, MODULES};
 use ecko_syntax::ast::StatementKind;
 use ecko_syntax::{DEFAULT_MAX_DEPTH, Source};
 

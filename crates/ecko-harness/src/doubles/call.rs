@@ -1,8 +1,8 @@
 //! A request to a model, as a test sees it.
 
-use ecko::ai::{Message, Reply, Request};
-use ecko::stdlib::ai::{Files, entries};
-use ecko::stdlib::decode_json;
+use ecko_ai::{Message, Reply, Request};
+use ecko_stdlib::ai::{Files, entries};
+use ecko_stdlib::decode_json;
 
 use crate::door::{List, Result, Value, Vm, map};
 

@@ -1,7 +1,7 @@
 //! The answer that a test has ready for a request or a program.
 
-use ecko::stdlib::proc::ProcessResult;
-use ecko::stdlib::{HttpResponse, encode_json};
+use ecko_stdlib::proc::ProcessResult;
+use ecko_stdlib::{HttpResponse, encode_json};
 
 use super::arguments::{fields_of, read_status};
 use crate::door::{Error, Map, Portable, Result, Value, Vm};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ecko::stdlib::proc::{ProcessCall, ProcessInterceptor, ProcessResult};
-use ecko::stdlib::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 use ecko_events::event::{Detail, Failure, Note, Party};
+use ecko_stdlib::proc::{ProcessCall, ProcessInterceptor, ProcessResult};
+use ecko_stdlib::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 
 use super::arguments::evaluate;
 use super::fixture::{Fixture, read_response, read_result};

@@ -15,8 +15,8 @@ pub(crate) mod stub;
 
 use std::sync::Arc;
 
-use ecko::stdlib::ai::Tester;
-use ecko::stdlib::{HttpInterceptor, proc::ProcessInterceptor};
+use ecko_stdlib::ai::Tester;
+use ecko_stdlib::{HttpInterceptor, proc::ProcessInterceptor};
 
 pub(crate) use self::model::Understudy;
 pub(crate) use self::recording::Recordings;

@@ -4,11 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ecko::ai::{Failure as AiFailure, Keys, Reply, Request};
-use ecko::stdlib::ai::{Answer, Answerer, Asked, Doubles, Observed};
+use ecko_ai::{Failure as AiFailure, Keys, Reply, Request};
 use ecko_events::event::{Failure, Note, Party};
 use ecko_events::protocol::Message;
 use ecko_events::text;
+use ecko_stdlib::ai::{Answer, Answerer, Asked, Doubles, Observed};
 
 use super::call::Call;
 use super::kit::Double;

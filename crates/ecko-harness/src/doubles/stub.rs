@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ecko::ai::{Failure as AiFailure, Mock, Provider, Reason, Reply, Request, ToolCall};
-use ecko::stdlib::encode_json;
+use ecko_ai::{Failure as AiFailure, Mock, Provider, Reason, Reply, Request, ToolCall};
 use ecko_events::event::{Detail, Failure};
 use ecko_events::text;
+use ecko_stdlib::encode_json;
 
 use super::arguments::{evaluate, fields_of, read_status};
 use super::call;

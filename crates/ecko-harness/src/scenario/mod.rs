@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
-use ecko::ai::Target;
-use ecko::stdlib::{decode_yaml, encode_json};
 use ecko::{Engine, Script, Source};
+use ecko_ai::Target;
 use ecko_events::event::{Failure, Note};
+use ecko_stdlib::{decode_yaml, encode_json};
 
 use self::judge::place;
 use self::node::{Fault, Lines, Node};

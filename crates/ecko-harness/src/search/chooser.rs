@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ecko::stdlib::Chance;
 use ecko_events::event::{Detail, Failure};
 use ecko_events::text;
+use ecko_stdlib::Chance;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::choices::{Kind, Overrun, Source, hash};

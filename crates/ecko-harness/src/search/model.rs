@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use ecko::ai::schema::{Schema, Shape};
-use ecko::ai::{Failure, Mock, Provider, Reason, Reply, Request, Role, Tool, ToolCall};
-use ecko::stdlib::encode_json;
+use ecko_ai::schema::{Schema, Shape};
+use ecko_ai::{Failure, Mock, Provider, Reason, Reply, Request, Role, Tool, ToolCall};
+use ecko_stdlib::encode_json;
 
 use super::choices::hash;
 use super::chooser::{Chooser, site_of};

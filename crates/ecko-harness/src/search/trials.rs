@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ecko::ai::Target;
-use ecko::ai::schema::Shape;
-use ecko::stdlib::Chance;
+use ecko_ai::Target;
+use ecko_ai::schema::Shape;
 use ecko_events::event::Failure;
+use ecko_stdlib::Chance;
 
 use super::chooser::Chooser;
 use super::values::{Generator, Hints};
@@ -180,7 +180,7 @@ impl<'a> Trials<'a> {
         let enumerates = self.chooser.enumerates;
         let mut generator =
             Generator { vm, state, schema, constructors, hints, enumerates, within: Vec::new() };
-        let argument = |(field, site): (&ecko::ai::schema::Field, u64)| {
+        let argument = |(field, site): (&ecko_ai::schema::Field, u64)| {
             let value = generator.value(&field.shape, site << 32)?;
             generator.state.tell(|| format!("{} = {}", field.name, value.inspect()));
             Ok(value)

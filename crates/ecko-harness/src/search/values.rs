@@ -1,6 +1,6 @@
 //! Makes a value of a type out of choices.
 
-use ecko::ai::schema::{Field, Schema, Shape};
+use ecko_ai::schema::{Field, Schema, Shape};
 use parking_lot::MutexGuard;
 
 use super::choices::{Kind, Label, Sampler};

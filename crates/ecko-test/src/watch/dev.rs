@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use ecko::Builder;
-use ecko::stdlib::{Access, Observer};
 use ecko_events::stamp::Stamp;
+use ecko_stdlib::{Access, Observer};
 use parking_lot::Mutex;
 
 use super::changes::{Changes, Saved, refresh};

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use ecko::stdlib::MANIFEST;
 use ecko_events::stamp::Stamp;
+use ecko_stdlib::MANIFEST;
 
 /// What is read for the script at `path` before it runs: itself, and the manifests that it has or
 /// could come to have below `here`.

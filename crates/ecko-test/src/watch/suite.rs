@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ecko::stdlib::resolve_path;
 use ecko_events::text::counted;
 use ecko_report::{Reports, stderr_palette};
+use ecko_stdlib::resolve_path;
 
 use super::changes::{Changes, Saved, refresh};
 use super::inputs::{self, Inputs};

@@ -79,7 +79,7 @@ fn hover_shows_declarations_and_their_docs() {
     assert_eq!(hover("## Most.\nlet cap = 3\n‸cap"), "```ecko\nlet cap = 3\n```\n\nMost.");
     assert_eq!(hover("fn f(len: Int?) = le‸n"), "```ecko\nlen: Int?\n```");
     assert_eq!(hover("import std.math\nmath.p‸i"), "```ecko\nmath.pi: Float\n```");
-    let len = ecko::stdlib::BUILTINS.get("len").unwrap().signature;
+    let len = ecko_stdlib::BUILTINS.get("len").unwrap().signature;
     assert_eq!(hover("le‸n([])"), format!("```ecko\n{len}\n```\n\n{}", len.doc.trim_end()));
     assert!(
         hover("import std.test\ntest.ca‸se").contains("test.case(name: String, f: Fn; tags: List")

@@ -1,6 +1,6 @@
 //! What a package may do with each grant, and without it.
 
-use ecko::native::ParameterKind;
+use ecko_eval::ParameterKind;
 
 use crate::project::{Project, names_in};
 
@@ -55,8 +55,8 @@ const UNDECLARED: &str = "fs.basename fs.dirname fs.extension fs.join fs.match f
 fn every_gated_native_refuses_a_package_without_its_grant() {
     let gated = "fs http image mcp net os proc signal web";
     let is_gated = |name: &str| gated.split(' ').any(|gated| name == format!("std.{gated}"));
-    let modules = ecko::stdlib::MODULES.iter().filter(|module| is_gated(module.name));
-    let globals = ["read_file", "write_file"].map(|name| ecko::stdlib::BUILTINS.get(name).unwrap());
+    let modules = ecko_stdlib::MODULES.iter().filter(|module| is_gated(module.name));
+    let globals = ["read_file", "write_file"].map(|name| ecko_stdlib::BUILTINS.get(name).unwrap());
     let (mut cases, mut undeclared) = (Vec::new(), Vec::new());
     for native in modules.flat_map(|module| module.all_natives()).chain(globals) {
         let (name, parameters) = (native.signature.name, native.signature.parameters.iter());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ecko::ai::{Failure, Keys, Reply, ToolCall, Usage};
+use ecko_ai::{Failure, Keys, Reply, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 

@@ -85,7 +85,7 @@ impl Recording {
         }
         let (is_being_made, mut state) = (session.settings.record, State::default());
         if !is_being_made {
-            session.saw(ecko::stdlib::Access::Read(&path));
+            session.saw(ecko_stdlib::Access::Read(&path));
             state.contents = read(&path)?;
         } else if path.extension().is_some_and(|extension| extension == "ecko") {
             return Err(format!(

@@ -1,7 +1,7 @@
 //! What tells one request from another in a recording.
 
-use ecko::ai::{Keys, Message, Role, Schema, Tool, Via};
-use ecko::stdlib::ai::Asked;
+use ecko_ai::{Keys, Message, Role, Schema, Tool, Via};
+use ecko_stdlib::ai::Asked;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 

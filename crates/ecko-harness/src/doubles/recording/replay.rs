@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ecko::ai::{Failure as AiFailure, Keys, Reason, Reply};
-use ecko::stdlib::ai::Asked;
+use ecko_ai::{Failure as AiFailure, Keys, Reason, Reply};
 use ecko_events::event::{Detail, Failure};
 use ecko_events::text;
+use ecko_stdlib::ai::Asked;
 use parking_lot::{Mutex, MutexGuard};
 use similar::TextDiff;
 
