@@ -76,10 +76,15 @@ impl<'a> Place<'a> {
     ) -> Result<Place<'a>> {
         let place = Place::check(&vm.grants(), function, given, capability, links)?;
         writer::settle(function)?;
+        let embedded = vm.runtime().state::<crate::Process>().embedded(&place.path);
         if capability == Capability::FsRead {
             Access::Read(&place.path).announce(vm.runtime());
-            let embedded = vm.runtime().state::<crate::Process>().embedded(&place.path);
             return Ok(Place { path: embedded.unwrap_or(place.path), ..place });
+        }
+        // A change to an embedded file is made to a copy, which then hides it.
+        if let Some(original) = embedded.filter(|original| original.is_file()) {
+            place.outcome(place.path.parent().map(fs::create_dir_all).transpose())?;
+            place.apply(|path| fs::copy(original, path))?;
         }
         effects::note(vm, || format!("wrote to '{given}'"));
         Ok(Place { _writing: Some(Watched::new(vm.runtime(), &place.path).writing()), ..place })

@@ -47,6 +47,23 @@ impl<'a> Findings<'a> {
         self.add(rule, span, Diagnostic { hint, ..warning(message) });
     }
 
+    /// Reports the `missing` variants of the type `of`, if any, at the subject of a `match`.
+    pub fn uncovered<'v>(
+        &mut self,
+        severity: Severity,
+        subject: Span,
+        of: &str,
+        missing: impl Iterator<Item = &'v str>,
+    ) {
+        let missing: Vec<_> = missing.map(|variant| format!("`{variant}`")).collect();
+        if !missing.is_empty() {
+            let message = format!("this match on `{of}` does not cover {}", missing.join(", "));
+            let finding = Diagnostic { severity, ..Diagnostic::error(message) };
+            let hint = "add an arm without `when` for each, or end with `_ => ...`";
+            self.add("non-exhaustive-match", subject, finding.hint(hint));
+        }
+    }
+
     /// Whether another suggestion can be afforded.
     pub fn may_suggest(&mut self) -> bool {
         let may = self.suggestions_left > 0 && !self.is_muted;

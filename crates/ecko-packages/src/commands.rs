@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use ecko_project::{Dependency, MANIFEST, Manifest, Provenance, resolve_path};
+use ecko_project::{
+    Dependency, INSTALLED, MANIFEST, Manifest, Provenance, installed_in, resolve_path,
+};
 use ecko_syntax::RESERVED_WORDS;
 
 use crate::address::{PackagePath, Version};
@@ -13,6 +15,7 @@ use crate::git::{Git, go_on};
 use crate::pins::{LOCK, Lock, SUM, Sums, Verdict};
 use crate::transaction::Transaction;
 use crate::unpack::unpack;
+use crate::vet::{Needs, contents, vet};
 use crate::{Result, cannot};
 
 /// The packages of one project, during one command. A command gives the lines to tell the user.
@@ -23,8 +26,12 @@ pub struct Packages<'a> {
     lock: Lock,
     sums: Sums,
     transaction: Transaction,
+    /// The version of each package in `vendor/`, as it will be.
+    installed: BTreeMap<String, String>,
     /// The paths that this command has fetched.
     fetched: BTreeSet<String>,
+    /// The packages that those depend on, and do not bring along.
+    borrowed: Vec<(PackagePath, Provenance)>,
     report: Vec<String>,
     interrupted: &'a AtomicBool,
     /// Makes another command in this project wait.
@@ -50,7 +57,9 @@ impl<'a> Packages<'a> {
             lock: Lock::read(&root)?,
             sums: Sums::read(&root)?,
             transaction: Transaction::new(&root)?,
+            installed: installed_in(&root.join("vendor")),
             fetched: BTreeSet::new(),
+            borrowed: Vec::new(),
             report: Vec::new(),
             interrupted,
             root,
@@ -64,6 +73,16 @@ impl<'a> Packages<'a> {
         let (path, version) = wanted.split_once('@').map_or((wanted, None), |(a, b)| (a, Some(b)));
         let (path, version) = (PackagePath::new(path)?, version.map(Version::new).transpose()?);
         let known = self.aliases_of(path.as_str()).into_iter().next();
+        let is_second_name =
+            known.is_some() && alias.is_some_and(|it| !self.dependencies.contains_key(it));
+        let pinned = self.lock.version_of(&path)?.filter(|_| is_second_name);
+        if let Some(pinned) =
+            pinned.as_ref().filter(|it| version.as_ref().is_some_and(|asked| asked != *it))
+        {
+            return Err(format!(
+                "{path} is here at {pinned}, and a project has one version of a package"
+            ));
+        }
         let alias = alias.map(String::from).or(known).unwrap_or_else(|| path.default_alias());
         if !ecko_syntax::is_word(&alias) || alias == "std" || RESERVED_WORDS.contains(&&*alias) {
             return Err(format!("`import {alias}` would not work: choose a name with --as"));
@@ -74,7 +93,7 @@ impl<'a> Packages<'a> {
         if self.dependencies.entry(alias.clone()).or_insert(new).path() != Some(path.as_str()) {
             return Err(format!("`{alias}` is already another package: choose a name with --as"));
         }
-        self.move_to(&path, version)?;
+        self.move_to(&path, version.or(pinned))?;
         self.finish()
     }
 
@@ -134,6 +153,7 @@ impl<'a> Packages<'a> {
         self.transaction.replace(folder.clone(), None);
         self.lock.remove(path);
         self.sums.remove(path);
+        self.installed.remove(path);
         let root = self.root.clone();
         let report = self.finish()?;
         // Only empty folders can be removed this way.
@@ -202,7 +222,8 @@ impl<'a> Packages<'a> {
         let refuse = |reason: String| format!("can't use {path} {version}: {reason}");
         let hash = unpack(&git, &staged).map_err(refuse)?;
         let verdict = self.sums.check(path, &version, &hash)?;
-        let capabilities = vet(path, &staged).map_err(refuse)?;
+        let Needs { capabilities, borrowed } = vet(path, &staged).map_err(refuse)?;
+        self.borrowed.extend(borrowed.into_iter().map(|other| (path.clone(), other)));
 
         let aliases = self.aliases_of(path.as_str());
         self.report.push(format!("got {path} {version} as {}", aliases.join(", ")));
@@ -223,6 +244,13 @@ impl<'a> Packages<'a> {
                 )
             }));
         }
+        let held = self.installed.insert(path.to_string(), version.to_string());
+        if place.exists()
+            && held.is_none_or(|it| it == version.as_str())
+            && contents(&place) != contents(&staged)
+        {
+            self.report.push(format!("  vendor/{path} had been changed, and is now as published"));
+        }
         self.lock.pin(path, &version);
         self.fetched.insert(path.to_string());
         self.transaction.replace(place, Some(staged));
@@ -237,28 +265,25 @@ impl<'a> Packages<'a> {
             self.transaction.write(&self.root.join(LOCK), &self.lock.text()?)?;
             self.transaction.write(&self.root.join(SUM), &self.sums.text())?;
         }
+        let lines = self.installed.iter().map(|(path, version)| format!("{path} {version}\n"));
+        let record = self.root.join("vendor").join(INSTALLED);
+        match self.installed.is_empty() {
+            true => self.transaction.replace(record, None),
+            false => self.transaction.write_new(record, &lines.collect::<String>())?,
+        }
+        for (borrower, other) in &self.borrowed {
+            let Provenance::Vendored { path, version } = other else { continue };
+            let (asked, held) =
+                (version.as_ref().map(|it| it.trim_start_matches('v')), self.installed.get(path));
+            if held.is_none_or(|held| asked.is_some_and(|asked| asked != held)) {
+                let at = asked.map(|asked| format!("@{asked}")).unwrap_or_default();
+                self.report.push(format!(
+                    "{borrower} needs {path}, and has no copy: `ecko get {path}{at}`"
+                ));
+            }
+        }
         go_on(self.interrupted)?;
         self.transaction.commit()?;
         Ok(self.report)
     }
-}
-
-/// Checks that `folder` holds the package `path`, and gives the capabilities that it asks for.
-fn vet(path: &PackagePath, folder: &Path) -> Result<Vec<String>> {
-    let tidy = |fault: String| fault.replace(&format!("{}/", folder.display()), "");
-    let manifest = Manifest::read(folder).map_err(tidy)?.ok_or("it has no ecko.json")?;
-    match manifest.text("module").map_err(tidy)? {
-        Some(module) if module == path.as_str() => {}
-        Some(module) => {
-            return Err(format!("its `module` is {module:?}, not the path that it came from"));
-        }
-        None => return Err("its ecko.json has no `module`".to_owned()),
-    }
-    let entrypoint = manifest.entrypoint().map_err(tidy)?;
-    if !resolve_path(&folder.join(entrypoint))
-        .is_ok_and(|it| it.starts_with(folder) && it.is_file())
-    {
-        return Err(format!("its entrypoint {entrypoint:?} is not a file in it"));
-    }
-    Ok(manifest.texts("capabilities").map_err(tidy)?.into_iter().map(String::from).collect())
 }

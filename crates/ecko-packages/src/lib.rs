@@ -13,6 +13,7 @@ mod pins;
 mod reference;
 mod transaction;
 mod unpack;
+mod vet;
 
 pub use self::commands::Packages;
 pub use self::reference::reference;

@@ -38,7 +38,8 @@ pub fn reference(title: &str, module: &Module) -> Option<String> {
             }
             (None, None) => (name.to_string(), UNDOCUMENTED.to_owned()),
         };
-        _ = write!(page, "\n## `{heading}`\n\n{}\n", doc.trim_end());
+        let (open, close) = if heading.contains('`') { ("`` ", " ``") } else { ("`", "`") };
+        _ = write!(page, "\n## {open}{heading}{close}\n\n{}\n", doc.trim_end());
     }
     (!exports.is_empty()).then_some(page)
 }
@@ -51,6 +52,11 @@ fn entry(name: &str, export: &Export, home: &Module, statement: &Statement) -> (
     let doc = doc.map_or(UNDOCUMENTED.to_owned(), |doc| fence_examples(&doc));
     match &statement.kind {
         StatementKind::Function(function) => {
+            let described = function.parameters.iter().filter_map(|parameter| {
+                let text = home.syntax.file.description(source, &parameter.name)?;
+                Some(format!("- `{}`: {}\n", parameter.name.text, text.replace('\n', " ")))
+            });
+            let doc = format!("{doc}\n{}", described.collect::<String>());
             let lines = parameters_and_result(source, function).lines().map(str::trim);
             let lines: Vec<_> = lines.filter(|line| !line.starts_with('#')).collect();
             let flat =

@@ -45,9 +45,14 @@ impl Transaction {
         if fs::read(&file).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(());
         }
+        self.write_new(file, text)
+    }
+
+    /// Has a file with `text` take the place of whatever is at `file`, a link included.
+    pub fn write_new(&mut self, file: PathBuf, text: &str) -> Result<()> {
         let new = self.folder()?.join("text");
         fs::write(&new, text).map_err(cannot("write", &file))?;
-        if let Ok(old) = file.metadata() {
+        if let Some(old) = file.metadata().ok().filter(|old| old.is_file()) {
             fs::set_permissions(&new, old.permissions()).map_err(cannot("write", &file))?;
         }
         self.replace(file, Some(new));

@@ -55,7 +55,7 @@ pub(crate) fn unpack(git: &Git, root: &Path) -> Result<String> {
         }
     }
     for (entry, target) in &links {
-        link(target, &root.join(&entry.path)).map_err(cannot("link", Path::new(&entry.path)))?;
+        link(target, root.join(&entry.path)).map_err(cannot("link", Path::new(&entry.path)))?;
     }
     for (entry, target) in &links {
         let is_inside = resolve_path(&root.join(&entry.path)).is_ok_and(|it| it.starts_with(root));

@@ -8,7 +8,7 @@ use ecko_syntax::ast::ImportPath;
 pub(super) enum Unresolved {
     /// No manifest lists a package of that name.
     Unlisted(String),
-    /// One does, but the package has not been fetched.
+    /// One does, but that version of the package has not been fetched.
     NotVendored(String),
     Other(String),
 }

@@ -8,7 +8,7 @@ use crate::bundle::Link;
 use crate::hints::Unresolved;
 use crate::manifest::ENTRYPOINT;
 use crate::paths::resolve_from;
-use crate::{Capability, Grants, MANIFEST, Manifest, Provenance, resolve_path};
+use crate::{Capability, Grants, MANIFEST, Manifest, Provenance, installed_in, resolve_path};
 
 /// A vendored package.
 pub(super) struct Package {
@@ -121,7 +121,9 @@ impl Home {
             manifest.dependency(name)?.ok_or_else(|| Unresolved::Unlisted(unlisted()))?;
         let grants = self.grants_for(name, &dependency.grant, manifest.directory())?;
         let package = match &dependency.provenance {
-            Provenance::Vendored { path, .. } => self.find_vendored(name, path, &manifest)?,
+            Provenance::Vendored { path, version } => {
+                self.find_vendored(name, path, version.as_deref(), &manifest)?
+            }
             Provenance::Local(directory) => self.find_local(name, directory, &manifest)?,
         };
 
@@ -180,6 +182,7 @@ impl Home {
         &self,
         name: &str,
         path: &str,
+        version: Option<&str>,
         manifest: &Manifest,
     ) -> Result<Package, Unresolved> {
         if path.is_empty()
@@ -203,6 +206,18 @@ impl Home {
         // A link could lead anywhere, so it takes the right to read there.
         if vendor == own || !root.starts_with(vendor) {
             self.may_read(&root)?;
+        }
+        if let Some(asked) = version.map(|version| version.trim_start_matches('v'))
+            && let Some(held) = installed_in(vendor).get(path).filter(|held| *held != asked)
+        {
+            let (asker, vendor) = (manifest.path(), vendor.display());
+            let message =
+                format!("{} asks for {path} {asked}, but {vendor} has {held}", asker.display());
+            return Err(if self.package.is_none() {
+                Unresolved::NotVendored(message)
+            } else {
+                message.into()
+            });
         }
         Ok(Package { root, vendors })
     }

@@ -87,7 +87,8 @@ fn module(number: usize) -> String {
         text += &format!("import \"m{other}.ecko\"\n");
         text += &format!("export fn cost{other}(part: m{other}.Part{other}) -> Int = part.cost\n");
     }
-    text + &repeat_unit(ECKO_UNIT, LINES_PER_FILE)
+    text.push_str(&repeat_unit(ECKO_UNIT, LINES_PER_FILE));
+    text
 }
 
 /// Opens `text`, and replaces one blank `line` of it again and again.

@@ -1,5 +1,6 @@
 //! The names in annotations and patterns, and the exhaustiveness of `match`.
 
+use ecko_syntax::Severity;
 use ecko_syntax::ast::*;
 use foldhash::HashSet;
 
@@ -115,18 +116,8 @@ impl<'a> Resolver<'a> {
             }
         }
         let Some(declaration) = declaration else { return };
-        let missing: Vec<String> = (declaration.variants.iter())
-            .filter(|variant| !covered.contains(variant.name.text.as_str()))
-            .map(|variant| format!("`{}`", variant.name.text))
-            .collect();
-        if !missing.is_empty() {
-            let message = format!(
-                "this match on `{}` does not cover {}",
-                declaration.name.text,
-                missing.join(", ")
-            );
-            let hint = "add an arm without `when` for each, or end with `_ => ...`".to_owned();
-            self.findings.error("non-exhaustive-match", subject.span, message, Some(hint));
-        }
+        let variants = declaration.variants.iter().map(|variant| variant.name.text.as_str());
+        let missing = variants.filter(|variant| !covered.contains(variant));
+        self.findings.uncovered(Severity::Error, subject.span, &declaration.name.text, missing);
     }
 }

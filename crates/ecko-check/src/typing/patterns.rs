@@ -2,6 +2,7 @@
 
 use ecko_syntax::ast::{Arm, Expr, Name, Pattern, PatternKind};
 use ecko_syntax::visit::Visitor;
+use ecko_syntax::{Severity, Span};
 
 use super::{Typing, Want};
 use crate::findings::did_you_mean;
@@ -15,18 +16,41 @@ impl<'a> Typing<'a> {
         arms: &'a [Arm],
         want: Option<Want>,
     ) -> Known {
+        let span = subject.span;
         let mut subject = self.value(subject, None);
         // A `match` has to cover every variant, even if this one is known.
         if let Type::Declared { id, .. } = subject.ty.inner() {
             let whole = Type::Declared { id: id.clone(), variant: None };
             subject.ty = whole.or(subject.ty);
         }
+        self.cover_imported(span, &subject.ty, arms);
         let results = arms.iter().map(|Arm { pattern, guard, body }| {
             self.fit(pattern, &subject);
             guard.iter().for_each(|guard| self.expr(guard));
             self.value(body, want)
         });
         results.reduce(Known::or).unwrap_or(Known::ANY)
+    }
+
+    /// The resolver refuses a `match` that misses a variant of this file's own types. One on an
+    /// imported type runs, and may never meet that variant, so this only warns.
+    fn cover_imported(&mut self, span: Span, subject: &Type, arms: &[Arm]) {
+        let Type::Declared { id, .. } = subject.inner() else { return };
+        let imported = self.definitions.get(id).filter(|_| !self.definitions.own.contains_key(id));
+        let Some(definition) = imported else { return };
+        let mut covered = foldhash::HashSet::default();
+        for arm in arms.iter().filter(|arm| arm.guard.is_none()) {
+            let variant = match &arm.pattern.kind {
+                PatternKind::Variant { path, .. } | PatternKind::Fields { path, .. } => path.last(),
+                PatternKind::Wildcard | PatternKind::Bind(_) => None,
+                PatternKind::Literal(_) | PatternKind::List(_) => continue,
+            };
+            let Some(variant) = variant else { return };
+            covered.insert(variant.text.as_str());
+        }
+        let variants = definition.variants.iter().map(|variant| variant.name.as_str());
+        let missing = variants.filter(|variant| !covered.contains(variant));
+        self.findings.uncovered(Severity::Warning, span, id.name(), missing);
     }
 
     /// What is inside a pattern that cannot fit stays unknown.

@@ -34,6 +34,19 @@ fn a_mistake_across_files_fails_the_check_and_stops_no_run() {
 }
 
 #[test]
+fn a_match_that_misses_an_imported_variant_fails_a_strict_check() {
+    for (more, status) in
+        [("", 1), (", Outage when true => 2", 1), (", Outage => 2", 0), (", _ => 2", 0)]
+    {
+        let code = format!(
+            "export fn f(lane: billing.Lane) = match lane {{ billing.Billing => 1{more} }}"
+        );
+        let run = Run::of(&mut project(&code).ecko(&["check", "--strict"]));
+        assert_eq!(run.exits(status).stderr.contains("does not cover `Outage`"), status == 1);
+    }
+}
+
+#[test]
 fn a_wrong_argument_shows_the_call_and_the_parameter() {
     for (call, declaration) in [
         ("billing.read()", "billing.ecko:3:16"),

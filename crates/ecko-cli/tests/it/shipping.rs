@@ -118,7 +118,8 @@ fs.mkdir(\"out\")
 db.save(\"out/saved\")
 print(version.VERSION, fs.read(\"out/saved\"), try { db.save(\"other\") } catch (e) { e.kind })
 print(fs.read(\"prompts/greeting.txt\"), fs.list_dir(\"prompts\"), fs.glob(\"prompts/*\"))
-print(os.env(\"WHO\"), defaults.name, os.args())
+fs.append(\"prompts/greeting.txt\", \"!\")
+print(fs.read(\"prompts/greeting.txt\"), os.env(\"WHO\"), defaults.name, os.args())
 db.broken()",
     );
     let test = "import min_heap\ntest.case(\"v\", fn() test.eq(min_heap.VERSION, \"0.10.0\"))";
@@ -146,7 +147,10 @@ db.broken()",
 
     let mut tool = site.0.command(site.0.path("empty/tool").to_str().unwrap(), &["--help", "test"]);
     let run = Run::of(tool.current_dir(site.0.path("empty")));
-    assert_has(&run.exits(1).stdout, &["0.10.0 0.1.0 capability\nhello", "all app [--help, test]"]);
+    assert_has(
+        &run.exits(1).stdout,
+        &["0.10.0 0.1.0 capability\nhello", "hello! all app [--help, test]"],
+    );
     assert_has(
         &run.stderr,
         &["vendor/git.example/acme/store/main.ecko:3", "export fn broken() = 1 // 0"],
@@ -179,6 +183,24 @@ fn update_moves_a_pin_and_remove_leaves_nothing() {
     assert!(!site.0.path("app/vendor").exists());
     assert_eq!(site.0.read("app/ecko.sum"), "");
     assert!(!(site.0.read("app/ecko.lock") + &site.0.read("app/ecko.json")).contains(HEAP));
+}
+
+#[test]
+fn a_version_other_than_the_one_asked_for_never_runs() {
+    let site = Site::new();
+    let own = format!(r#"{{ "module": "{STORE}", "dependencies": {{ "heap": "{HEAP}@0.9.0" }} }}"#);
+    site.publish(STORE, "1.0.0", &[("ecko.json", &own), ("main.ecko", "export * from heap")]);
+    assert_has(&site.ecko(&["get", STORE]).exits(0).stderr, &[&format!("`ecko get {HEAP}@0.9.0`")]);
+    site.ecko(&["get", HEAP]).exits(0);
+    site.refuses(&["-e", "import store"], "0.9.0, but");
+    site.refuses(&["get", &format!("{HEAP}@0.9.0"), "--as", "old"], "one version of a package");
+
+    site.0.write(&format!("app/vendor/{HEAP}/main.ecko"), "");
+    assert_has(&site.ecko(&["install"]).exits(0).stderr, &["min-heap had been changed"]);
+    site.0.write("app/ecko.json", &site.0.read("app/ecko.json").replace("0.10.0", "0.9.0"));
+    site.refuses(&["-e", "import min_heap"], "has 0.10.0");
+    site.ecko(&["update", "min_heap"]).exits(0);
+    assert_eq!(site.ecko(&["-e", "import store\nprint(store.VERSION)"]).ok(), "0.9.0\n");
 }
 
 #[test]
