@@ -5,7 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use ecko_eval::{Capability, Error, Grants, Result, Str, Vm};
+use ecko_eval::{Capability, Deed, Error, Grants, Result, Str, Vm};
 
 use crate::observer::{Watched, Writing};
 use crate::paths::{resolve_path, to_path};
@@ -62,6 +62,9 @@ impl<'a> Place<'a> {
             };
             place.path = place.outcome(resolved)?;
             grants.require_path(capability, &place.path)?;
+        }
+        if capability == Capability::FsWrite {
+            Deed::Write { function, path: &place.path, follows: links == Links::Follow }.announce();
         }
         Ok(place)
     }

@@ -31,6 +31,9 @@ fn change_variable(vm: &Vm, function: &str, name: &str, value: Option<&str>) -> 
     // Setting one of these has files written where the value says.
     if ["ECKO_AI_TRACE", "ECKO_AI_CACHE"].iter().any(|path| path.eq_ignore_ascii_case(name)) {
         vm.grants().require_unscoped(ecko_eval::Capability::FsWrite)?;
+        if let Some(path) = value.map(crate::paths::to_path) {
+            ecko_eval::Deed::Write { function, path: &path, follows: true }.announce();
+        }
     }
     process(vm).set_variable(name, value.map(str::to_owned));
     Ok(())

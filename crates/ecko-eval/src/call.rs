@@ -208,6 +208,7 @@ impl Vm {
     pub(crate) fn run_native(&mut self, native: &Native, arguments: Arguments) -> Result<Value> {
         if let Some(capability) = native.needs {
             self.require(capability)?;
+            crate::deed::announce_call(native, arguments.values);
         }
         self.checkpoint()?;
         self.fuel -= self.native_fuel;

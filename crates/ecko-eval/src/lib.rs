@@ -13,6 +13,7 @@ pub mod builtins;
 mod call;
 mod check;
 mod cycles;
+mod deed;
 mod denial;
 mod error;
 mod fast;
@@ -41,6 +42,8 @@ pub use rust_decimal::Decimal;
 
 pub use self::ai::{AiCall, AiHooks, Attempt, Captured, Judgment};
 pub use self::argument::{Argument, Data, Millis, ObjectArgument};
+#[doc(hidden)]
+pub use self::deed::Deed;
 pub use self::error::{Error, Result, Stop};
 pub use self::heap::{Crosses, Portable, Shared, members_handled};
 pub use self::link::{Linker, PREDECLARED, Unit};

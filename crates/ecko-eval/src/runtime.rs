@@ -263,6 +263,21 @@ impl Runtime {
         left.ok().map(|left| left.min(most))
     }
 
+    /// Under a step limit, about how many steps the run has left. 0 once it has reached the limit.
+    pub fn steps_left(&self) -> u64 {
+        self.steps_left.load(Ordering::Relaxed)
+    }
+
+    /// Under a step limit, leaves the run that is under way no more than `steps`.
+    pub fn allow_steps(&self, steps: u64) {
+        self.steps_left.fetch_min(steps, Ordering::Relaxed);
+    }
+
+    /// About how many bytes the engine's values take.
+    pub fn memory_in_use(&self) -> usize {
+        self.memory_used().max(0) as usize
+    }
+
     pub(crate) fn return_steps(&self, steps: u64) {
         if steps > 0 && self.limits().steps.is_some() {
             self.steps_left.fetch_add(steps, Ordering::Relaxed);

@@ -369,6 +369,8 @@ pub struct Summary {
     pub listed: usize,
     /// The string contracts that passed for want of a model.
     pub unchecked: HashSet<u64>,
+    /// How many lines ran and how many there are, if coverage was measured.
+    pub lines: (usize, usize),
     pub duration: Duration,
 }
 

@@ -7,6 +7,7 @@
 pub mod capture;
 pub mod event;
 pub mod files;
+pub mod mutation;
 pub mod observation;
 pub mod protocol;
 pub mod selection;

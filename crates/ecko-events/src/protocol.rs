@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Declaration, Failure, Hook, Note, Output, Status};
+use crate::mutation::{Assignment, Survey, Verdict};
 use crate::observation::Observation;
 use crate::selection::{CaseId, Rerunning, TagSet};
 
@@ -27,6 +28,8 @@ pub struct Job {
     pub path: OsString,
     pub rerun: Rerunning,
     pub settings: Settings,
+    /// With one, the only messages are `Surveyed` and `Tried`.
+    pub assignment: Option<Assignment>,
 }
 
 /// The options that a test process acts on. They are the same for every file of a run.
@@ -108,6 +111,9 @@ pub enum Message {
     Vanished(Vec<CaseId>),
     /// The file's code has ended, and its tasks get this long.
     Settling(Duration),
+    Surveyed(Box<Survey>),
+    /// The verdict of the trial with this index, or why there is no survey.
+    Tried(usize, Verdict),
     /// The process has no more to say. `whole` says that every case in the file ran.
     Finished {
         whole: bool,

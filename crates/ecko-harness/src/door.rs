@@ -13,5 +13,7 @@ pub(crate) use ecko_eval::{Bytes, Decimal, Parameter, Type};
 pub(crate) use ecko_eval::sync::{Director, Simulation, Strand};
 // The tasks that a case starts.
 pub(crate) use ecko_eval::sync::{Cell, Task, TaskStatus, Unawaited};
+// What a mutant is about to do.
+pub(crate) use ecko_eval::Deed;
 // Coverage and line traces.
 pub(crate) use ecko_eval::probes::{Listener, Outline, Point, Probes};

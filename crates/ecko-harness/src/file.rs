@@ -29,6 +29,7 @@ impl Session {
         vm.runtime().set_state(file.clone());
         doubles::install(vm);
         self.begin_snapshots();
+        self.lab.iter().for_each(|lab| lab.start_counting(vm.runtime()));
         let result = file.enter(vm, |vm| {
             self.start_stretch(vm);
             let result = top_level(vm).and_then(|_| vm.poll());

@@ -16,6 +16,7 @@ mod doubles;
 mod file;
 mod layout;
 mod module;
+mod mutation;
 mod narration;
 mod observer;
 mod outline;
@@ -34,6 +35,7 @@ mod trail;
 mod worker;
 
 pub use self::module::MODULE;
+pub use self::mutation::{Fork, subject};
 pub use self::outline::Outline;
 pub use self::session::Channel;
 pub use self::worker::{imports_of, prepare, warm_up};

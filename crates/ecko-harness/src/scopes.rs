@@ -216,7 +216,9 @@ impl Session {
         tags: &[String],
     ) -> bool {
         let has_tag = |tag: &str| progress.has_tag(tag) || tags.iter().any(|own| own == tag);
-        let runs = self.selection.takes(groups, name, has_tag) && !self.settings.is_told_to_stop();
+        let runs = self.selection.takes(groups, name, has_tag)
+            && !self.settings.is_told_to_stop()
+            && self.lab.as_ref().is_none_or(|lab| lab.takes(progress.declared));
         progress.left_out |= !runs;
         runs
     }

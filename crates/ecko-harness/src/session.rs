@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use crate::attachments::Attachments;
 use crate::door::{Call, Console, Diagnostic, Location, Output, Vm};
+use crate::mutation::{Fork, Lab};
 use crate::progress::Progress;
 use crate::selection::Selection;
 use crate::sightings::Sightings;
@@ -27,6 +28,11 @@ const OUTPUT_PIECE: usize = 32 * 1024;
 pub trait Channel: Send {
     /// Returns once `message` is on its way, so that a crash does not lose it.
     fn send(&mut self, message: &Message);
+
+    /// Makes a copy of the process, which sends on the same channel, and waits for it to end.
+    fn fork(&mut self) -> Fork {
+        Fork::Unable
+    }
 }
 
 pub(crate) struct Session {
@@ -39,6 +45,8 @@ pub(crate) struct Session {
     pub(crate) progress: Mutex<Progress>,
     pub(crate) sightings: Mutex<Sightings>,
     pub(crate) attachments: Attachments,
+    /// Set if the file is run for the sake of mutants.
+    pub(crate) lab: Option<Arc<Lab>>,
     /// Whether something failed, was skipped or is a known failure.
     blemished: AtomicBool,
     /// Set during the runs of a search that no report shows.
@@ -46,7 +54,8 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(job: Job, channel: Box<dyn Channel>) -> Arc<Session> {
+    pub fn new(mut job: Job, channel: Box<dyn Channel>, exit: fn(i32) -> !) -> Arc<Session> {
+        let (lab, channel) = Lab::set_up(job.assignment.take(), channel, exit);
         Arc::new(Session {
             selection: Selection::new(&job).expect("the runner checked the pattern"),
             file: job.name,
@@ -56,6 +65,7 @@ impl Session {
             progress: Mutex::new(Progress::new()),
             sightings: Mutex::default(),
             attachments: Attachments::default(),
+            lab,
             blemished: AtomicBool::new(false),
             muted: AtomicBool::new(false),
         })

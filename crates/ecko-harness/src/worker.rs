@@ -16,7 +16,7 @@ use crate::session::{Aside, Channel, Session};
 pub fn prepare(builder: Builder, exit: fn(i32) -> !) -> impl FnOnce(Job, Box<dyn Channel>) {
     let builder = builder.native_module(&MODULE).keep_state(false).permanent();
     move |job, channel| {
-        let session = Session::new(job, channel);
+        let session = Session::new(job, channel, exit);
         if let Err(error) = run_file(builder, &session, exit) {
             session.refuse(error.diagnostics());
         }
@@ -36,6 +36,7 @@ pub fn warm_up() {
 fn run_file(builder: Builder, session: &Arc<Session>, exit: fn(i32) -> !) -> ecko::Result<()> {
     let source = session.source().map(|(name, text)| Source::new(name, text));
     let path = source.is_none().then(|| session.path());
+    let builder = session.lab.iter().fold(builder, |builder, lab| lab.equip(builder));
     let mut builder = builder.output(Aside(session.clone())).program(path)?;
     // After the manifest has had its say, since that may set a key.
     if !session.records() {
@@ -43,7 +44,15 @@ fn run_file(builder: Builder, session: &Arc<Session>, exit: fn(i32) -> !) -> eck
     }
     let mut engine = builder.build();
     session.observe(engine.runtime());
-    if path.is_some_and(|path| path.to_string_lossy().ends_with(SCENARIO_ENDING)) {
+    let is_scenario = path.is_some_and(|path| path.to_string_lossy().ends_with(SCENARIO_ENDING));
+    if let Some(lab) = &session.lab {
+        let script = match is_scenario {
+            true => scenario::compile(&mut engine, session.path()),
+            false => engine.compile_file(session.path()).ok(),
+        };
+        lab.begin(&mut engine, script.as_ref());
+    }
+    if is_scenario {
         scenario::run(&mut engine, session)?;
         exit(0);
     }

@@ -7,6 +7,7 @@
 
 mod bundle;
 pub mod docs;
+mod edited;
 mod environment;
 mod grants;
 mod graph;

@@ -44,6 +44,8 @@ pub enum Format {
     MrfCompact,
     /// Coverage, as an LCOV tracefile
     Lcov,
+    /// The mutants of --mutate, in the JSON that Stryker's viewer reads
+    Mutation,
 }
 
 /// A report to write to a file: `NAME:PATH`.

@@ -36,6 +36,7 @@ fn reporter(format: Format, settings: &Settings) -> Box<dyn Reporter> {
         Format::Tap13 => Box::new(tap::Tap::new(true)),
         Format::Junit => Box::new(junit::Junit::new()),
         Format::Lcov => Box::new(coverage::Lcov),
+        Format::Mutation => Box::new(crate::mutation::Later),
         Format::Json => Box::new(json::Json),
         Format::Markdown => Box::new(markdown::Markdown::new(None)),
         Format::Mrf => Box::new(mrf::Mrf::new(false)),

@@ -41,6 +41,10 @@ pub(crate) fn is_terminal(stream: impl IsTerminal) -> bool {
     stream.is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
+pub fn stdout_palette() -> Palette {
+    Palette::new(is_terminal(io::stdout()) && !is_set("NO_COLOR"))
+}
+
 pub fn stderr_palette() -> Palette {
     Palette::new(is_terminal(io::stderr()) && !is_set("NO_COLOR"))
 }

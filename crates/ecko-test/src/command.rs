@@ -1,16 +1,19 @@
 //! A whole command, from options to exit status.
 
 use std::fs::File;
+use std::num::NonZeroUsize;
 
 use ecko_events::protocol::Job;
-use ecko_report::Reports;
+use ecko_report::{Format, Reports};
 
 use crate::discover::{TestFile, discover};
+use crate::mutation::{self, Scope};
 use crate::options::Options;
 use crate::process::fork_workers;
 use crate::runner::Runner;
 use crate::status::{FAILED, PASSED, conclude, wrong_call};
 use crate::stderr::say;
+use crate::timings::Timings;
 
 /// Finds the files that `options` name, and runs them. `prepare` gets a worker ready.
 pub(crate) fn test<F: FnOnce(Job, File)>(options: &Options, prepare: impl FnOnce() -> F) -> u8 {
@@ -28,14 +31,24 @@ pub(crate) fn test_files<F: FnOnce(Job, File)>(
     prepare: impl FnOnce() -> F,
 ) -> u8 {
     let all = options.shard.map(|_| files.clone());
-    if let Some(shard) = options.shard {
-        files = shard.take(files);
+    match (options.timings.as_deref().map(Timings::read), options.shard) {
+        (Some(Err(message)), _) => return wrong_call(&message),
+        (Some(Ok(timings)), shard) => files = timings.arrange(files, shard),
+        (None, Some(shard)) => files = shard.take(files),
+        (None, None) => {}
     }
-    if files.len() > options.jobs.get() {
+    let scope = match Scope::of(options) {
+        Ok(None) if options.reports_as(Format::Mutation) => {
+            return wrong_call("a report in the mutation format needs --mutate");
+        }
+        Ok(scope) => scope,
+        Err(message) => return wrong_call(&message),
+    };
+    if files.len() > options.file_jobs() {
         ecko_harness::warm_up();
     }
     let workers =
-        fork_workers(options.jobs.get().min(files.len()), &options.environment(), prepare);
+        fork_workers(options.file_jobs().min(files.len()), &options.environment(), prepare);
     let (reports, mut runner) =
         match (Reports::open(&options.reporting()), Runner::new(options, source, workers)) {
             (Ok(reports), Ok(runner)) => (reports, runner),
@@ -43,7 +56,7 @@ pub(crate) fn test_files<F: FnOnce(Job, File)>(
             (_, Err(error)) => return wrong_call(&format!("cannot watch for signals: {error}")),
         };
     if options.watch {
-        return crate::watch::watch(options, runner, reports);
+        return crate::watch::watch(options, runner, reports, scope);
     }
     let result = runner.run(&files, reports);
     let is_spare_shard = || {
@@ -51,12 +64,20 @@ pub(crate) fn test_files<F: FnOnce(Job, File)>(
         let may_be_mistake = !files.is_empty() || options.selects();
         all.is_some_and(|all| all.iter().any(|file| !may_be_mistake || has_case(options, file)))
     };
-    conclude(options, &runner.interrupt, result, is_spare_shard)
+    match (conclude(options, &runner.interrupt, result, is_spare_shard), scope) {
+        (PASSED, Some(mut scope)) => mutation::run(options, &runner, &files, &mut scope),
+        (FAILED, Some(_)) => {
+            say(format_args!("no mutant was tried: the tests have to pass first"));
+            FAILED
+        }
+        (status, _) => status,
+    }
 }
 
 /// Whether `options` choose a case of `file`. Only its top-level code runs.
 fn has_case(options: &Options, file: &TestFile) -> bool {
-    let options = Options { count: true, shard: None, ..options.clone() };
+    let options =
+        Options { count: true, shard: None, repeat: NonZeroUsize::MIN, ..options.clone() };
     let counted = Runner::new(&options, None, Vec::new())
         .and_then(|mut runner| runner.run(std::slice::from_ref(file), Reports::silent()));
     counted.is_ok_and(|summary| summary.listed + summary.tally.cases() > 0)

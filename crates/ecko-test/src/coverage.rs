@@ -16,9 +16,7 @@ use crate::observed::Observed;
 /// Every file that is not a test in the projects that `paths` are in, in order.
 pub(crate) fn measure(paths: &[PathBuf], tests: &HashMap<PathBuf, Observed>) -> Vec<Covered> {
     let here = discover::working_directory();
-    let searched = discover::searched(paths);
-    let roots: BTreeSet<_> = searched.iter().map(|path| project_of(path, &here)).collect();
-    let files: BTreeSet<_> = roots.into_iter().flat_map(discover::modules).collect();
+    let files = project_files(paths);
 
     let mut counts: HashMap<&Path, HashMap<Mark, usize>> = HashMap::new();
     for (path, marks) in tests.values().flat_map(|test| &test.reached) {
@@ -30,6 +28,13 @@ pub(crate) fn measure(paths: &[PathBuf], tests: &HashMap<PathBuf, Observed>) -> 
         cover(name, path, counts.get(path.as_path()))
     };
     files.iter().filter(|path| !tests.contains_key(*path)).map(cover).collect()
+}
+
+/// The files that do not look like tests, in the projects that `paths` are in.
+pub(crate) fn project_files(paths: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let (here, searched) = (discover::working_directory(), discover::searched(paths));
+    let roots: BTreeSet<_> = searched.iter().map(|path| project_of(path, &here)).collect();
+    roots.into_iter().flat_map(discover::modules).collect()
 }
 
 /// The nearest directory with a manifest, or else the working directory, if `path` is below that.

@@ -20,6 +20,7 @@ mod coverage;
 mod discover;
 mod generate;
 mod last_run;
+mod mutation;
 mod observed;
 mod options;
 mod process;
@@ -27,6 +28,7 @@ mod runner;
 mod sources;
 mod status;
 mod stderr;
+mod timings;
 mod watch;
 
 use std::path::Path;

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, FromArgMatches, ValueEnum};
 use ecko_events::selection::TagSet;
 use ecko_report::{Format, ReportFile};
@@ -33,6 +34,9 @@ pub struct Options {
     /// Run the I-th of N disjoint sets of files
     #[arg(long, value_name = "I/N", help_heading = "Choosing")]
     pub shard: Option<Shard>,
+    /// Start slow files first, and balance --shard, by the times in this json report
+    #[arg(long, value_name = "FILE", conflicts_with = "watch", help_heading = "Choosing")]
+    pub timings: Option<PathBuf>,
     /// Name the chosen cases without running them
     #[arg(long, conflicts_with_all = REPORTING, conflicts_with = "count", help_heading = "Choosing")]
     pub list: bool,
@@ -43,8 +47,8 @@ pub struct Options {
     #[arg(long, help_heading = "Choosing")]
     pub allow_empty: bool,
 
-    /// Run up to N files at once
-    #[arg(short, long, value_name = "N", default_value = "1", value_parser = job_count, help_heading = "Running")]
+    /// Run up to N files, or mutants, at once; "auto", as for mutants, is one for each processor
+    #[arg(short, long, value_name = "N", default_value = "1", default_value_if("mutate", ArgPredicate::IsPresent, "auto"), value_parser = job_count, help_heading = "Running")]
     pub jobs: NonZeroUsize,
     /// Fail a case, hook or stretch of top-level code after MS milliseconds; 0 for never
     #[arg(long, value_name = "MS", default_value_t = 60_000, help_heading = "Running")]
@@ -52,6 +56,9 @@ pub struct Options {
     /// After each save, run the files that it can affect
     #[arg(long, conflicts_with_all = RUNNING_ONCE, help_heading = "Running")]
     pub watch: bool,
+    /// Run the cases N times; one that both passes and fails is flaky, and fails
+    #[arg(long, value_name = "N", default_value = "1", value_parser = count, conflicts_with_all = ["list", "count"], help_heading = "Running")]
+    pub repeat: NonZeroUsize,
     /// Start nothing new after a failure
     #[arg(long, help_heading = "Running")]
     pub fail_fast: bool,
@@ -74,6 +81,16 @@ pub struct Options {
     #[arg(skip)]
     pub(crate) record: bool,
 
+    /// Once the tests pass, show the small changes to the code, or to PATH, that they do not notice
+    #[arg(long, value_name = "PATH", require_equals = true, conflicts_with_all = RUNNING_PART, help_heading = "Mutating")]
+    pub mutate: Option<Option<PathBuf>>,
+    /// Mutate only the lines that have changed since this git revision
+    #[arg(long, value_name = "REF", requires = "mutate", help_heading = "Mutating")]
+    pub since: Option<String>,
+    /// Fail if a smaller share of the mutants is killed
+    #[arg(long, value_name = "PERCENT", value_parser = percent, requires = "mutate", help_heading = "Mutating")]
+    pub min_score: Option<f64>,
+
     /// The report on stdout; mrf is Polyspace Test's format
     #[arg(long, value_name = "NAME", default_value = "pretty", help_heading = "Reporting")]
     pub format: Format,
@@ -95,6 +112,9 @@ pub struct Options {
     /// Show which lines and branches of the project's other files the tests ran
     #[arg(long, help_heading = "Reporting")]
     pub coverage: bool,
+    /// Fail if the tests ran a smaller share of the lines
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with_all = ["list", "count"], help_heading = "Reporting")]
+    pub min_coverage: Option<f64>,
     /// Show the last source lines that a failing case ran
     #[arg(long, help_heading = "Reporting")]
     pub trace_lines: bool,
@@ -104,6 +124,8 @@ pub struct Options {
 const REPORTING: [&str; 5] = ["format", "report", "save_output", "update", "coverage"];
 /// The options that make sense for one run only.
 const RUNNING_ONCE: [&str; 6] = ["list", "count", "rerun", "shard", "save_output", "generate"];
+/// The options that leave tests out, which would make mutants seem to survive.
+const RUNNING_PART: [&str; 5] = ["list", "count", "rerun", "shard", "generate"];
 
 impl Default for Options {
     /// The options of a bare `ecko test`.
@@ -147,10 +169,17 @@ impl Options {
 
     /// Whether coverage is measured.
     pub(crate) fn covers(&self) -> bool {
-        !self.only_lists() && (self.coverage || self.reports_as(Format::Lcov))
+        !self.only_lists()
+            && (self.coverage || self.min_coverage.is_some() || self.reports_as(Format::Lcov))
     }
 
-    fn reports_as(&self, format: Format) -> bool {
+    /// How many files run at once. Under `--mutate`, `--jobs` is for the mutants, which can be kept
+    /// apart whether or not the files can.
+    pub(crate) fn file_jobs(&self) -> usize {
+        if self.mutate.is_some() { 1 } else { self.jobs.get() }
+    }
+
+    pub(crate) fn reports_as(&self, format: Format) -> bool {
         self.format == format || self.report.iter().any(|report| report.format == format)
     }
 
@@ -171,7 +200,19 @@ fn seed(text: &str) -> Result<u64, &'static str> {
     }
 }
 
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
+}
+
 fn job_count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    match text {
+        "auto" => Ok(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)),
+        _ => count(text),
+    }
+}
+
+fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().map_err(|_| "expected a whole number of at least 1")
 }
 
@@ -187,8 +228,8 @@ pub enum Rerun {
 /// One of several disjoint sets of files: `I/N`.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
-    index: usize,
-    count: usize,
+    pub(crate) index: usize,
+    pub(crate) count: usize,
 }
 
 impl Shard {

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use ecko_events::event::Summary;
+use ecko_report::Share;
 
 use crate::options::{Options, Rerun};
 use crate::runner::Interrupt;
@@ -37,7 +38,9 @@ pub(crate) fn conclude(
 
 fn judge(options: &Options, summary: &Summary, is_spare_shard: impl FnOnce() -> bool) -> u8 {
     if summary.tally.cases() + summary.listed > 0 {
-        return if summary.tally.failed > 0 { FAILED } else { PASSED };
+        let (hit, all) = summary.lines;
+        let is_short = falls_short("line coverage", Share { hit, all }, options.min_coverage);
+        return if summary.tally.failed > 0 || is_short { FAILED } else { PASSED };
     }
     let is_shard = options.rerun.is_none() && is_spare_shard();
     match (options.rerun, options.quoted_selection()) {
@@ -49,6 +52,16 @@ fn judge(options: &Options, summary: &Summary, is_spare_shard: impl FnOnce() -> 
         (None, None) => say(format_args!("no test cases found")),
     }
     if options.allow_empty || options.rerun.is_some() || is_shard { PASSED } else { FAILED }
+}
+
+/// Whether `share` is below a `least` percentage. If so, says that of `what`.
+pub(crate) fn falls_short(what: &str, Share { hit, all }: Share, least: Option<f64>) -> bool {
+    let percent = (hit * 100) as f64 / all.max(1) as f64;
+    let Some(least) = least.filter(|least| all > 0 && percent < *least) else { return false };
+    // Rounded down, so that it never reads as enough.
+    let shown = (percent * 10.0).floor() / 10.0;
+    say(format_args!("{what} is {shown}% ({hit} of {all}), below the {least}% that is required"));
+    true
 }
 
 pub(crate) fn wrong_call(message: &str) -> u8 {

@@ -47,6 +47,12 @@ impl Script {
         self.0.module.reachable().iter().any(|module| module.origin == native)
     }
 
+    /// Its place in the module graph, for tools.
+    #[doc(hidden)]
+    pub fn module(&self) -> &ecko_project::Module {
+        &self.0.module
+    }
+
     /// The files that it depends on: imports and manifests, as canonical paths.
     pub fn files(&self) -> &[PathBuf] {
         self.0.files.get_or_init(|| self.0.module.files())
@@ -217,6 +223,15 @@ impl Engine {
         let script = Arc::new(Compiled { key, runtime, module, files: OnceLock::new() });
         self.scripts.push((Arc::downgrade(&script), script.key.clone()));
         Ok(Script(script))
+    }
+
+    /// Has what is compiled from now on see `text` in the file at the canonical `path`, which
+    /// `script` imports. No script may have run, and the file's imports must stay the same. Tells
+    /// whether the text is free of errors. This is for mutation testing.
+    #[doc(hidden)]
+    pub fn substitute(&mut self, script: &Script, path: &Path, text: &str) -> bool {
+        let loader = &mut self.loader;
+        self.machine.enter(|_, linker| loader.substitute(linker, &script.0.module, path, text))
     }
 
     /// The errors and warnings in `source`, and the errors in what it imports. Nothing runs.

@@ -193,6 +193,7 @@ fn function(
         name: name.into(),
         arity: least..=optional.len(),
         run: Box::new(move |vm, arguments| {
+            ecko_eval::Deed::Host(&title, arguments).announce();
             catch_unwind(AssertUnwindSafe(|| run(vm, arguments, &title)))
                 .unwrap_or_else(|payload| Err(panicked(&title, payload)))
         }),

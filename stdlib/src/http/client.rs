@@ -220,6 +220,7 @@ impl Exchange<'_> {
         let mut uri = url::parse(self.url).map_err(|reason| self.error(reason))?;
         self.frame(vm, &mut headers, payload)?;
         for _ in 0..=MOST_REDIRECTS {
+            ecko_eval::Deed::Request { method: self.method.as_str(), url: &uri }.announce();
             let mut agent = agent(vm.runtime(), &uri.to_string())?;
             if self.streams {
                 // One of its own, since shutting an agent down is the only way to end a blocked read.

@@ -45,6 +45,7 @@ pub(super) fn call(vm: &mut Vm, server: &Server, name: &str, arguments: &Map) ->
     let arguments = serde_json::from_str(&text)
         .map_err(|error| Error::bug(format!("{FUNCTION}: the arguments can't be sent: {error}")))?;
     let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
+    ecko_eval::Deed::Other("a call of an MCP tool", format_args!("{name} {text}")).announce();
     effects::note(vm, || format!("called the tool '{name}'"));
     let result =
         server.ask(vm, FUNCTION, |service| async move { service.call_tool(request).await });

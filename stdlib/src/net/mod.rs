@@ -68,6 +68,7 @@ pub(crate) fn bind(host: &str, port: u16) -> io::Result<TcpListener> {
     let listener = TcpListener::bind((host, port))?;
     rustix::net::listen(&listener, BACKLOG)?;
     listener.set_nonblocking(true)?;
+    ecko_eval::Deed::Listens(listener.local_addr()?.port()).announce();
     Ok(listener)
 }
 

@@ -56,6 +56,7 @@ impl Life {
         command: &mut Command,
         detach: bool,
     ) -> io::Result<(Arc<Life>, Pipes)> {
+        ecko_eval::Deed::Other("starting a program", format_args!("{command:?}")).announce();
         crate::Access::Spawn.announce(vm.runtime());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let family = (!detach).then(|| Family::of(vm)).transpose()?;

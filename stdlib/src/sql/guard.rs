@@ -62,6 +62,7 @@ impl Caller {
             }
             // The name is computed, so it could be any.
             AuthAction::Unknown { code: ffi::SQLITE_ATTACH, .. } => {
+                ecko_eval::Deed::Other("attaching a database", format_args!("")).announce();
                 self.uncacheable = true;
                 self.grants
                     .require_unscoped(Capability::FsWrite)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ecko_eval::{Bytes, Error, List, Map, Result, Str, Value, Vm};
+use ecko_eval::{Bytes, Deed, Error, List, Map, Result, Str, Value, Vm};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::{Batch, Connection, Statement};
@@ -83,6 +83,10 @@ impl<'a> Query<'a> {
         }
         let params = params.map_or(&[][..], |params| params);
         if text.trim_start().get(..6).is_some_and(|verb| verb.eq_ignore_ascii_case("attach")) {
+            // SQLite asks about a name in the statement, but not about one in a parameter.
+            for path in params.iter().filter_map(Value::as_str).filter(|name| *name != ":memory:") {
+                Deed::Write { function: "attach", path: path.as_ref(), follows: true }.announce();
+            }
             let mut names = params.iter().filter_map(Value::as_str);
             names.try_for_each(refuse_uri).map_err(|reason| sql_error(function, reason))?;
         }
@@ -123,7 +127,7 @@ impl<'a> Query<'a> {
             }
             let mut statement = connection.prepare_cached(text)?;
             let bound = self.bind_all(&mut statement).map_err(Fault::from);
-            note_change(vm, &statement);
+            note_change(vm, connection, &statement)?;
             let outcome = bound.and_then(|()| work(connection, &mut statement, vm));
             if !db.guard.may_cache() {
                 statement.discard();
@@ -141,7 +145,7 @@ impl<'a> Query<'a> {
             let (mut batch, mut changed) = (Batch::new(connection, self.text), 0);
             while let Some(mut statement) = batch.next()? {
                 self.bind_all(&mut statement)?;
-                note_change(vm, &statement);
+                note_change(vm, connection, &statement)?;
                 changed += run(connection, &mut statement)?;
             }
             Ok(changed)
@@ -208,10 +212,19 @@ impl<'a> Query<'a> {
     }
 }
 
-fn note_change(vm: &Vm, statement: &Statement) {
-    if !statement.readonly() {
-        effects::note(vm, || "changed a database".to_owned());
+fn note_change(vm: &Vm, connection: &Connection, statement: &Statement) -> rusqlite::Result<()> {
+    if statement.readonly() {
+        return Ok(());
     }
+    effects::note(vm, || "changed a database".to_owned());
+    if Deed::are_supervised() {
+        connection.pragma_query(None, "database_list", |database| {
+            let path: String = database.get("file")?;
+            Deed::Write { function: "sql.exec", path: path.as_ref(), follows: true }.announce();
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
 /// Runs a statement to its end, and tells how many rows it changed.

@@ -18,7 +18,7 @@ use crate::waiting::{Patience, pipe_ready, stopped};
 use crate::writer::{Writer, flush_files};
 
 /// A regular file, or a pipe or terminal, which has to be waited for.
-struct FileDevice {
+pub(super) struct FileDevice {
     file: File,
     reads: bool,
     regular: bool,

@@ -11,6 +11,7 @@ mod fmt;
 mod hardening;
 mod library;
 mod limits;
+mod mutation;
 mod newcomer;
 mod packages;
 mod project;

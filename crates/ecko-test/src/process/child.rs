@@ -33,4 +33,9 @@ impl ecko_harness::Channel for Channel {
             exit_now(1);
         }
     }
+
+    #[cfg(target_os = "linux")]
+    fn fork(&mut self) -> ecko_harness::Fork {
+        super::fork::fork_and_wait()
+    }
 }

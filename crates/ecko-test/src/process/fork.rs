@@ -14,12 +14,13 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use ecko_events::protocol::{self, Job};
+use ecko_harness::Fork;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
-use nix::unistd::{ForkResult, Pid, fork, getpid, setpgid};
+use nix::unistd::{ForkResult, Pid, fork, getpid, getppid, setpgid};
 
 use super::platform::{self, TERM_GRACE};
 
@@ -57,6 +58,26 @@ pub(super) fn for_each_job(_: SingleThreaded, mut control: UnixStream) -> io::Re
         let status = await_child(child, &control, &endings)?;
         end_orphans();
         control.write_all(&status.into_raw().to_ne_bytes())?;
+    }
+}
+
+/// Makes a copy of a test process, which does not outlive it, and waits for the copy to end.
+pub(super) fn fork_and_wait() -> Fork {
+    let parent = getpid();
+    // SAFETY: the process has one thread, so the child inherits no lock that another holds and no
+    // state that is half changed.
+    match SingleThreaded::check().map(|_| unsafe { fork() }) {
+        Some(Ok(ForkResult::Child)) => {
+            if prctl::set_pdeathsig(Signal::SIGKILL).is_err() || getppid() != parent {
+                platform::exit_now(1);
+            }
+            Fork::Child
+        }
+        Some(Ok(ForkResult::Parent { child })) => {
+            let status = platform::wait_for_child(child, 0).ok().flatten().map(|ended| ended.1);
+            Fork::Parent(status.filter(|status| !status.success()).map(platform::describe))
+        }
+        Some(Err(_)) | None => Fork::Unable,
     }
 }
 

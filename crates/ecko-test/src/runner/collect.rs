@@ -12,12 +12,13 @@ use std::time::{Duration, Instant};
 
 use ecko_events::capture::Capture;
 use ecko_events::event::{
-    Case, Declaration, Detail, Event, Failure, Hook, Kind, Note, Status, Tally,
+    Case, Declaration, Detail, Event, Failure, Hook, Kind, Note, Status, Tally, full_name,
 };
 use ecko_events::protocol::Message;
 use ecko_events::selection::CaseId;
 use ecko_events::text::counted;
 
+use super::repeat::History;
 use crate::last_run::Outcomes;
 use crate::observed::Observed;
 use crate::options::Options;
@@ -39,6 +40,8 @@ pub(super) struct Collector<'a> {
     /// Made and not yet taken.
     pub events: Vec<Event>,
     pub observed: Observed,
+    /// How the earlier runs of `--repeat` went.
+    pub history: Option<History>,
     outcomes: Outcomes,
     began: Instant,
     announced: bool,
@@ -97,6 +100,7 @@ impl<'a> Collector<'a> {
             options,
             events: Vec::new(),
             observed: Observed::new(),
+            history: None,
             outcomes: Outcomes::default(),
             began: Instant::now(),
             announced: false,
@@ -154,6 +158,7 @@ impl<'a> Collector<'a> {
             (Message::Observed(observation), _) => self.observed.add(observation),
             (Message::Unchecked(contract), _) => self.events.push(Event::Unchecked(contract)),
             (Message::StepStarted(_) | Message::Noted(_), None) => {}
+            (Message::Surveyed(_) | Message::Tried(..), _) => {}
             (Message::CaseFailed(failure), Some(case)) => case.fail(failure),
             (Message::CaseFailed(failure) | Message::FileFailed(failure), _) => {
                 self.top_level.fail(failure);
@@ -205,7 +210,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Makes the last events. Returns the outcomes, and whether they are all the file's cases'.
-    pub fn finish(&mut self, ending: Ending) -> (Outcomes, bool) {
+    pub fn finish(&mut self, ending: Ending, is_last_run: bool) -> (Outcomes, bool) {
         let fault = match ending {
             Ending::Exited(status) if status.success() && self.finished.is_some() => None,
             Ending::Exited(status) => Some(Failure::ended_early(&crate::process::describe(status))),
@@ -226,6 +231,10 @@ impl<'a> Collector<'a> {
         }
         while !self.groups.is_empty() {
             self.close_group();
+        }
+        let is_clean = self.top_level.failures.is_empty();
+        if let Some(history) = self.history.take_if(|_| is_last_run && is_clean) {
+            self.top_level.failures = history.unreported();
         }
         let top_level =
             mem::replace(&mut self.top_level, Running::new(Declaration::top_level(), 0));
@@ -249,6 +258,12 @@ impl<'a> Collector<'a> {
     }
 
     fn conclude(&mut self, mut case: Running, status: Status, reason: String, duration: Duration) {
+        let name =
+            self.history.is_some().then(|| full_name(&self.group_names(), &case.declared.name));
+        let status = match self.history.as_mut().zip(name) {
+            Some((history, name)) => history.weigh(name, status, &mut case.failures),
+            None => status,
+        };
         let failed = status == Status::Failed;
         match case.declared.kind {
             Kind::Case => {

@@ -7,6 +7,7 @@
 mod collect;
 mod interrupt;
 mod order;
+mod repeat;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use self::collect::{Collector, Ending};
 
 pub(crate) use self::interrupt::Interrupt;
 use self::order::Order;
+use self::repeat::History;
 use crate::discover::TestFile;
 use crate::last_run::Records;
 use crate::observed::Observed;
@@ -29,7 +31,7 @@ use crate::process::{self, Worker};
 use ecko_events::event::{Event, Failure, Summary};
 use ecko_events::protocol::{Job, Settings};
 use ecko_events::selection::Rerunning;
-use ecko_report::Reports;
+use ecko_report::{Covered, Reports, Share};
 
 /// How often a lane looks up from a silent test, at signals, timeouts and the status line.
 const TICK: Duration = Duration::from_millis(40);
@@ -37,7 +39,7 @@ const TICK: Duration = Duration::from_millis(40);
 /// Runs any number of sets of files, and keeps its workers ready in between.
 pub(crate) struct Runner<'a> {
     options: &'a Options,
-    settings: Settings,
+    pub settings: Settings,
     workers: Vec<Option<Worker>>,
     pub interrupt: Interrupt,
     /// The latest run of each file, by its real path.
@@ -80,7 +82,25 @@ impl<'a> Runner<'a> {
 
     /// Runs the files and completes the reports. An error means that a report is not to be trusted.
     pub fn run(&mut self, files: &[TestFile], reports: Reports) -> io::Result<Summary> {
-        let began = Instant::now();
+        let (began, histories) = (Instant::now(), Mutex::default());
+        let repeats = self.options.repeat.get();
+        for _ in 1..repeats {
+            let earlier = Round { began, histories: Some(&histories), is_last: false };
+            let has_failed = self.run_once(files, Reports::silent(), earlier)?.tally.failed > 0;
+            if self.interrupt.status().is_some() || has_failed && self.options.fail_fast {
+                break;
+            }
+        }
+        let histories = (repeats > 1).then_some(&histories);
+        self.run_once(files, reports, Round { began, histories, is_last: true })
+    }
+
+    fn run_once(
+        &mut self,
+        files: &[TestFile],
+        reports: Reports,
+        round: Round,
+    ) -> io::Result<Summary> {
         let markers =
             self.options.fail_fast.then(|| TempDir::with_prefix("ecko-run-")).transpose()?;
         self.settings.stop_marker =
@@ -92,7 +112,7 @@ impl<'a> Runner<'a> {
             None => Some(Rerunning::All),
         };
         let queue: Vec<_> = files.iter().filter_map(|file| Some((file, choose(file)?))).collect();
-        let lanes = self.options.jobs.get().min(queue.len());
+        let lanes = self.options.file_jobs().min(queue.len());
         self.workers.resize_with(lanes.max(self.workers.len()), || None);
 
         let mut hub = Hub {
@@ -107,6 +127,7 @@ impl<'a> Runner<'a> {
             settings: &self.settings,
             interrupt: &self.interrupt,
             observed: &self.observed,
+            round,
             queue,
             next: AtomicUsize::new(0),
             interrupt_reported: AtomicBool::new(false),
@@ -124,15 +145,29 @@ impl<'a> Runner<'a> {
         }
 
         let Hub { mut reports, mut summary, error, .. } = run.hub.into_inner();
-        run.records.into_inner().save();
-        if self.options.covers() {
+        if round.is_last {
+            run.records.into_inner().save();
+        }
+        if round.is_last && self.options.covers() {
             let files = crate::coverage::measure(&self.options.paths, self.observed.get_mut());
+            let Share { hit, all } = Share::of(files.iter().flat_map(Covered::line_counts));
+            summary.lines = (hit, all);
             reports.coverage(&files, &self.options.reporting());
         }
-        summary.duration = began.elapsed();
+        summary.duration = round.began.elapsed();
         reports.finish(&summary)?;
         error.map_or(Ok(summary), Err)
     }
+}
+
+/// One of the runs that `--repeat` asks for.
+#[derive(Clone, Copy)]
+struct Round<'a> {
+    /// When the first began.
+    began: Instant,
+    /// By the index of the file. `None` if there is only one run.
+    histories: Option<&'a Mutex<HashMap<usize, History>>>,
+    is_last: bool,
 }
 
 /// What the lanes of one run share.
@@ -141,6 +176,7 @@ struct Run<'a> {
     settings: &'a Settings,
     interrupt: &'a Interrupt,
     observed: &'a Mutex<HashMap<PathBuf, Observed>>,
+    round: Round<'a>,
     queue: Vec<(&'a TestFile, Rerunning)>,
     next: AtomicUsize,
     interrupt_reported: AtomicBool,
@@ -168,9 +204,13 @@ impl Run<'_> {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
             let Some((file, _)) = self.queue.get(index) else {
                 // It can go while the report is being completed.
-                return worker.iter_mut().filter(|_| !self.options.watch).for_each(Worker::stop);
+                let is_spent = self.round.is_last && !self.options.watch;
+                return worker.iter_mut().filter(|_| is_spent).for_each(Worker::stop);
             };
             let mut collector = Collector::new(self.options);
+            let histories = self.round.histories;
+            collector.history = histories.map(|all| all.lock().remove(&index).unwrap_or_default());
+            collector.history.iter_mut().for_each(History::begin_run);
             let ending = match self.interruption() {
                 Some(failure) => Ending::Stopped(failure),
                 None => self.run_file(index, worker, &mut collector).unwrap_or_else(|error| {
@@ -178,7 +218,10 @@ impl Run<'_> {
                     Ending::Stopped(Failure::new(format!("cannot run a test process: {error}")))
                 }),
             };
-            let (outcomes, whole) = collector.finish(ending);
+            let (outcomes, whole) = collector.finish(ending, self.round.is_last);
+            if let Some((all, history)) = histories.zip(collector.history.take()) {
+                all.lock().insert(index, history);
+            }
             self.publish(index, &mut collector);
             let observed = Observed { failed: collector.has_failed(), ..collector.observed };
             self.observed.lock().insert(file.real_path.clone(), observed);
@@ -232,6 +275,7 @@ impl Run<'_> {
             path: file.path.clone().into(),
             rerun,
             settings: self.settings.clone(),
+            assignment: None,
         })?;
 
         let mut messages = Vec::new();

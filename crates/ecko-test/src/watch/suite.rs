@@ -14,14 +14,20 @@ use super::inputs::{self, Inputs};
 use super::own_writes::{Effects, OwnWrites};
 use super::remarks::{announce, list, remark};
 use crate::discover::{self, TestFile, discover, working_directory};
+use crate::mutation::{self, Scope};
 use crate::options::Options;
 use crate::process::stdout_is_closed;
 use crate::runner::Runner;
-use crate::status::{conclude, wrong_call};
+use crate::status::{PASSED, conclude, wrong_call};
 use crate::stderr::say;
 
 /// Runs every file, and then whatever each save can affect, until it is interrupted.
-pub(crate) fn watch<'a>(options: &'a Options, runner: Runner<'a>, mut reports: Reports) -> u8 {
+pub(crate) fn watch<'a>(
+    options: &'a Options,
+    runner: Runner<'a>,
+    mut reports: Reports,
+    scope: Option<Scope>,
+) -> u8 {
     let trees = discover::searched(&options.paths).into_iter().filter(|path| path.is_dir());
     let changes = match Changes::new(trees.collect()) {
         Ok(changes) => changes,
@@ -30,6 +36,7 @@ pub(crate) fn watch<'a>(options: &'a Options, runner: Runner<'a>, mut reports: R
     let mut watch = Watch {
         options,
         runner,
+        scope,
         changes,
         here: working_directory(),
         files: Vec::new(),
@@ -53,6 +60,8 @@ pub(crate) fn watch<'a>(options: &'a Options, runner: Runner<'a>, mut reports: R
 struct Watch<'a> {
     options: &'a Options,
     runner: Runner<'a>,
+    /// What `--mutate` tries after each green run.
+    scope: Option<Scope>,
     changes: Changes,
     here: PathBuf,
     files: Vec<TestFile>,
@@ -74,7 +83,13 @@ impl Watch<'_> {
         let first_reads: Vec<_> = files.iter().map(first_reads).collect();
         let result = self.runner.run(&files, reports);
         self.ran_until = SystemTime::now();
-        conclude(self.options, &self.runner.interrupt, result, || false);
+        let status = conclude(self.options, &self.runner.interrupt, result, || false);
+        let is_green =
+            status == PASSED && !self.runner.observed.get_mut().values().any(|it| it.failed);
+        if let Some(scope) = self.scope.as_mut().filter(|_| is_green) {
+            mutation::run(self.options, &self.runner, &self.files, scope);
+            self.ran_until = SystemTime::now();
+        }
         if self.runner.interrupt.status().is_some() {
             return None;
         }

@@ -51,6 +51,9 @@ impl Loader {
         path: Option<&Path>,
         purpose: Purpose,
     ) -> Arc<Module> {
+        if let Some(entry) = self.substitution.entry_of(&source) {
+            return entry;
+        }
         let runtime = vm.runtime();
         let world = Surroundings { sources: &self.sources, host: linker, runtime: Some(runtime) };
         let (grants, max_depth) = (runtime.settings.grants.clone(), runtime.limits().parse_depth);
@@ -89,7 +92,7 @@ impl Loader {
         importer: &Module,
         import: &Import,
     ) -> Linked<Box<Diagnostic>> {
-        let module = import.target.as_ref().map_err(Box::clone)?;
+        let module = self.substitution.apply(import.target.as_ref().map_err(Box::clone)?);
         let (key, native) = match &module.origin {
             Origin::Host(name) => (&host_module_key(name), None),
             Origin::Native(name) => (&module.key, self.sources.native_module(name)),

@@ -1,6 +1,7 @@
 //! Loads a module graph in the world of one engine or builder, and links it.
 
 mod link;
+mod substitute;
 mod world;
 
 use std::path::Path;
@@ -47,6 +48,7 @@ impl Sources {
 pub(crate) struct Loader {
     pub(crate) sources: Sources,
     pub(crate) graph: Graph,
+    substitution: substitute::Substitution,
     /// Whether the entry's top-level names go when it ends.
     pub(crate) forgets: bool,
 }

@@ -5,6 +5,7 @@ mod command;
 mod coverage;
 mod false_greens;
 mod formats;
+mod gates;
 mod harness;
 mod outcomes;
 #[cfg(unix)]

@@ -11,14 +11,14 @@ use std::{fs, thread};
 use crate::project::{FAILS, FILE, PASSES, PATIENCE, Project, Run};
 
 /// A running command, with its two streams as one.
-struct Session<'a> {
+pub struct Session<'a> {
     project: &'a Project,
     process: Child,
     lines: Receiver<String>,
 }
 
 impl Project {
-    fn start(&self, arguments: &[&str]) -> Session<'_> {
+    pub fn start(&self, arguments: &[&str]) -> Session<'_> {
         self.follow(self.ecko(arguments))
     }
 
@@ -62,7 +62,7 @@ impl Session<'_> {
     }
 
     #[track_caller]
-    fn run(&self) -> Run {
+    pub fn run(&self) -> Run {
         self.until("Ctrl-C stops")
     }
 
