@@ -147,10 +147,25 @@ pub(super) fn has_bare_key(text: &str) -> bool {
 pub(super) struct Piece<'a> {
     pub text: &'a str,
     pub json: serde_json::Result<Cow<'a, str>>,
+    /// Whether it may well be a part of a sentence, and no answer.
+    pub is_doubtful: bool,
+}
+
+/// Whether JSON that comes between `before` and `after` may be only a part of a sentence. Prose has
+/// brackets of its own, such as `[]` and `[1]`, and may quote a wrapper.
+fn is_doubtful(before: &str, text: &str, after: &str) -> bool {
+    let goes_on = after.trim_start_matches([' ', '`', ',']).starts_with(char::is_lowercase);
+    let is_slight =
+        text[1..].trim_end_matches([']', '}']).trim().bytes().all(|byte| byte.is_ascii_digit());
+    let lead = before.trim_end_matches([' ', '\t']);
+    let lead = lead.strip_suffix("json").unwrap_or(lead).trim_end_matches(['`', ' ']);
+    let is_announced = lead.is_empty() || lead.ends_with([':', '\n']);
+    (opens_wrapper(text) && goes_on) || (is_slight && (goes_on || !is_announced))
 }
 
 /// The outermost brackets in a reply, and the fenced blocks that hold a single word or string.
 pub(super) struct Pieces<'a> {
+    whole: &'a str,
     rest: &'a str,
     is_fenced: bool,
     strays: u32,
@@ -158,7 +173,7 @@ pub(super) struct Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     pub fn new(text: &'a str) -> Pieces<'a> {
-        Pieces { rest: text, is_fenced: false, strays: 0 }
+        Pieces { whole: text, rest: text, is_fenced: false, strays: 0 }
     }
 
     fn take(&mut self, length: usize) -> &'a str {
@@ -191,7 +206,11 @@ impl<'a> Pieces<'a> {
             return None;
         }
         self.rest = &body[line.len()..];
-        Some(Piece { text, json: document(text).or_else(|_| Ok(crate::quoted(text).into())) })
+        Some(Piece {
+            text,
+            json: document(text).or_else(|_| Ok(crate::quoted(text).into())),
+            is_doubtful: false,
+        })
     }
 }
 
@@ -210,8 +229,10 @@ impl<'a> Iterator for Pieces<'a> {
             } else if let Some(length) =
                 (!self.rest.starts_with('<')).then(|| self.brackets()).flatten()
             {
+                let before = &self.whole[..self.whole.len() - self.rest.len()];
                 let text = self.take(length);
-                return Some(Piece { text, json: document(text) });
+                let is_doubtful = is_doubtful(before, text, self.rest);
+                return Some(Piece { text, json: document(text), is_doubtful });
             } else {
                 self.take(1);
             }

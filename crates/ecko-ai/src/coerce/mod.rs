@@ -73,9 +73,12 @@ impl Reader<'_> {
             };
         }
         let (mut found, mut misfit) = (None::<(Value, &str)>, None);
-        for Piece { text, json } in Pieces::new(text) {
+        // A doubtful piece is no answer by itself, but it still contradicts another.
+        let mut is_sure = false;
+        for Piece { text, json, is_doubtful } in Pieces::new(text) {
             self.tick()?;
             let is_known = found.as_ref().is_some_and(|(_, source)| *source == text);
+            is_sure |= is_known && !is_doubtful;
             if is_known || (is_text && !find::opens_wrapper(text)) {
                 continue;
             }
@@ -94,7 +97,7 @@ impl Reader<'_> {
                 (Ok(value), Some((earlier, _))) if value != *earlier => {
                     return Err(Misfit::two_readings());
                 }
-                (Ok(value), _) => found = Some((value, text)),
+                (Ok(value), _) => (found, is_sure) = (Some((value, text)), is_sure || !is_doubtful),
                 (Err(raised @ Misfit::Raised(_)), _) => return Err(raised),
                 // A faulty answer after a good one is the model's last word.
                 (Err(last), Some(_)) if last.is_inside() && text.starts_with('{') => {
@@ -104,7 +107,8 @@ impl Reader<'_> {
             }
         }
         match (found, misfit) {
-            (Some((value, _)), _) => Ok(value),
+            (Some((value, _)), _) if is_sure => Ok(value),
+            (Some(_), _) => Err(Misfit::new("should be only JSON, but is a sentence")),
             (None, Some(misfit)) if !matches!(root, Shape::Any) => Err(misfit),
             _ if text.is_empty() && !reply.trim().is_empty() => Err(Misfit::new("holds no answer")),
             _ => self.value(&self.target.schema.root, &quoted(text)),

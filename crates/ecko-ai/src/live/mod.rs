@@ -55,12 +55,10 @@ impl Live {
         json::merge(&mut post.body, &call.request.options.extra);
         let mut draft = Draft::default();
         let read = self.transport.post(&post, listener, &mut |event| {
-            let before = draft.text.len();
             self.protocol.read(&mut draft, event)?;
-            let piece = draft.text.get(before..).filter(|_| event.is_streamed);
-            if let Some(piece) = piece.filter(|piece| call.request.stream && !piece.is_empty()) {
+            if call.request.stream && event.is_streamed {
                 // The transport finds out at its next read if nobody is listening.
-                let _ = listener(piece);
+                let _ = listener(draft.next_piece());
             }
             Ok(())
         });

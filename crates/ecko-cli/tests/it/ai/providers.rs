@@ -104,6 +104,39 @@ fn content_may_be_parts_and_a_stream_may_idle() {
 }
 
 #[test]
+fn reasoning_that_is_left_in_the_text_is_no_part_of_the_reply() {
+    let stream = |pieces: &[&str]| {
+        let end = "data: {\"choices\":[{\"delta\":{},\"finish_reason\":\"stop\"}]}\n\n";
+        events(pieces.iter().map(|piece| delta(piece)).collect::<String>() + end)
+    };
+    let world = World::new([
+        says("<think>x</think>\n\na <think>"),
+        stream(&["\n<th", "ink>é, at some length</th", "ink>", "\n", "b", " <think>"]),
+        stream(&["<", "b>"]),
+        says("<think>x</think>"),
+    ]);
+    let script = r#"
+        print(ai "a")
+        for _ in 0..2 { for piece in ai "a" -> stream { print("[{piece}]") } }
+        print(try { ai "a" } catch (e) { e.reason })"#;
+    assert_eq!(world.run(script), "a <think>\n[b]\n[ <think>]\n[<b>]\nprovider\n");
+}
+
+#[test]
+fn calls_with_one_id_are_given_their_own() {
+    let call = json!({ "id": "same", "function": { "name": "now", "arguments": "{}" } });
+    let world =
+        World::new([completion(json!({ "tool_calls": [call, call] }), "tool_calls"), says("ok")]);
+    world.run(&format!(r#"{NOW}; ai "a" using [now]"#));
+    let messages = &world.seen()[1].body["messages"];
+    let ids = [0, 1].map(|index| &messages[1]["tool_calls"][index]["id"]);
+    assert!(
+        ids[0] != ids[1] && ids == [2, 3].map(|index| &messages[index]["tool_call_id"]),
+        "{messages}"
+    );
+}
+
+#[test]
 fn streamed_calls_are_told_apart_without_their_index() {
     let call = |id: &str, zone: &str| {
         let function = json!({ "name": "now", "arguments": json!({ "zone": zone }).to_string() });
