@@ -27,7 +27,7 @@ pub(crate) fn step(
         let result = call(vm)
             .and_then(|value| await_task(vm, value))
             .and_then(|value| if hook.is_none() { await_members(vm, value) } else { Ok(value) })
-            .and_then(|value| vm.poll().map(|()| value));
+            .and_then(|value| if timeout_ms == 0 { Ok(value) } else { vm.poll().map(|()| value) });
         overran = result.as_ref().is_err_and(|error| error.stop().is_some());
         result
     });

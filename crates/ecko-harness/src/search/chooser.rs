@@ -1,6 +1,7 @@
 //! The choices of the run that is under way, and the story that they tell.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ecko_events::event::{Detail, Failure};
 use ecko_events::text;
@@ -22,6 +23,8 @@ pub(super) struct Chooser {
     pub enumerates: bool,
     /// Whether model calls may fail.
     pub has_failures: bool,
+    /// Whether a story has been begun. Until then, telling one takes no lock.
+    has_story: AtomicBool,
     state: Mutex<Choosing>,
 }
 
@@ -82,7 +85,13 @@ pub(super) fn site_of(location: Option<&Location>) -> u64 {
 
 impl Chooser {
     pub fn new(case: Arc<Case>, enumerates: bool, has_failures: bool) -> Arc<Chooser> {
-        Arc::new(Chooser { case, enumerates, has_failures, state: Mutex::default() })
+        Arc::new(Chooser {
+            case,
+            enumerates,
+            has_failures,
+            has_story: false.into(),
+            state: Mutex::default(),
+        })
     }
 
     /// No script may run while this is held.
@@ -95,9 +104,17 @@ impl Chooser {
         self.case.session.place(location, Vec::new).map_or_else(String::new, |at| at.to_string())
     }
 
+    /// Has the runs from now on tell their story.
+    pub fn begin_story(&self) {
+        self.has_story.store(true, Ordering::Relaxed);
+        self.lock().story = Some(Vec::new());
+    }
+
     /// Adds to the story what has happened in the running native.
     pub fn tell(&self, vm: &Vm, what: impl FnOnce() -> String) {
-        self.lock().tell(|| format!("{}: {}", self.place(vm.call_site().as_ref()), what()));
+        if self.has_story.load(Ordering::Relaxed) {
+            self.lock().tell(|| format!("{}: {}", self.place(vm.call_site().as_ref()), what()));
+        }
     }
 }
 

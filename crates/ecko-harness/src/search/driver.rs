@@ -135,7 +135,7 @@ impl Driver<'_> {
         match (self.found.take(), stopped) {
             (Some(found), _) => self.report(vm, found)?,
             (None, Some((failure, script))) => {
-                self.trials.chooser.lock().story = Some(Vec::new());
+                self.trials.chooser.begin_story();
                 self.trials.tell_arguments(vm, &script);
                 let mut notes = self.take_story();
                 notes.push(format!(
@@ -293,7 +293,7 @@ impl Driver<'_> {
 
     /// Makes a run again, and has it tell its story.
     fn retell(&mut self, vm: &mut Vm, script: &[i64]) -> Result<Outcome> {
-        self.trials.chooser.lock().story = Some(Vec::new());
+        self.trials.chooser.begin_story();
         self.case.restart_timeout();
         let mut outcome = Outcome::Cut;
         let ran = within(vm, self.timeout_ms, |vm| {

@@ -63,8 +63,8 @@ fn list_of(
     state.took_edges |= chooser.enumerates && max.is_none();
     let more = if chooser.enumerates { MORE_ENUMERATED } else { MORE_SAMPLED };
     let max = max.unwrap_or(min.saturating_add(more));
-    let (mut items, mut list) =
-        (state.source.list(min, max, |it| it.length(min, max)), List::new());
+    let mut items = state.source.list(min, max, |it| it.length(min, max));
+    let mut list = List::with_capacity(items.wanted.min(MORE_SAMPLED));
     let told = state.story.as_ref().map_or(0, Vec::len);
     loop {
         state.source.site = site.wrapping_add(list.len() as u64);

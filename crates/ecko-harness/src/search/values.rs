@@ -7,6 +7,8 @@ use super::choices::{Kind, Label, Sampler};
 use super::chooser::Choosing;
 use crate::door::{Bytes, Decimal, List, Map, Result, Value, Vm, map, with_stack};
 
+/// Most lists are no longer, and so never have to grow.
+const USUAL_LENGTH: usize = 12;
 const LONGEST: usize = 10_000;
 /// The characters that text shrinks towards, simplest first. The rest follow by their code points.
 const SIMPLEST: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ";
@@ -99,13 +101,7 @@ impl Generator<'_, '_> {
         Ok(match shape {
             Shape::Any => return with_stack(|| self.any(site)),
             Shape::Bool => (self.state.branch(site, 2)? == 1).into(),
-            Shape::Int if self.enumerates => {
-                let edges = [&EDGE_INTS[..], &self.hints.numbers].concat();
-                (*self.state.edge(site, &edges)?).into()
-            }
-            Shape::Int => {
-                self.number(i64::MIN, i64::MAX, |it| it.number(i64::MIN, i64::MAX))?.into()
-            }
+            Shape::Int => self.int(site)?.into(),
             Shape::Float => self.fraction(site, 307, 16)?.parse::<f64>().unwrap_or_default().into(),
             Shape::Decimal => {
                 Decimal::from_scientific(&self.fraction(site, 15, 8)?).unwrap_or_default().into()
@@ -124,7 +120,7 @@ impl Generator<'_, '_> {
                 value
             }
             Shape::List(item) => {
-                let mut list = List::new();
+                let mut list = List::with_capacity(USUAL_LENGTH);
                 self.repeat(item, site, is_closing, |this| {
                     this.make(item, part(site, 0), is_closing).map(|value| list.push(value))
                 })?;
@@ -146,6 +142,13 @@ impl Generator<'_, '_> {
             Shape::Object(fields) => self.object(Map::new(), fields, site, is_closing)?,
             Shape::Declared(index) => with_stack(|| self.declared(*index, site, is_closing))?,
         })
+    }
+
+    fn int(&mut self, site: u64) -> Result<i64> {
+        if self.enumerates {
+            return self.state.edge(site, &[&EDGE_INTS[..], &self.hints.numbers].concat()).copied();
+        }
+        self.number(i64::MIN, i64::MAX, |it| it.number(i64::MIN, i64::MAX))
     }
 
     #[inline]

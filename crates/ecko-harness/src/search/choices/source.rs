@@ -23,13 +23,13 @@ pub(crate) struct Source {
 
 /// A list that is being made.
 pub(crate) struct Items {
-    span: usize,
+    span: Option<usize>,
     item: Option<usize>,
     count: usize,
     min: usize,
     max: usize,
     /// The length that the sampler is aiming at.
-    wanted: usize,
+    pub wanted: usize,
 }
 
 impl Source {
@@ -73,23 +73,25 @@ impl Source {
         Ok(self.choose(Kind::Branch, (0, high), |sampler| sampler.uniform(0, high))? as usize)
     }
 
-    /// Starts a span, which [`Source::close`] ends.
+    /// Starts a span, which [`Source::close`] ends. A random run has none, since it is made again
+    /// before it is shrunk.
     #[inline]
-    pub fn open(&mut self, label: Label) -> usize {
+    pub fn open(&mut self, label: Label) -> Option<usize> {
+        if self.sampler.is_some() {
+            return None;
+        }
         let (start, span) = (self.record.choices.len(), self.record.spans.len());
-        self.record.spans.push(Span {
-            range: start..start,
-            label,
-            parent: self.open.replace(span),
-        });
-        span
+        let parent = self.open.replace(span);
+        self.record.spans.push(Span { range: start..start, label, parent });
+        Some(span)
     }
 
     #[inline]
-    pub fn close(&mut self, span: usize) {
-        let span = &mut self.record.spans[span];
-        span.range.end = self.record.choices.len();
-        self.open = span.parent;
+    pub fn close(&mut self, span: Option<usize>) {
+        if let Some(span) = span.and_then(|span| self.record.spans.get_mut(span)) {
+            span.range.end = self.record.choices.len();
+            self.open = span.parent;
+        }
     }
 
     /// Starts a list of `min` to `max` items. `wanted` is its length in a random run.
@@ -107,15 +109,15 @@ impl Source {
     /// answer, so that every item has the same form and any of them can be dropped.
     #[inline]
     pub fn more(&mut self, list: &mut Items) -> Result<bool, Overrun> {
-        list.item.take().inspect(|item| self.close(*item));
+        self.close(list.item.take());
         let item = self.open(Label::Item);
         let range = (i64::from(list.count < list.min), i64::from(list.count < list.max));
         if self.choose(Kind::More, range, |_| i64::from(list.count < list.wanted))? == 0 {
-            self.record.spans.pop();
+            self.record.spans.pop_if(|_| item.is_some());
             self.close(list.span);
             return Ok(false);
         }
-        (list.item, list.count) = (Some(item), list.count + 1);
+        (list.item, list.count) = (item, list.count + 1);
         Ok(true)
     }
 
