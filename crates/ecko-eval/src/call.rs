@@ -207,6 +207,9 @@ impl Vm {
     #[inline(always)]
     pub(crate) fn run_native(&mut self, native: &Native, arguments: Arguments) -> Result<Value> {
         if let Some(capability) = native.needs {
+            if matches!(capability, crate::Capability::FsRead | crate::Capability::FsWrite) {
+                self.switch_point();
+            }
             self.require(capability)?;
             crate::deed::announce_call(native, arguments.values);
         }

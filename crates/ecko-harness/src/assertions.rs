@@ -9,7 +9,7 @@ use crate::case::Case;
 use crate::compare;
 use crate::door::{Cell, Error, Function, Native, Result, Task, Value, Vm, native};
 use crate::narration::{checked, given};
-use crate::step::{await_members, call_and_await, unfinished_check};
+use crate::step::{await_members, call_and_await, has_false, unfinished_check};
 
 pub(crate) static NATIVES: &[&Native] = &[&EQ, &OK, &ERR, &FAIL, &SKIP, &SOFT];
 
@@ -92,6 +92,7 @@ fn mistaken_condition(value: &Value, message: Option<&Value>) -> Option<&'static
     Some(match value {
         Value::Function(_) => "`test.ok` got a function that was never called",
         _ if value.as_object::<Task>().is_some() => "`test.ok` got a task that was not awaited",
+        _ if has_false(value) => "`test.ok` got a list with false in it: join them with `all`",
         _ if value.as_object::<Cell>().is_some() => "`test.ok` got a cell: read it with `cell_get`",
         _ if value.is_truthy() && message.is_some_and(is_like_value) => {
             "`test.ok` takes a condition and a message: compare two values with `test.eq`"

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::case::Case;
-use crate::door::{Director, Error, Native, Result, Simulation, Vm, native};
+use crate::door::{Director, Error, Native, Result, Simulation, Strand, Vm, native};
 
 pub(crate) static NATIVES: &[&Native] = &[&CLOCK];
 
@@ -66,18 +66,21 @@ pub(crate) fn start(
     simulation
 }
 
-/// Lets the tasks that are left run on for a while, and then cancels them.
-pub(crate) fn wind_down(vm: &mut Vm, case: &Case, simulation: &Simulation) -> Result<()> {
+/// Lets the tasks that are left run on for a while, and then cancels them. Gives those that were asleep.
+pub(crate) fn wind_down(vm: &mut Vm, simulation: &Simulation) -> Result<Vec<Strand>> {
     if !simulation.has_company() {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let waited = vm.sleep(GRACE);
-    for task in simulation.sleepers().iter().filter(|_| !case.session.is_muted()) {
-        case.session.name_unfinished(task.name.as_deref(), "asleep", task.place.as_ref());
-    }
+    let waited = vm.sleep(GRACE).map(|()| simulation.sleepers());
     match vm.end_simulated_tasks() {
         // It has been reported as a failure, and the tasks have been woken.
-        Err(error) if error.stop().is_none() => vm.end_simulated_tasks().or(waited),
-        ended => waited.and(ended),
+        Err(error) if error.stop().is_none() => vm.end_simulated_tasks().and(waited),
+        ended => ended.and(waited),
+    }
+}
+
+pub(crate) fn name_sleepers(case: &Case, sleepers: &[Strand]) {
+    for task in sleepers {
+        case.session.name_unfinished(task.name.as_deref(), "asleep", task.place.as_ref());
     }
 }

@@ -310,7 +310,8 @@ impl Session {
             vm.redirect(outer);
             if let Some(simulation) = case.simulation.get() {
                 vm.enter(simulation);
-                let ended = within(vm, timeout_ms, |vm| clock::wind_down(vm, case, simulation));
+                let ended = within(vm, timeout_ms, |vm| clock::wind_down(vm, simulation));
+                let ended = ended.map(|sleepers| clock::name_sleepers(case, &sleepers));
                 ended.err().filter(|_| result.is_ok()).inspect(|error| case.blame(error));
                 vm.leave_simulation();
             }

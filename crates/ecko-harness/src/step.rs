@@ -97,10 +97,17 @@ pub(crate) fn await_members(vm: &mut Vm, value: Value) -> Result<Value> {
     Ok(if is_false { Value::False } else { value })
 }
 
+/// Whether it is a list of bools that are not all true, as `map` gives for a condition.
+pub(crate) fn has_false(value: &Value) -> bool {
+    let Value::List(list) = value else { return false };
+    list.iter().all(|item| item.as_bool().is_some()) && list.iter().any(|item| !item.is_truthy())
+}
+
 /// The failure of code that gave `result`, if that looks like a check which nothing acts on.
 pub(crate) fn unfinished_check(result: &Value) -> Option<Failure> {
     let (message, remedy) = match result {
         Value::False => ("returned false", "assert it with `test.ok` or `test.eq`"),
+        _ if has_false(result) => ("returned a list with false in it", "assert it with `all`"),
         Value::Function(_) => ("ended in a function that was never called", "call it"),
         _ => return None,
     };

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
-use ecko_eval::sync::Waiters;
+use ecko_eval::sync::{Simulation, Waiters};
 use ecko_eval::{Capability, Error, Object, ObjectArgument, Result, Vm};
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::limits::Limit;
@@ -16,6 +16,8 @@ use super::guard::{Guard, LOCK_WAIT, refuse_uri};
 use crate::files::{Links, Place};
 use crate::observer::Watched;
 use crate::waiting::{Patience, failure};
+
+const LOCKED: &str = "database is locked by another task's transaction";
 
 /// Why a statement failed.
 pub(super) enum Fault {
@@ -159,10 +161,27 @@ impl Database {
                 .saturating_sub(began.get_or_insert_with(std::time::Instant::now).elapsed());
             let ended = vm
                 .wait_until(&[&self.waiters], Some(left), || (!owner.load(SeqCst)).then_some(()))?;
-            ended.ok_or_else(|| {
-                sql_error(function, "database is locked by another task's transaction")
-            })?;
+            ended.ok_or_else(|| sql_error(function, LOCKED))?;
         }
+    }
+
+    /// Waits for another task's transaction in virtual time. [`Database::turn`] would hold that still,
+    /// and so keep a transaction that sleeps from ending.
+    fn await_simulated_turn(&self, vm: &mut Vm, function: &str) -> Result<()> {
+        if vm.context::<Simulation>().is_none() {
+            return Ok(());
+        }
+        vm.switch_point();
+        let other_owner = |vm: &Vm| {
+            let state = self.state.try_lock()?;
+            state.owner.clone().filter(|_| !state.is_owned_by(vm))
+        };
+        while let Some(owner) = other_owner(vm) {
+            let has_ended = || (!owner.load(SeqCst)).then_some(());
+            let ended = vm.wait_at_most(&[&self.waiters], LOCK_WAIT, has_ended)?;
+            ended.ok_or_else(|| sql_error(function, LOCKED))?;
+        }
+        Ok(())
     }
 
     pub(super) fn close(&self, vm: &mut Vm) -> Result<()> {
@@ -180,6 +199,7 @@ impl Database {
         function: &str,
         work: impl FnOnce(&Connection, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
+        self.await_simulated_turn(vm, function)?;
         // The turn is given up inside `blocking`, which may have to wait for a task's slot on leaving.
         let in_turn = |vm: &mut Vm| {
             let mut state = self.turn(vm, function)?;

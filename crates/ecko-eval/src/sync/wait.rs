@@ -112,6 +112,16 @@ impl Vm {
         Ok(found.expect("only a timeout gives nothing"))
     }
 
+    /// [`Vm::wait`] that gives `None` once `timeout` has passed.
+    pub fn wait_at_most<T>(
+        &mut self,
+        sources: &[&Waiters],
+        timeout: Duration,
+        ready: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.wait_for_one(Awaited::Work, sources, Some(timeout), ready)
+    }
+
     /// [`Vm::wait`] for a task's end.
     pub(super) fn wait_for_end<T>(
         &mut self,

@@ -48,6 +48,12 @@ impl Chooser {
             return Ok(None);
         }
         let site = site_of(vm.call_site().as_ref());
+        if let Some(time) = vm.time_to_next_wake().filter(|time| *time < SILENCE)
+            && self.lock().branch(hash(site, "slow"), 2)? == 1
+        {
+            self.tell(vm, || format!("the model takes {} ms", time.as_millis()));
+            vm.sleep(time)?;
+        }
         if let Some(outcome) = self.mishap(vm, request, hash(site, "failure"))? {
             return Ok(Some(outcome));
         }
@@ -64,9 +70,10 @@ impl Chooser {
                 return Ok(Some(Ok(Reply { tool_calls: vec![call], ..Reply::default() })));
             }
         }
+        self.lock().took_edges |= request.schema.is_none();
         let text = match &request.schema {
             Some(schema) => {
-                let json = self.json(vm, schema, &Hints::of(&request.prompt, false), site)?;
+                let json = self.json(vm, schema, &Hints::for_answer(&request.prompt), site)?;
                 self.tell(vm, || format!("the model answers {json}"));
                 json
             }
@@ -110,7 +117,7 @@ impl Chooser {
 
     fn arguments(&self, vm: &mut Vm, request: &Request, tool: &Tool, site: u64) -> Result<String> {
         if tool.parameters.raw.is_none() {
-            return self.json(vm, &tool.parameters, &Hints::of(&request.prompt, true), site);
+            return self.json(vm, &tool.parameters, &Hints::for_arguments(request), site);
         }
         // A JSON Schema is no type, so it gets the one value that the mock has for it.
         self.lock().took_edges = true;

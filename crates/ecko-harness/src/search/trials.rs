@@ -43,6 +43,7 @@ pub(super) struct Trials<'a> {
     simulation: Arc<Simulation>,
     /// Where the choices for the latest run's arguments begin, if it got that far.
     arguments_at: Option<usize>,
+    has_named_sleepers: bool,
 }
 
 /// The parameters of `body`, if a value can be made for each.
@@ -106,6 +107,7 @@ impl<'a> Trials<'a> {
             parameters,
             simulation,
             arguments_at: None,
+            has_named_sleepers: false,
         })
     }
 
@@ -146,7 +148,10 @@ impl<'a> Trials<'a> {
     fn finish(&mut self, vm: &mut Vm) -> Result<Outcome> {
         let case = &self.chooser.case;
         (self.around.after)(vm)?;
-        clock::wind_down(vm, case, &self.simulation)?;
+        let sleepers = clock::wind_down(vm, &self.simulation)?;
+        if !sleepers.is_empty() && !std::mem::replace(&mut self.has_named_sleepers, true) {
+            clock::name_sleepers(case, &sleepers);
+        }
         case.report_unawaited();
         let trial = case.end_trial();
         let outcome = match () {

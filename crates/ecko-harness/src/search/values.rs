@@ -1,6 +1,7 @@
 //! Makes a value of a type out of choices.
 
 use ecko_ai::schema::{Field, Schema, Shape};
+use ecko_ai::{Request, Role};
 use parking_lot::MutexGuard;
 
 use super::choices::{Kind, Label, Sampler};
@@ -14,12 +15,13 @@ const LONGEST: usize = 10_000;
 const SIMPLEST: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ";
 
 const EDGE_INTS: [i64; 4] = [0, 1, -1, 1_000_000];
-const EDGE_FRACTIONS: [&str; 5] = ["0", "1", "0.5", "-1", "1000000"];
+const EDGE_FRACTIONS: [&str; 6] = ["0", "1", "0.5", "0.9", "-1", "1000000"];
 const EDGE_TEXTS: [&str; 3] = ["", "some text", " Ünï \"code\", {x}\n<b>😀 "];
 /// How often a type lies inside itself at most, when every value is to be tried.
 const EDGE_DEPTH: usize = 2;
-/// How many of a prompt's words, and of its numbers, are tried.
+/// How many of a prompt's words are tried, of those in tools' results, and of the numbers in each.
 const WORDS_TRIED: usize = 6;
+const RESULTS_TRIED: usize = 3;
 const NUMBERS_TRIED: usize = 3;
 
 /// What a prompt suggests to a model.
@@ -29,25 +31,47 @@ pub(super) struct Hints {
     numbers: Vec<i64>,
 }
 
+/// The words of `text`: codes and addresses first, then names, and of each kind the last first.
+fn words_of(text: &str) -> Vec<&str> {
+    let is_gap = |letter: char| letter.is_whitespace() || "\",[]{}".contains(letter);
+    let all = text.split(is_gap).map(|word| word.trim_matches(|it: char| !it.is_alphanumeric()));
+    let mut words = Vec::new();
+    for word in all.filter(|word| !word.is_empty()).take(500) {
+        words.extend((!words.contains(&word)).then_some(word));
+    }
+    words.reverse();
+    words.sort_by_key(|word| (!is_code(word), !word.starts_with(char::is_uppercase)));
+    words
+}
+
+fn is_code(word: &str) -> bool {
+    !word.chars().all(char::is_alphabetic)
+}
+
 impl Hints {
-    /// `with_words` is for a tool's arguments, which a model takes from the prompt.
-    pub fn of(prompt: &str, with_words: bool) -> Hints {
-        let mut words = Vec::<&str>::new();
-        let all =
-            prompt.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        for word in all.filter(|word| !word.is_empty()).take(500) {
-            words.extend((!words.contains(&word)).then_some(word));
-        }
+    pub fn for_answer(prompt: &str) -> Hints {
+        let mut hints = Hints::default();
+        hints.add_numbers(&words_of(prompt));
+        hints
+    }
+
+    /// A model takes a tool's arguments from the prompt, and from what earlier tools gave.
+    pub fn for_arguments(request: &Request) -> Hints {
+        let results = request.follow_ups.iter().filter(|it| it.role == Role::Tool && !it.is_error);
+        let results = results.map(|it| it.content.as_str()).collect::<Vec<_>>().join(" ");
+        let (asked, mut learned) = (words_of(&request.prompt), words_of(&results));
+        learned.retain(|word| !asked.contains(word));
+        learned.retain(|word| is_code(word) || word.starts_with(char::is_uppercase));
+        let words = asked.iter().take(WORDS_TRIED).chain(learned.iter().take(RESULTS_TRIED));
+        let mut hints =
+            Hints { words: words.map(|it| it.to_string()).collect(), numbers: Vec::new() };
+        [asked, learned].iter().for_each(|words| hints.add_numbers(words));
+        hints
+    }
+
+    fn add_numbers(&mut self, words: &[&str]) {
         let numbers = words.iter().filter_map(|word| word.parse().ok());
-        let numbers =
-            numbers.filter(|number| !EDGE_INTS.contains(number)).take(NUMBERS_TRIED).collect();
-        // Codes and addresses first, then names, and of each kind those that the prompt ends with.
-        words.reverse();
-        words.sort_by_key(|word| {
-            (word.chars().all(char::is_alphabetic), !word.starts_with(char::is_uppercase))
-        });
-        words.truncate(if with_words { WORDS_TRIED } else { 0 });
-        Hints { words: words.into_iter().map(str::to_owned).collect(), numbers }
+        self.numbers.extend(numbers.filter(|it| !EDGE_INTS.contains(it)).take(NUMBERS_TRIED));
     }
 }
 
@@ -240,6 +264,8 @@ impl Generator<'_, '_> {
             this.number(0, 9, |it| it.uniform(0, 9))
                 .map(|digit| digits.push((b'0' + digit as u8).into()))
         })?;
+        // With a leading zero, a number would have a second form that shrinking cannot leave.
+        let digits = if digits.starts_with('0') { "0" } else { &digits };
         Ok(format!("{}e{exponent}", digits.trim_end_matches('.')))
     }
 

@@ -24,6 +24,8 @@ fn a_condition_that_cannot_be_false_fails() {
         test.case("snapshot", fn() test.snapshot(healthy()))
         test.case("cell", fn() test.ok(cell(false)))
         test.case("two values", fn() test.ok(len([1]), 3))
+        test.case("list", fn() test.ok(map([1, 2], fn(n) n == 1)))
+        test.case("ends in a list", fn() map([1, 2], fn(n) n == 1))
         test.case("context", fn() test.ok(true, 3))"#,
     );
     let run = project.test(&["--update"]);

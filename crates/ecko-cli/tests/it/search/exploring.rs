@@ -5,7 +5,7 @@ use crate::project::{FILE, Project};
 #[test]
 fn each_planted_fault_is_found_and_its_corrected_twin_passes() {
     let run = Project::new().file(FILE, include_str!("faults.ecko.txt")).test(&[]);
-    run.has("28 case(s): 14 passed, 14 failed").lacks("flaky").lacks("stopped at");
+    run.has("36 case(s): 18 passed, 18 failed").lacks("flaky").lacks("stopped at");
     assert!(run.passed().iter().all(|case| case.starts_with("fixed ")), "{}", run.stdout);
 
     let twice = r#"the model calls refund with {"order":"A1"}"#;
@@ -70,7 +70,7 @@ fn the_report_says_no_more_than_was_tried() {
         project.test(&[]).passed(),
         [
             "answers - all 54 paths",
-            "tools - all 4 paths",
+            "tools - all 4 paths; edge values stood for numbers, text or lists",
             "failures - all 7 paths",
             "stubbed - all 1 path",
             "numbers - all 4 paths; edge values stood for numbers, text or lists",
@@ -86,7 +86,7 @@ fn the_report_says_no_more_than_was_tried() {
 fn an_answer_behind_others_is_tried_even_if_the_space_is_too_large() {
     let project = Project::with(
         r#"test.explore("deep", fn() {
-            map(0..30, fn(_) ai[Bool] "noise")
+            let _ = map(0..30, fn(_) ai[Bool] "noise")
             if (ai[Bool] "a") and (ai[Bool] "b") and (ai[Bool] "c") and (ai[Bool] "d") { error("found") }
         }, runs: 20)"#,
     );

@@ -124,6 +124,13 @@ fn hooks_skips_known_failures_and_stubs_count_as_in_any_case() {
 }
 
 #[test]
+fn a_task_that_is_left_asleep_is_named_once() {
+    let project =
+        Project::with(r#"test.property("p", fn() { (async fn() sleep(5000))(); null }, runs: 9)"#);
+    assert_eq!(project.test(&[]).exits(0).stdout.matches("unfinished task asleep at").count(), 1);
+}
+
+#[test]
 fn searched_cases_are_listed_chosen_and_covered() {
     let project = Project::with(
         r#"import "sign.ecko" as m

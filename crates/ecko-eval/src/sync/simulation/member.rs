@@ -111,6 +111,14 @@ impl Vm {
         self.context::<Simulation>().map_or_else(SystemTime::now, |simulation| simulation.now())
     }
 
+    /// How long this member of a simulation can sleep for another to wake, with no timeout coming first.
+    pub fn time_to_next_wake(&self) -> Option<Duration> {
+        let member = self.places.member.as_ref()?;
+        let wake = member.simulation().next_wake()?;
+        let is_in_time = member.timeouts.iter().all(|(_, due)| wake < *due);
+        is_in_time.then(|| wake.saturating_sub(member.simulation().elapsed()))
+    }
+
     /// Comes before whatever other tasks can notice. In a simulation with a director, they may then
     /// go first.
     #[inline]
@@ -178,7 +186,11 @@ impl Vm {
                 return Ok(None);
             }
             let until = timeouts.map(|(_, due)| *due).chain(end).min();
-            self.pause(Pause::Waiting { rings, until, switches }, |_| ()).1?;
+            let pause = match end.filter(|_| until == end && !switches) {
+                Some(until) => Pause::Sleeping { rings, until },
+                None => Pause::Waiting { rings, until, switches },
+            };
+            self.pause(pause, |_| ()).1?;
         }
     }
 }

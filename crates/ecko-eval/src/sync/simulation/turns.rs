@@ -53,6 +53,8 @@ pub(crate) enum Pause {
     /// For its alarm to ring more than `rings` times, or for the time `until`. `switches` says
     /// whether it is `Switching` then, or `Ready`.
     Waiting { rings: u64, until: Option<Duration>, switches: bool },
+    /// `Waiting` for nothing but the time `until`.
+    Sleeping { rings: u64, until: Duration },
     /// For something outside that ends by itself, such as a program.
     Outside,
     /// For input, which may never come.
@@ -80,7 +82,17 @@ impl Entry {
             Pause::Waiting { rings, switches, .. } if self.alarm.rings() != rings => {
                 Some(if switches && !self.is_deadlocked { Pause::Switching } else { Pause::Ready })
             }
+            Pause::Sleeping { rings, .. } if self.alarm.rings() != rings => Some(Pause::Ready),
             pause => Some(pause),
+        }
+    }
+
+    /// When its timer is due, if it has one.
+    fn due(&self) -> Option<Duration> {
+        match self.pause? {
+            Pause::Waiting { until, .. } => until,
+            Pause::Sleeping { until, .. } => Some(until),
+            _ => None,
         }
     }
 
@@ -183,9 +195,17 @@ impl Simulation {
 
     /// The members that wait for a time.
     pub fn sleepers(&self) -> Vec<Strand> {
-        let sleeps =
-            |entry: &&Entry| matches!(entry.pause, Some(Pause::Waiting { until: Some(_), .. }));
+        let sleeps = |entry: &&Entry| entry.due().is_some();
         self.state.lock().members.iter().filter(sleeps).map(|entry| entry.strand.clone()).collect()
+    }
+
+    /// When the next timer is due, if that is the end of a sleep and of no timeout.
+    pub(super) fn next_wake(&self) -> Option<Duration> {
+        let is_sleep = |entry: &Entry| matches!(entry.state(), Some(Pause::Sleeping { .. }));
+        let state = self.state.lock();
+        let waiting = state.members.iter().filter(|entry| !entry.can_run());
+        let (due, is_sleep) = waiting.filter_map(|it| Some((it.due()?, is_sleep(it)))).min()?;
+        is_sleep.then_some(due)
     }
 
     pub(super) fn is_directed(&self) -> bool {
@@ -301,15 +321,11 @@ impl Simulation {
             if state.members.iter().any(Entry::can_run) {
                 continue;
             }
-            let due = |entry: &Entry| match entry.pause {
-                Some(Pause::Waiting { until, .. }) => until,
-                _ => None,
-            };
             let is_stuck = is_quiet && state.members.iter().all(|entry| entry.since.is_none());
-            match (state.members.iter().filter_map(due).min(), &self.director) {
+            match (state.members.iter().filter_map(Entry::due).min(), &self.director) {
                 (Some(time), _) => {
                     state.elapsed = time;
-                    let woken = state.members.iter().filter(|entry| due(entry) == Some(time));
+                    let woken = state.members.iter().filter(|entry| entry.due() == Some(time));
                     woken.for_each(|entry| entry.alarm.ring());
                 }
                 (None, Some(director)) if is_stuck => {

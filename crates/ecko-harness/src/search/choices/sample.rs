@@ -102,9 +102,13 @@ impl Sampler {
 
     pub fn number(&mut self, low: i64, high: i64) -> i64 {
         let origin = 0.clamp(low, high);
-        let value = if self.wants_edge() {
+        let value = if matches!(EARLY_RUNS.checked_sub(self.runs), Some(0 | 1)) {
+            // The last early runs make sure of the extremes.
+            if self.runs == EARLY_RUNS { low } else { high }
+        } else if self.wants_edge() {
             let power = 1 << self.pick(&[7, 8, 15, 16, 31, 32, 53]);
-            let edge = self.pick(&[origin, origin, low, high, power, -power]);
+            let round = self.pick(&[10, 100, 100, 1000]);
+            let edge = self.pick(&[origin, origin, low, high, power, -power, round]);
             edge.saturating_add(self.pick(&[0, 0, 1, -1]))
         } else if !self.numbers.is_empty() && self.chance(40) {
             let earlier = self.numbers[self.rng.u32(..self.numbers.len() as u32) as usize];
@@ -148,7 +152,8 @@ impl Sampler {
         if !self.texts.is_empty() && self.chance(48) {
             return self.texts[self.rng.u32(..self.texts.len() as u32) as usize].clone();
         }
-        let length = self.rng.u64(..=self.longest);
+        let longest = if self.chance(6) { 300 } else { self.longest };
+        let length = self.rng.u64(..=longest);
         let text: String = (0..length).map(|_| self.character()).collect();
         if self.texts.len() < REMEMBERED {
             self.texts.push(text.clone());
