@@ -22,6 +22,7 @@ pub enum Tool {
     Bun,
     FastCheck,
     Find,
+    Mutmut,
 }
 
 impl Tool {
@@ -44,6 +45,7 @@ impl Tool {
                 "node"
             }
             Tool::Find => "find",
+            Tool::Mutmut => "mutmut",
         };
         which::which(command).with_context(|| format!("no `{command}` on the PATH"))
     }

@@ -10,6 +10,7 @@ mod embedding;
 mod frontend;
 mod library;
 mod many_calls;
+mod mutation;
 mod programs;
 mod runner;
 mod startup;
@@ -41,6 +42,8 @@ pub enum Suite {
     Watch,
     /// The programs under `ecko test`, without and with coverage
     Coverage,
+    /// `ecko test --mutate` beside mutmut
+    Mutation,
     /// JSON, CSV, regular expressions, text and sorting, beside CPython
     Library,
     /// A mocked typed call, beside pydantic-ai's `TestModel`
@@ -65,6 +68,7 @@ impl Suite {
             Suite::Runner => runner::run(bench),
             Suite::Watch => watch::run(bench),
             Suite::Coverage => coverage::run(bench),
+            Suite::Mutation => mutation::run(bench),
             Suite::Library => library::run(bench),
             Suite::Ai => ai::run(bench),
             Suite::ManyCalls => many_calls::run(bench),

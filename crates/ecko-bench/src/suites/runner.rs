@@ -132,6 +132,6 @@ fn bun_passes(output: &Output) -> Option<String> {
     word_before(&output.stderr, " pass\n")
 }
 
-fn word_before(text: &str, marker: &str) -> Option<String> {
+pub fn word_before(text: &str, marker: &str) -> Option<String> {
     text.rsplit_once(marker)?.0.split_whitespace().next_back().map(str::to_owned)
 }
