@@ -113,7 +113,10 @@ fn pow(x: &Value, y: &Value) -> Result<Value> {
         _ => {
             let number =
                 |value: &Value| value.as_float().ok_or_else(|| wrong_type("pow", "numbers", value));
-            Ok(number(x)?.powf(number(y)?).into())
+            match (number(x)?, number(y)?) {
+                (0.0, ..0.0) => Err(Error::bug(format!("division by zero: pow({x}, {y})"))),
+                (x, y) => Ok(x.powf(y).into()),
+            }
         }
     }
 }

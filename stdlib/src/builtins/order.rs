@@ -8,13 +8,17 @@ use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] = &[&MAX, &MIN, &SORT, &SORT_BY, &SORT_WITH];
 
+#[inline]
+fn is_nan(value: &Value) -> bool {
+    matches!(value, Value::Float(number) if number.get().is_nan())
+}
+
 /// The language's ordering, with NaN after every number.
 #[inline]
 fn compare(function: &str, left: &Value, right: &Value) -> Result<Ordering> {
     if let (Value::Int(left), Value::Int(right)) = (left, right) {
         return Ok(left.cmp(right));
     }
-    let is_nan = |value: &Value| value.as_float().is_some_and(f64::is_nan);
     checkpoint()?;
     match left.try_compare(right)? {
         Ok(order) => Ok(order.unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))),
@@ -61,7 +65,8 @@ fn extreme_of_any(
             (Value::Int(best), Value::Int(other)) => best.cmp(other),
             _ => compare(function, best, other)?,
         };
-        if order == beyond.reverse() {
+        // A NaN is no number to choose among, so it is the answer of `min` as of `max`.
+        if !is_nan(best) && (order == beyond.reverse() || is_nan(other)) {
             best = other;
         }
     }
@@ -69,6 +74,7 @@ fn extreme_of_any(
 }
 
 /// The greatest item of a list or range, or the greatest of several arguments. The first wins a tie.
+/// With a NaN among them it is NaN.
 ///
 /// ```ecko
 /// print(max([3, 9, 4]), max("a", "b"))  # => 9 b
@@ -79,6 +85,7 @@ fn max(first: &Value, #[rest] more: &[Value]) -> Result<Value> {
 }
 
 /// The least item of a list or range, or the least of several arguments. The first wins a tie.
+/// With a NaN among them it is NaN.
 ///
 /// ```ecko
 /// print(min([3, 9, 4]), min(2.5, 7))  # => 3 2.5

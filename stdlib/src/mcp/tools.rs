@@ -42,6 +42,9 @@ pub(super) fn list(vm: &mut Vm, server: &Arc<Server>) -> Result<List> {
 pub(super) fn call(vm: &mut Vm, server: &Server, name: &str, arguments: &Map) -> Result<Value> {
     const FUNCTION: &str = "mcp.call";
     let text = encode_json(vm, FUNCTION, &arguments.clone().into(), false)?;
+    if let Some(secret) = find_secret(arguments.clone().into()) {
+        return Err(wrong_part(FUNCTION, "an argument", "plain data", &secret));
+    }
     let arguments = serde_json::from_str(&text)
         .map_err(|error| Error::bug(format!("{FUNCTION}: the arguments can't be sent: {error}")))?;
     let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
@@ -57,12 +60,28 @@ pub(super) fn call(vm: &mut Vm, server: &Server, name: &str, arguments: &Map) ->
     })
 }
 
+/// JSON would have `"[secret]"` in its place, and the server would take that for the value.
+fn find_secret(value: Value) -> Option<Value> {
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match &value {
+            Value::Secret(_) => return Some(value),
+            Value::List(items) => pending.extend(items.iter().cloned()),
+            Value::Map(map) => pending.extend(map.unordered().map(|(_, item)| item.clone())),
+            Value::Struct(record) => pending.extend(record.iter().map(|(_, field)| field.clone())),
+            _ => {}
+        }
+    }
+    None
+}
+
 fn value(vm: &mut Vm, function: &str, name: &str, result: CallToolResult) -> Result<Value> {
     let texts: Vec<_> =
         result.content.iter().filter_map(|block| Some(&*block.as_text()?.text)).collect();
     if result.is_error == Some(true) {
         let words = match &result.structured_content {
             Some(data) if texts.is_empty() => data.to_string(),
+            None if texts.is_empty() => "it gave no reason".to_owned(),
             _ => texts.join("\n"),
         };
         return Err(Error::new("mcp", format!("the tool '{name}' failed: {words}")));

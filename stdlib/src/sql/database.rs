@@ -62,6 +62,9 @@ struct State {
     connection: Option<Connection>,
     /// Set while a transaction is open. Its [`Claim`] shares it, and the flag says that it stands.
     owner: Option<Arc<AtomicBool>>,
+    /// Whether SQLite has rolled the transaction back over an error, and its owner has yet to end it.
+    /// What the owner ran meanwhile would be committed piece by piece.
+    is_undone: bool,
 }
 
 struct Claim {
@@ -118,11 +121,12 @@ impl Database {
             guard.install(&mut connection).map(|()| connection)
         });
         let connection = Some(opened.map_err(|error| sql_error("sql.open", error))?);
-        let state = Mutex::new(State { connection, owner: None });
+        let state = Mutex::new(State { connection, owner: None, is_undone: false });
         Ok(Database { state, guard, waiters: Waiters::default(), watched })
     }
 
     fn release(&self, state: &mut State) {
+        state.is_undone = false;
         if let Some(owner) = state.owner.take() {
             owner.store(false, SeqCst);
             self.waiters.wake_all();
@@ -192,17 +196,39 @@ impl Database {
         Ok(())
     }
 
-    /// Runs `work` in the caller's turn, under the caller's grants and deadlines.
+    /// Has `work` run the statement `text` in the caller's turn, under the caller's grants and deadlines.
     pub(super) fn with_connection<T>(
         self: &Arc<Database>,
         vm: &mut Vm,
         function: &str,
+        text: &str,
         work: impl FnOnce(&Connection, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
         self.await_simulated_turn(vm, function)?;
         // The turn is given up inside `blocking`, which may have to wait for a task's slot on leaving.
         let in_turn = |vm: &mut Vm| {
             let mut state = self.turn(vm, function)?;
+            let is_any = |verbs: &[&str]| {
+                let verb = text.trim_start().split(|letter: char| !letter.is_alphabetic()).next();
+                verbs.iter().any(|known| known.eq_ignore_ascii_case(verb.unwrap_or_default()))
+            };
+            if state.is_undone {
+                if is_any(&["begin", "commit", "end", "rollback"]) {
+                    self.release(&mut state);
+                }
+                if is_any(&["rollback"]) {
+                    // So that there is something to roll back.
+                    state
+                        .connection
+                        .iter()
+                        .for_each(|connection| drop(connection.execute_batch("begin")));
+                } else if !is_any(&["begin"]) {
+                    return Err(sql_error(
+                        function,
+                        "an earlier error has rolled the transaction back",
+                    ));
+                }
+            }
             let connection = state.connection.as_ref();
             let connection =
                 connection.ok_or_else(|| sql_error(function, "the database is closed"))?;
@@ -210,10 +236,13 @@ impl Database {
             self.guard.enter(vm);
             let outcome = work(connection, vm);
             let refusal = self.guard.leave(function);
-            if connection.is_autocommit() {
-                self.release(&mut state);
-            } else if state.owner.is_none() {
-                state.owner = Some(self.claim(vm));
+            match (connection.is_autocommit(), state.owner.is_some()) {
+                (true, true) if outcome.is_err() && !is_any(&["commit", "end"]) => {
+                    state.is_undone = true
+                }
+                (true, _) => self.release(&mut state),
+                (false, false) => state.owner = Some(self.claim(vm)),
+                (false, true) => {}
             }
             outcome.map_err(|fault| match fault {
                 Fault::Raised(error) => error,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use ecko_eval::{Capability, Error, Grants, Portable, Vm, Watcher};
 use parking_lot::Mutex;
+use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, ffi};
 
@@ -86,6 +87,8 @@ impl Caller {
 
 impl Guard {
     pub(super) fn install(self: &Arc<Guard>, connection: &mut Connection) -> rusqlite::Result<()> {
+        // Otherwise a misspelt "column" is read as a string.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         let guard = self.clone();
         connection
             .authorizer(Some(move |context: AuthContext<'_>| guard.authorize(context.action)))?;

@@ -18,7 +18,9 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
      its `?` marks, or a `sql { ... }` block.\n\n\
      `null`, ints, floats, strings and bytes are stored as they are. A bool is stored as 0 or 1, and \
      a decimal as its exact text, unless its column's type makes a number of it. In a comparison or a \
-     calculation a decimal is a number. One that SQLite would have to round raises `sql`. \
+     calculation a decimal is a number. One that SQLite would have to round raises `sql`. Declare \
+     a column `numeric` to sort by it: `order by` and `max` take stored text as text. Double quotes \
+     are for names, and single ones for strings. \
      Foreign keys are enforced, and a lock is awaited for five seconds.\n\n\
      Tasks may share a handle. An open transaction belongs to the task that began it and to those \
      started inside it, and is rolled back if they all end; other tasks wait for it. `ATTACH` and \
@@ -29,7 +31,7 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 const BEGIN_WRITING: &str = "begin immediate";
 
 fn command(vm: &mut Vm, function: &str, db: &Arc<Database>, text: &str) -> Result<()> {
-    db.with_connection(vm, function, |connection, _| Ok(connection.execute_batch(text)?))
+    db.with_connection(vm, function, text, |connection, _| Ok(connection.execute_batch(text)?))
 }
 
 /// Opens a database file, creating it if need be. That needs `fs:write`; `":memory:"` needs nothing.
@@ -86,7 +88,8 @@ fn query_one(
 }
 
 /// Calls `f(db)`, or `f()`, in a transaction, and returns its value. If it raises or is cancelled,
-/// nothing that it did is kept. Transactions do not nest.
+/// nothing that it did is kept. Transactions do not nest. After an error that has SQLite roll back,
+/// as `insert or rollback` does, every further statement in it raises.
 ///
 /// ```ecko
 /// import std.sql

@@ -117,7 +117,7 @@ impl<'a> Query<'a> {
         db: &Arc<Database>,
         work: impl FnOnce(&Connection, &mut Statement, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
-        db.with_connection(vm, self.function, |connection, vm| {
+        db.with_connection(vm, self.function, self.text, |connection, vm| {
             let mut text = self.text;
             if let Some(rewritten) = &self.rewritten {
                 if let Some(reason) = rewritten.rounding(connection)? {
@@ -141,7 +141,7 @@ impl<'a> Query<'a> {
             return self
                 .with_statement(vm, db, |connection, statement, _| run(connection, statement));
         }
-        db.with_connection(vm, self.function, |connection, vm| {
+        db.with_connection(vm, self.function, self.text, |connection, vm| {
             let (mut batch, mut changed) = (Batch::new(connection, self.text), 0);
             while let Some(mut statement) = batch.next()? {
                 self.bind_all(&mut statement)?;
