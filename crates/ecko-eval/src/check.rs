@@ -35,6 +35,8 @@ enum Inside {
     /// A map whose keys are to be something other than strings.
     EmptyMap,
     Shape(Arc<[Field]>),
+    /// A list, map or struct whose members all fit.
+    Members(Arc<Check>),
 }
 
 /// A field of a shape. It holds no block, since a summary takes it to any thread.
@@ -98,6 +100,20 @@ impl Check {
         Check { tags, type_key: type_key.unwrap_or(NO_KEY), inside, fingerprint, is_specialised }
     }
 
+    /// Accepts only values that are equal to themselves: those with no float, which could be NaN,
+    /// and with no more than `depth` levels.
+    #[allow(clippy::arc_with_non_send_sync)]
+    pub(crate) fn self_equal(depth: u64) -> Check {
+        let members = |depth| Inside::Members(Arc::new(Check::self_equal(depth)));
+        Check {
+            tags: Tag::NULL | Tag::BOOL | Tag::INT | Tag::DECIMAL | Tag::STRING | Tag::BYTES,
+            type_key: NO_KEY,
+            inside: depth.checked_sub(1).map_or(Inside::Nothing, members),
+            fingerprint: depth,
+            is_specialised: true,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn accepts(&self, value: &Value) -> bool {
         self.accepts_all_like(value)
@@ -125,8 +141,11 @@ impl Check {
     fn accepts_generally(&self, value: Ref) -> bool {
         match (&self.inside, &*value) {
             (Inside::Declared(declared), Value::Struct(record)) => declared.names(record.variant()),
-            (Inside::List(item), Value::List(list)) => list.0.all_fit(item),
-            (Inside::Map(item), Value::Map(map)) => map.0.all_fit(item),
+            (Inside::List(item) | Inside::Members(item), Value::List(list)) => list.0.all_fit(item),
+            (Inside::Map(item) | Inside::Members(item), Value::Map(map)) => map.0.all_fit(item),
+            (Inside::Members(item), Value::Struct(record)) => {
+                record.values().iter().all(|field| item.accepts(field))
+            }
             (Inside::EmptyMap, Value::Map(map)) => map.is_empty(),
             (Inside::Shape(fields), Value::Map(_) | Value::Struct(_)) => {
                 fields.iter().all(|field| field.fits(&value))
@@ -167,7 +186,7 @@ impl Check {
                 let is_it = |field: &&Field| key.as_str() == Some(&field.name);
                 fields.iter().filter(is_it).all(|field| fits(&field.check))
             }
-            Inside::Nothing | Inside::EmptyMap => false,
+            Inside::Nothing | Inside::EmptyMap | Inside::Members(_) => false,
         }
     }
 }

@@ -47,7 +47,7 @@ pub(crate) fn reversed(vm: &mut Vm, text: &str) -> Result<Str> {
 /// `part` of `text` as a string, which is `text` itself if nothing was cut.
 #[inline]
 pub(crate) fn part_of(text: &Str, part: &str) -> Str {
-    if part.len() == text.len() { text.clone() } else { part.into() }
+    if part.len() == text.len() { text.clone() } else { text.piece(part) }
 }
 
 /// Tells whether a letter is in `set`, or without one is whitespace.
@@ -290,15 +290,15 @@ pub(crate) fn split(
         [] if text.is_empty() => Ok(List::new()),
         [] => {
             let starts = source.char_indices().skip(1).map(|(start, _)| start);
-            cut(vm, source, starts.take(limit), 0, text.char_count().min(limit))
+            cut(vm, text, starts.take(limit), 0, text.char_count().min(limit))
         }
         &[byte] if limit == usize::MAX => {
             let cuts = memchr_iter(byte, source.as_bytes()).count();
-            cut(vm, source, dense_offsets(byte, source.as_bytes()), 1, cuts)
+            cut(vm, text, dense_offsets(byte, source.as_bytes()), 1, cuts)
         }
-        &[byte] => cut(vm, source, memchr_iter(byte, source.as_bytes()).take(limit), 1, 1),
+        &[byte] => cut(vm, text, memchr_iter(byte, source.as_bytes()).take(limit), 1, 1),
         bytes => {
-            cut(vm, source, memmem::find_iter(source.as_bytes(), bytes).take(limit), bytes.len(), 3)
+            cut(vm, text, memmem::find_iter(source.as_bytes(), bytes).take(limit), bytes.len(), 3)
         }
     }
 }
@@ -330,19 +330,19 @@ fn dense_offsets(byte: u8, bytes: &[u8]) -> impl Iterator<Item = usize> {
 #[inline]
 fn cut(
     vm: &Vm,
-    text: &str,
+    whole: &Str,
     starts: impl Iterator<Item = usize>,
     width: usize,
     expected: usize,
 ) -> Result<List> {
     vm.runtime().reserve_items(expected + 1)?;
     let mut pieces = List::with_capacity(expected + 1);
-    let mut from = 0;
+    let (text, mut from) = (whole.as_str(), 0);
     for start in starts {
         grow(vm, &mut pieces, &text[from..start])?;
         from = start + width;
     }
-    pieces.push(&text[from..]);
+    pieces.push(whole.piece(&text[from..]));
     Ok(pieces)
 }
 

@@ -136,9 +136,9 @@ fn pad_start(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<
 /// print(str.partition("k=v=w", "="))  # => [k, =, v=w]
 /// ```
 #[native(module = "str")]
-fn partition(text: &str, separator: &str) -> List {
+fn partition(text: &Str, separator: &str) -> List {
     let parts = text.split_once(separator).map(|(before, after)| [before, separator, after]);
-    parts.unwrap_or([text, "", ""]).into_iter().collect()
+    parts.unwrap_or([text, "", ""]).into_iter().map(|part| text.piece(part)).collect()
 }
 
 /// The text, `times` times over.
@@ -171,9 +171,9 @@ fn replace_first(vm: &mut Vm, text: &str, old: &str, new: &str) -> Result<Str> {
 /// print(str.rpartition("a.tar.gz", "."))  # => [a.tar, ., gz]
 /// ```
 #[native(module = "str")]
-fn rpartition(text: &str, separator: &str) -> List {
+fn rpartition(text: &Str, separator: &str) -> List {
     let parts = text.rsplit_once(separator).map(|(before, after)| [before, separator, after]);
-    parts.unwrap_or(["", "", text]).into_iter().collect()
+    parts.unwrap_or(["", "", text]).into_iter().map(|part| text.piece(part)).collect()
 }
 
 /// `split` with the cuts made from the right. The pieces stay in reading order.

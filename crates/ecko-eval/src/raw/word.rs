@@ -174,6 +174,25 @@ impl Word {
         }
     }
 
+    /// `part` as a word of its own, which shares its bytes if it is a long part of this text.
+    #[inline]
+    pub(crate) fn piece(&self, part: &str) -> Word {
+        let Some(block) = self.block().filter(|_| part.len() > Bytes::SHORT) else {
+            return Word::new(part);
+        };
+        let (text, start) =
+            (self.as_str(), part.as_ptr().addr().wrapping_sub(block.as_ptr().addr()));
+        let Some(after) = text.get(start..).and_then(|rest| rest.get(part.len()..)) else {
+            return Word::new(part);
+        };
+        // Whichever is shorter is counted: the part, or what is cut off.
+        let characters = match part.len() > text.len() / 2 {
+            true => block.characters() - count_characters(&text[..start]) - count_characters(after),
+            false => count_characters(part),
+        };
+        Word::from_block(block.part(start..start + part.len(), characters))
+    }
+
     #[inline(always)]
     pub(crate) fn append_to(&self, out: &mut String) {
         if !self.is_inline() {

@@ -7,7 +7,9 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use ecko_syntax::with_stack;
 use rust_decimal::prelude::ToPrimitive;
 
+use super::collection::SMALL;
 use super::{List, Value};
+use crate::check::Check;
 use crate::{Error, checkpoint};
 
 /// How many containers a comparison visits before it starts to remember them.
@@ -21,6 +23,20 @@ fn compare_int_float(int: i64, float: f64) -> Option<Ordering> {
         Ordering::Equal => Some(i128::from(int).cmp(&(float as i128))),
         unequal => Some(unequal),
     }
+}
+
+/// Whether both are one large collection with no float in it, which could be NaN. Its summary remembers that.
+fn is_same_and_self_equal(left: &Value, right: &Value) -> bool {
+    const LEVELS: u64 = 3;
+    let first = match left {
+        _ if !left.shares_block_with(right) => None,
+        Value::List(list) if list.len() > SMALL => list.first(),
+        Value::Map(map) if map.len() > SMALL => map.unordered().next().map(|(_, value)| value),
+        _ => None,
+    };
+    // A summary full of misfits would only slow later writes, so a collection of floats gets none.
+    first.is_some_and(|first| Check::self_equal(LEVELS - 1).accepts(first))
+        && Check::self_equal(LEVELS).accepts(left)
 }
 
 /// One deep comparison. A value that holds the same part twice at each level is small in memory
@@ -103,7 +119,8 @@ impl Walk {
             (Value::Int(_) | Value::Float(_) | Value::Decimal(_), _) => {
                 self.order(left, right) == Ok(Some(Ordering::Equal))
             }
-            (Value::Bytes(a), Value::Bytes(b)) => **a == **b,
+            (Value::Bytes(a), Value::Bytes(b)) => left.shares_block_with(right) || **a == **b,
+            (Value::List(_) | Value::Map(_), _) if is_same_and_self_equal(left, right) => true,
             (Value::List(a), Value::List(b)) => {
                 self.descend(pair, true, |walk| walk.all_equal(a, b))
             }

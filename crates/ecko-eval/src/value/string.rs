@@ -62,6 +62,12 @@ impl Str {
         Str(self.0.slice(range))
     }
 
+    /// `part`, which has been borrowed from this text, as a string. A long one shares its bytes.
+    #[inline]
+    pub fn piece(&self, part: &str) -> Str {
+        Str(self.0.piece(part))
+    }
+
     /// The character at `position`.
     #[inline(always)]
     pub fn char_at(&self, position: usize) -> Option<Str> {

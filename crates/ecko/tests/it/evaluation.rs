@@ -198,3 +198,26 @@ fn a_missing_key_hints_at_the_nearest() {
         assert_eq!(error.diagnostics()[0].hint.as_deref(), Some("did you mean 'total'?"), "{code}");
     }
 }
+
+#[test]
+fn a_large_value_equals_itself_unless_it_holds_a_nan() {
+    let code =
+        "mut (ints, floats, rows) = [range(100), [0.5] * 100, map(0..100, fn(i) ({ n: [i] }))]
+        let before = [ints == ints, floats == floats, rows == rows]
+        ints[5] = sqrt(-1)
+        floats[5] = sqrt(-1)
+        rows[5].n[0] = sqrt(-1)
+        before + [ints == ints, floats == floats, rows == rows]";
+    assert_eq!(shown(&mut Engine::new(), code), "[true, true, true, false, false, false]");
+}
+
+#[test]
+fn long_text_is_consumed_piece_by_piece() {
+    let code = r#"import std.str
+        mut rest = " é word," * 300
+        all(reverse(range(300)), fn(left) {
+            rest = if left % 2 == 0 { split(rest, ",", 1)[1] } else { str.partition(trim(rest), ",")[2] }
+            len(rest) == 8 * left and rest == " é word," * left
+        })"#;
+    assert_eq!(shown(&mut Engine::new(), code), "true");
+}

@@ -83,8 +83,15 @@ const MAP: Subject = Subject {
 
 const TEXT: Subject = Subject {
     annotation: "String",
-    start: r#""aé日b" * n"#,
-    changes: &[r#"$ + "xy""#, "$[1..]", "drop($, 1)", r#"$ + "é" + "z""#],
+    start: r#""aé日b" * (4 * n)"#,
+    changes: &[
+        r#"$ + "xy""#,
+        "$[1..]",
+        "drop($, 1)",
+        r#"$ + "é" + "z""#,
+        r#"split($, "b", 1)[-1]"#,
+        r#"trim($, "a")"#,
+    ],
     assignments: &[r#"$ += "x""#, r#"$ = "{$}{i}""#],
     reads: &["$[0]", "$[-1]", "len($)", r#"starts_with($[i..], "a")"#],
     may_branch: false,
