@@ -11,6 +11,7 @@ mod data;
 mod defaults;
 mod effects;
 mod encoding;
+pub mod evals;
 mod files;
 mod fmt;
 mod fs;
@@ -92,6 +93,7 @@ pub static MODULES: &[&NativeModule] = &[
     &csv::MODULE,
     &defaults::MODULE,
     &encoding::MODULE,
+    &evals::MODULE,
     &fmt::MODULE,
     &fs::MODULE,
     &hash::MODULE,

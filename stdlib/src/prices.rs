@@ -36,6 +36,11 @@ impl Prices {
         Prices(models.filter_map(|(model, pair)| Some((model.clone(), price(pair)?))).collect())
     }
 
+    /// The dollars for so many tokens of `model`, if it has a price.
+    pub fn cost(&self, model: &str, tokens_in: u64, tokens_out: u64) -> Option<f64> {
+        Some(self.get(model)?.of(tokens_in as f64, tokens_out as f64))
+    }
+
     pub(crate) fn get(&self, model: &str) -> Option<Price> {
         self.0.get(model).copied()
     }

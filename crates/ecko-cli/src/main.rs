@@ -42,6 +42,8 @@ struct Arguments {
 enum Command {
     #[command(about = TEST_ABOUT)]
     Test(TestOptions),
+    /// Score a real model with *_eval.ecko, and compare it with the baseline
+    Eval(ecko_scoring::Options),
     /// Run a script, and again whenever it or an import is saved
     #[command(
         override_usage = "ecko dev FILE [ARGS]...",
@@ -94,6 +96,7 @@ fn obey(arguments: Arguments) -> u8 {
             "`ecko test` never calls a model; make recordings with `ecko --record FILE`",
         ),
         Some(Command::Test(TestOptions { options, .. })) => ecko_test::run(&options, run::builder),
+        Some(Command::Eval(options)) => ecko_scoring::run(&options, run::builder),
         Some(Command::Dev(options)) => dev::dev(&options),
         Some(Command::Check(options)) => check::check(&options),
         Some(Command::Fmt(options)) => fmt::fmt(&options),

@@ -135,6 +135,21 @@ impl Reporter for Junit {
     }
 }
 
+/// Writes the report of cases that are all known already, by file.
+pub fn write_junit(files: Vec<(&str, Vec<Case>)>, out: &mut dyn Write) -> io::Result<()> {
+    let (mut junit, mut summary) = (Junit::new(), Summary::default());
+    for (file, cases) in files {
+        let mut tally = Tally::default();
+        for case in &cases {
+            tally.count(case.status);
+            summary.tally.count(case.status);
+            junit.case(file, case)?;
+        }
+        junit.end_suite(file, tally, Duration::ZERO)?;
+    }
+    junit.finish(out, &summary)
+}
+
 /// Writes an opening tag with its counts.
 fn open(
     out: &mut dyn Write,

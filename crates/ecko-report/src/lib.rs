@@ -24,6 +24,8 @@ mod tap;
 mod terminal;
 
 pub use self::format::{Format, ReportFile, Settings};
+pub use self::junit::write_junit;
+pub use self::markdown::inline as markdown_text;
 pub use self::reporter::{Covered, Share};
 pub use self::reports::Reports;
 pub use self::status_line::StatusLine;

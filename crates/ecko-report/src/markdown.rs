@@ -108,7 +108,7 @@ fn write_case(out: &mut dyn Write, case: &Case) -> io::Result<()> {
 }
 
 /// Text that stays on its line and means nothing to Markdown, to HTML or to a table.
-fn inline(text: &str) -> String {
+pub fn inline(text: &str) -> String {
     let mut escaped = String::new();
     for character in text::one_line(text).chars() {
         if r"\`*_[]<>|&#~$".contains(character) {

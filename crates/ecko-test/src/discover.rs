@@ -13,6 +13,8 @@ use crate::stderr::say;
 
 /// The endings of files that are tests because they lie below a `tests` directory.
 const ENDINGS_BELOW_TESTS: [&str; 2] = [".ecko", SCENARIO_ENDING];
+/// The ending of the files that `ecko eval` runs, which are never tests.
+pub const EVAL_ENDING: &str = "_eval.ecko";
 const NEVER_ENTERED: [&str; 3] = ["vendor", "target", "node_modules"];
 /// A tree with fewer entries is walked before threads could be started and stopped.
 const SMALL_TREE: usize = 1500;
@@ -78,6 +80,7 @@ pub(crate) fn modules(root: &Path) -> impl Iterator<Item = PathBuf> {
     let is_module = move |entry: &DirEntry| {
         entry.file_type().is_some_and(|kind| kind.is_file())
             && ends_with(entry.file_name(), ".ecko")
+            && !ends_with(entry.file_name(), EVAL_ENDING)
             && !looks_like_test(entry.path().strip_prefix(root).unwrap_or(entry.path()))
     };
     let entries = WalkBuilder::new(root).standard_filters(false).filter_entry(is_wanted).build();
@@ -226,6 +229,7 @@ fn is_hidden(name: &OsStr) -> bool {
 
 fn may_be_test(name: &OsStr) -> bool {
     ENDINGS_BELOW_TESTS.iter().any(|ending| ends_with(name, ending))
+        && !ends_with(name, EVAL_ENDING)
 }
 
 fn ends_with(name: &OsStr, ending: &str) -> bool {

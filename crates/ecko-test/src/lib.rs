@@ -39,7 +39,7 @@ pub use ecko_harness::{MODULE, imports_of};
 pub use ecko_report::{Format, ReportFile};
 
 use self::discover::TestFile;
-pub use self::discover::{is_entered, test_files_in};
+pub use self::discover::{EVAL_ENDING, is_entered, test_files_in};
 pub use self::options::{Options, Rerun, Shard};
 pub use self::process::is_worker;
 pub use self::sources::source_files;

@@ -67,8 +67,9 @@ impl Gate {
             Err(_) => return Ok(()),
         };
         let priced = |usage: Usage| {
-            let price = || vm.runtime().state::<Process>().prices.get(&self.route.model);
-            let cost = || Some(price()?.of(usage.tokens_in? as f64, usage.tokens_out? as f64));
+            let process = vm.runtime().state::<Process>();
+            let cost =
+                || process.prices.cost(&self.route.model, usage.tokens_in?, usage.tokens_out?);
             Usage { cost: usage.cost.or_else(cost), ..usage }
         };
         exchange.tally.add(priced(reported));

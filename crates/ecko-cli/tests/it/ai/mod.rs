@@ -2,6 +2,7 @@
 
 mod agents;
 mod doubles;
+mod evals;
 mod mock;
 mod pipeline;
 mod protocol;
