@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::{Scope as Threads, ScopedJoinHandle};
 
-use ecko::ai::Via;
-use ecko::stdlib::ai::{Tester, check_settings};
-use ecko::stdlib::evals::Suites;
 use ecko::{Builder, Console, Output};
+use ecko_ai::Via;
 use ecko_events::text;
+use ecko_stdlib::ai::{Tester, check_settings};
+use ecko_stdlib::evals::Suites;
 use ecko_test::EVAL_ENDING;
 use signal_hook::consts::SIGINT;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use ecko::ai::Service;
+use ecko_ai::Service;
 
 /// What to score, and how to report it.
 #[derive(Args)]

@@ -31,7 +31,7 @@ pub(crate) enum Score {
 
 #[derive(Serialize)]
 pub(crate) struct Turn {
-    pub role: ecko::ai::Role,
+    pub role: ecko_ai::Role,
     pub content: String,
 }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
-use ecko::ai::{Keys, Via};
-use ecko::stdlib::ai::check_settings;
-use ecko::stdlib::evals::Shown;
+use ecko_ai::{Keys, Via};
 use ecko_eval::{Error, Result, Value, Vm};
 use ecko_events::text;
+use ecko_stdlib::ai::check_settings;
+use ecko_stdlib::evals::Shown;
 use parking_lot::Mutex;
 
 use crate::outcome::{Row, Sample};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ecko::stdlib::evals::Suite;
 use ecko_eval::{Error, Result, Value, Vm};
+use ecko_stdlib::evals::Suite;
 
 use crate::journal::hash;
 use crate::outcome::{AtLeast, Score};

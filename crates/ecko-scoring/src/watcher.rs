@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use ecko::ai::{Failure, Keys, Message, Reason, Reply, Request, Role, Usage};
-use ecko::stdlib::Process;
-use ecko::stdlib::ai::{Answer, Answerer, Asked, Doubles, Observed, check_settings};
+use ecko_ai::{Failure, Keys, Message, Reason, Reply, Request, Role, Usage};
 use ecko_eval::{Error, Result, Vm};
 use ecko_events::text;
+use ecko_stdlib::Process;
+use ecko_stdlib::ai::{Answer, Answerer, Asked, Doubles, Observed, check_settings};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -107,7 +107,7 @@ fn scope(vm: &Vm) -> Arc<Scope> {
 }
 
 /// All that decides a reply, so that changed code or rows get no stale one.
-fn key_of_chat(vm: &Vm, scope: &Scope, Asked { request, via }: Asked) -> String {
+fn key_of_chat(vm: &Vm, scope: &Scope, Asked { request, via, .. }: Asked) -> String {
     let turn = |turn: &Message| {
         let files: Vec<_> = turn.files.iter().map(|file| file.hash()).collect();
         json!([turn.role, turn.content, turn.tool_calls, files])

@@ -12,7 +12,7 @@ use super::gate::{Gate, Pieces};
 use super::question::Question;
 use super::session::Session;
 use super::toolbox::Toolbox;
-use super::{files, model, stream};
+use super::{files, model, prompt, stream};
 
 /// A call with its operands read. It can go to another thread, as a stream's does.
 struct Call {
@@ -28,14 +28,10 @@ struct Call {
 }
 
 pub(super) fn ask(vm: &mut Vm, call: AiCall) -> Result<Value> {
-    let mut prompt = String::new();
-    vm.display(&call.prompt, &mut prompt)?;
-    if let Some(input) = &call.input {
-        prompt += "\n\n";
-        vm.display(input, &mut prompt)?;
-    }
+    let (prompt, unquoted_prompt) = prompt::write(vm, &call.prompt, call.input.as_ref())?;
     let via = model::read_via(vm, call.via.as_ref())?;
-    let gate = Gate::open(vm, via)?;
+    let mut gate = Gate::open(vm, via)?;
+    gate.unquoted_prompt = unquoted_prompt;
     let mut request = gate.request(prompt);
     request.files = call.files.as_ref().map_or(Ok(Vec::new()), |on| files::attached(vm, on))?;
     request.stream = call.stream && call.output.is_none();

@@ -32,6 +32,8 @@ pub struct Asked<'a> {
     pub request: &'a Request,
     /// The operand of `via`, without what the settings fill in.
     pub via: &'a Via,
+    /// The prompt as a recording of version 1 has it, if the strings piped into it needed quotes.
+    pub unquoted_prompt: Option<&'a str>,
 }
 
 /// Who answered a request, and its outcome.

@@ -32,6 +32,8 @@ pub(super) struct Gate {
     pub source: Source,
     pub tester: Option<Arc<Tester>>,
     pub tracked: Tracked,
+    /// See [`Asked::unquoted_prompt`].
+    pub unquoted_prompt: Option<String>,
     via: Via,
 }
 
@@ -50,7 +52,16 @@ impl Gate {
             None => Source::Live,
         };
         let (keys, tester) = (settings.keys(&route), vm.runtime().find_state());
-        Ok(Gate { settings, route, keys, source, tester, tracked: Tracked::begin(vm), via })
+        Ok(Gate {
+            settings,
+            route,
+            keys,
+            source,
+            tester,
+            tracked: Tracked::begin(vm),
+            unquoted_prompt: None,
+            via,
+        })
     }
 
     pub fn is_mock(&self) -> bool {
@@ -99,9 +110,13 @@ impl Gate {
         }
     }
 
+    fn asked<'a>(&'a self, request: &'a Request) -> Asked<'a> {
+        Asked { request, via: &self.via, unquoted_prompt: self.unquoted_prompt.as_deref() }
+    }
+
     /// What a double answers to `request`. Asking uses up one of its replies.
     pub fn double(&self, vm: &mut Vm, request: &Request) -> Result<Option<Answer>> {
-        let asked = Asked { request, via: &self.via };
+        let asked = self.asked(request);
         self.tester.as_ref().map_or(Ok(None), |tester| tester.0.chat(vm, asked, &self.keys))
     }
 
@@ -131,7 +146,7 @@ impl Gate {
                 Some(answer) => answer,
                 None => self.ask_source(vm, request, pieces)?,
             };
-            self.observe(vm, Observed::Chat(Asked { request, via: &self.via }, &answer));
+            self.observe(vm, Observed::Chat(self.asked(request), &answer));
             match &answer {
                 // As a live provider's failure is, but without the pause.
                 (Answerer::Stub, Err(failure)) if resends.next(failure).is_some() => {

@@ -18,6 +18,7 @@ mod judge;
 mod leavings;
 pub(crate) mod llm;
 mod model;
+mod prompt;
 mod question;
 mod send;
 mod session;

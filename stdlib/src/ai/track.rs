@@ -1,5 +1,6 @@
 //! `llm.track`: the counts, limits and transcript of the calls that a function makes.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -36,6 +37,8 @@ struct Totals {
     /// Tokens in and out, with an estimate for those that were not reported.
     tokens: u64,
     turns: Vec<Portable<List>>,
+    /// Whether one of its own limits has raised.
+    is_exhausted: Cell<bool>,
 }
 
 impl Totals {
@@ -53,7 +56,11 @@ impl Totals {
     fn exhausted(&self, limit: &str, max: impl Into<Value>, what: &str) -> Error {
         let error =
             Error::new("budget", format!("AI budget exhausted: {what} ({limit} of llm.track)"));
-        let error = error.with("limit", limit).with("max", max);
+        self.is_exhausted.set(true);
+        self.add_figures(error.with("limit", limit).with("max", max))
+    }
+
+    fn add_figures(&self, error: Error) -> Error {
         self.to_map().iter().fold(error, |error, (name, value)| error.with(name, value.clone()))
     }
 
@@ -103,12 +110,23 @@ pub(super) fn track(vm: &mut Vm, function: &Function, limits: Limits) -> Result<
     let outer = vm.set_context(Some(tracker.clone()));
     let value = vm.call(function, []);
     vm.set_context(outer);
-    let value = if function.is_async() { vm.wait_for(value?)? } else { value? };
+    let calls_end = || (tracker.open.load(Ordering::SeqCst) == 0).then_some(());
+    let value =
+        match value.and_then(|it| if function.is_async() { vm.wait_for(it) } else { Ok(it) }) {
+            // The requests that were under way when the limit was reached are paid for too.
+            Err(error)
+                if error.kind() == Some("budget") && tracker.totals.lock().is_exhausted.get() =>
+            {
+                vm.wait(&[&tracker.waiters], calls_end)?;
+                return Err(tracker.totals.lock().add_figures(error));
+            }
+            value => value?,
+        };
     // A stream or a task may still be under way. One that is slow to ask may never end, as a server
     // does not, so only calls that have begun are waited for without a limit.
     let mut grace = Grace::default();
     loop {
-        vm.wait(&[&tracker.waiters], || (tracker.open.load(Ordering::SeqCst) == 0).then_some(()))?;
+        vm.wait(&[&tracker.waiters], calls_end)?;
         if Arc::strong_count(&tracker) == 1 || !grace.pause(vm)? {
             break;
         }

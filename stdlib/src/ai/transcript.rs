@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ecko_ai::{File, Message, Role, ToolCall};
 use ecko_eval::{Error, List, Map, Result, Value, Vm, map};
+use serde_json::Value as Json;
 
 use crate::{decode_json, encode_json};
 
@@ -44,10 +45,7 @@ fn entry(vm: &Vm, turn: &Message, call: Option<&ToolCall>, files: Files) -> Map 
     if let Some(ToolCall { id, name, arguments }) = call {
         entry.insert("id", id.as_str());
         entry.insert("name", name.as_str());
-        entry.insert(
-            "args",
-            read_arguments(vm, arguments).map_or(arguments.as_str().into(), Value::from),
-        );
+        entry.insert("args", shown_arguments(vm, arguments));
         entry.insert("is_error", turn.is_error);
     }
     if !turn.files.is_empty() {
@@ -68,10 +66,36 @@ fn entry(vm: &Vm, turn: &Message, call: Option<&ToolCall>, files: Files) -> Map 
 
 /// The arguments of a tool call, if they are a JSON object. Some models write none as nothing.
 pub(super) fn read_arguments(vm: &Vm, json: &str) -> Option<Map> {
-    match decode_json(vm.runtime(), "a tool call", json, false) {
-        Ok(Value::Map(arguments)) => Some(arguments),
+    // A float holds 15 digits for sure. With more, numbers become decimals.
+    let mut numbers = json.split(|letter: char| !letter.is_ascii_digit() && letter != '.');
+    let is_long = numbers.any(|number| number.len() > 16 && number.contains('.'));
+    let decode = |exact| decode_json(vm.runtime(), "a tool call", json, exact).ok();
+    match is_long.then(|| decode(true)).flatten().or_else(|| decode(false)) {
+        Some(Value::Map(arguments)) => Some(arguments),
         _ => json.trim().is_empty().then(Map::new),
     }
+}
+
+/// The arguments as an entry shows them: as they were written, if they are no JSON object.
+fn shown_arguments(vm: &Vm, json: &str) -> Value {
+    fn plain(json: Json) -> Value {
+        match json {
+            Json::Null => Value::Null,
+            Json::Bool(truth) => truth.into(),
+            Json::Number(number) => {
+                number.as_i64().map_or_else(|| number.as_f64().into(), Value::from)
+            }
+            Json::String(text) => text.into(),
+            Json::Array(items) => items.into_iter().map(plain).collect::<List>().into(),
+            Json::Object(all) => {
+                all.into_iter().map(|(key, it)| (key, plain(it))).collect::<Map>().into()
+            }
+        }
+    }
+
+    // The library's decoder raises once the call has been stopped, and this one does not.
+    let unstoppable = || serde_json::from_str(json).ok().filter(Json::is_object).map(plain);
+    read_arguments(vm, json).map(Value::from).or_else(unstoppable).unwrap_or_else(|| json.into())
 }
 
 const ROLES: [(&str, Role); 4] = [

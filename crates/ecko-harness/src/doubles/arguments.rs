@@ -22,8 +22,15 @@ pub(super) fn evaluate(
 ) -> Result<Value> {
     let Value::Function(function) = value else { return Ok(value.clone()) };
     let call = call(vm)?;
-    let result = vm.call(function, [call])?;
-    vm.wait_for(result)
+    let result = vm.call(function, [call]).and_then(|result| vm.wait_for(result));
+    // The code under test may catch a mistake in a double, and take it for a failed request.
+    result.map_err(|error| match Case::current(vm).filter(|_| error.kind() == Some("bug")) {
+        Some(case) => {
+            case.blame(&error);
+            case.accounted(error)
+        }
+        None => error,
+    })
 }
 
 /// The map that `value` is, if it has no keys but `known`.

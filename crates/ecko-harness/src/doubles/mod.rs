@@ -9,6 +9,7 @@ mod call;
 pub(crate) mod fixture;
 pub(crate) mod fixtures;
 mod kit;
+mod misspelling;
 pub(crate) mod model;
 mod recording;
 pub(crate) mod stub;

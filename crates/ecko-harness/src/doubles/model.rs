@@ -201,11 +201,11 @@ impl Doubles for Interceptor {
             Observed::Chat(what @ Asked { request, .. }, (answerer, outcome)) => {
                 let reply = outcome.as_ref().ok().cloned();
                 case.kit().met_mock.fetch_or(*answerer == Answerer::Mock, Ordering::Relaxed);
-                case.kit().calls.lock().push(Call {
-                    request: request.clone(),
-                    reply,
-                    round: Vec::new(),
-                });
+                let kit = case.kit();
+                let mut calls = kit.calls.lock();
+                let call = Call::new(request, reply, &calls);
+                calls.push(call);
+                drop(calls);
                 case.record(vm, *answerer, |replay| replay.add_chat(what, outcome, keys));
                 asked(Party::Model, &|| question(request));
                 answered(Party::Model, &|| outcome.as_ref().map_or_else(failed, answer));

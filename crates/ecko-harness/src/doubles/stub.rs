@@ -9,7 +9,7 @@ use ecko_events::text;
 use ecko_stdlib::encode_json;
 
 use super::arguments::{evaluate, fields_of, read_status};
-use super::call;
+use super::{call, misspelling};
 use crate::case::Case;
 use crate::door::{Error, Handle, List, Map, Object, Portable, Result, Value, Vm};
 
@@ -168,7 +168,15 @@ impl Stub {
             (Some(Act::Failure(failure)), _) => Ok(Err(failure.clone())),
             (None, Value::Str(text)) => Ok(Ok(Reply::text(text.as_str()))),
             (None, _) => {
-                Ok(Ok(Reply::text(encode_json(vm, "test.stub_ai", &reply, false)?.as_str())))
+                let json = encode_json(vm, "test.stub_ai", &reply, false)?;
+                let parse = |json: &str| serde_json::from_str(json).unwrap_or_default();
+                let schema = request.schema.as_ref().map(|schema| parse(&schema.to_json()));
+                match schema.and_then(|schema| misspelling::find(&parse(&json), &schema)) {
+                    Some((key, field)) => {
+                        Err(refuse(vm, format!("gives `{key}`, where the type has `{field}`")))
+                    }
+                    None => Ok(Ok(Reply::text(json.as_str()))),
+                }
             }
         }
     }

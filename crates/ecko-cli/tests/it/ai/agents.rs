@@ -156,3 +156,11 @@ fn a_trace_that_cannot_be_written_is_named_once() {
     assert_eq!(run.stderr.matches("can't write the trace to nowhere/trace").count(), 1);
     assert_eq!(run.ok(), "1 2\n");
 }
+
+#[test]
+fn a_budget_error_counts_the_requests_that_were_under_way() {
+    let script = r#"import std.llm
+        e = try { llm.track(fn() pmap(0..20, fn(_) ai "a"), max_calls: 3) } catch (e) { e }
+        print(e.calls, e.tokens_in, e.tokens_out)"#;
+    assert_eq!(World::new(["1", "2", "3"].map(says)).run(script), "3 33 9\n");
+}

@@ -167,16 +167,23 @@ fn a_mistake_that_a_model_would_hide_fails_the_case() {
         test.case("no property", fn() run("raw", { di: 1 }))
         test.case("gives no JSON", fn() run("raw", { id: 1 }))
         test.case("lacks one", fn() run("find", {}))
+        test.case("broken reply", fn() { test.stub_ai("x", fn(call) call.promt); try { ai "x" } })
+        test.case("broken pattern", fn() { test.stub_ai(fn(call) call.modle, 1); try { ai "x" } })
+        test.case("misspelt", fn() { test.stub_ai("x", [{ agee: 3 }]); ai[List<{ age: Int? }>] "x" })
+        test.case("extra key", fn() { test.stub_ai("x", { id: 1, note: 3 }); ai[{ id: Int, age: Int? }] "x" })
         test.case("left over", fn() { test.stub_ai("q", replies: ["a", "b"]); ai "q" })
         test.case("raises on purpose", fn() run("find", { order: "not JSON" }))"#;
     let parts = [
         "stauts",
+        "promt",
+        "modle",
+        "gives `agee`, where the type has `age`",
         "no tool called `fnid`",
         "no parameter `id`",
         "no parameter `di`",
         "`order` is missing",
         r#"never asked for reply 2 of 2, "b""#,
-        "1 passed, 8 failed",
+        "2 passed, 11 failed",
     ];
     assert_has(&test_file(&World::new([]), cases).failed(), &parts);
 }

@@ -119,3 +119,12 @@ fn a_recording_of_version_1_goes_stale_with_what_it_holds() {
         assert_has(&report, &[said, " 1 failed"]);
     }
 }
+
+#[test]
+fn a_recording_of_version_1_has_piped_strings_without_quotes() {
+    let line = r#"{"version":1,"kind":"chat","prompt":"Sort\n\n[a, b, c]","occurrence":1,"model":"m","reply":"ok"}"#;
+    let script = r#"import std.test
+        test.replay("a.jsonl")
+        test.case("a", fn() test.eq(["a, b", "c"] |> ai "Sort", "ok"))"#;
+    World::new([]).write("a.jsonl", line).write("a_test.ecko", script).ecko(&["test"]).ok();
+}

@@ -39,7 +39,8 @@ impl Question {
 
     /// The parts that version 1 holds. Its schemas have no descriptions.
     pub fn of_version_1(asked: Asked, keys: &Keys) -> Question {
-        Question::basic(asked, keys, Schema::to_bare_json)
+        let prompt = keys.redact(asked.unquoted_prompt.unwrap_or(&asked.request.prompt));
+        Question { prompt, ..Question::basic(asked, keys, Schema::to_bare_json) }
     }
 
     fn basic(Asked { request, .. }: Asked, keys: &Keys, write: fn(&Schema) -> String) -> Question {
