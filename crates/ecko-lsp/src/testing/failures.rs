@@ -92,6 +92,7 @@ fn show(text: &Text, case: &Case) -> Vec<Shown> {
         if let Some(diff) = &failure.diff {
             message.extend(["\n", diff.trim_end()]);
         }
+        message.extend(failure.story.iter().flat_map(|step| ["\n", step]));
         if !case.output.is_empty() {
             message.extend(["\noutput:\n", case.output.trim_end()]);
         }

@@ -37,6 +37,9 @@ pub(crate) struct Failure {
     pub line: Option<usize>,
     pub column: Option<usize>,
     pub diff: Option<String>,
+    /// What led to it in a searched case.
+    #[serde(default)]
+    pub story: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -170,3 +170,16 @@ fn a_project_below_a_directory_called_tests_is_not_all_tests() {
     assert_eq!(client.message(), "ecko test: 1 passed, 0 failed");
     assert!(!client.project.path("tests/shop/ran").exists());
 }
+
+#[test]
+fn a_lens_runs_a_searched_case() {
+    let text = "import std.test
+test.property(\"small\", fn(n: Int) test.ok(n < 5))
+test.explore(\"either\", fn() test.ok((ai[Bool] \"x\") != null))\n";
+    let mut client = Client::new(Project::new().file("a_test.ecko", text));
+    client.open("a_test.ecko", text);
+    assert_eq!(run_lens(&mut client, "a_test.ecko", 1), "ecko test: 1 passed, 0 failed");
+    assert_eq!(run_lens(&mut client, "a_test.ecko", 0), "ecko test: 0 passed, 1 failed");
+    let shown = client.latest_diagnostics("a_test.ecko").concat();
+    assert!(shown.starts_with("1:") && shown.contains("n = 5"), "{shown}");
+}

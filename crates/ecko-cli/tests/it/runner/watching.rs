@@ -512,3 +512,12 @@ fn dev_ends_the_old_processes_first() {
     assert_eq!(session.interrupt(), Some(130));
     assert_eq!(alive(), 0);
 }
+
+#[test]
+fn a_save_runs_a_searched_case_again() {
+    let case = "import \"m.ecko\"\ntest.property(\"p\", fn(n: Int) test.ok(m.holds(n)))";
+    let project = Project::with(case).and("m.ecko", "export fn holds(n) = true");
+    let session = project.watch(&[]);
+    project.write("m.ecko", "export fn holds(n) = n < 7");
+    session.reruns(&[FILE]).has("n = 7");
+}
