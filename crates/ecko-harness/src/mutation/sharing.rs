@@ -3,8 +3,6 @@
 //! Values never change, so that takes an assignment to an outer variable, a handle, or state in the
 //! library. In doubt the answer is yes, which only costs time: the whole file is then run.
 
-use std::mem;
-
 use ecko_check::{Meaning, Resolution};
 use ecko_project::{Module, Origin};
 use ecko_syntax::ast::{Function, Name, NodeId};
@@ -41,7 +39,7 @@ struct Search<'a> {
 impl Visitor<'_> for Search<'_> {
     fn function(&mut self, function: &Function) {
         self.found |= function.is_async;
-        let outer = mem::replace(&mut self.owner, Some(function.id));
+        let outer = self.owner.replace(function.id);
         visit::walk_function(self, function);
         self.owner = outer;
     }

@@ -311,7 +311,7 @@ fn run_round(
         }
     };
     thread::scope(|scope| {
-        let start = |lane| thread::Builder::new().spawn_scoped(scope, move || (&work)(lane));
+        let start = |lane| thread::Builder::new().spawn_scoped(scope, move || work(lane));
         let threads = lanes[..busy].iter_mut().map(start).collect::<Result<Vec<_>, _>>()?;
         threads.into_iter().try_for_each(|thread| thread.join().expect("a lane does not panic"))
     })?;
