@@ -121,6 +121,7 @@ fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8
         // Freeing every value would only delay the exit.
         let engine = Box::leak(Box::new(builder.build()));
         ecko_stdlib::buffer_files(engine.runtime());
+        engine.runtime().report_deadlocks();
         let script = program.compile(engine)?;
         if script.imports(ecko_test::MODULE.name) {
             return Ok(program.run_as_test(words, ai));

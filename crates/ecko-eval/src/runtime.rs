@@ -129,6 +129,7 @@ pub struct Runtime {
     memory_used: AtomicIsize,
     pub(crate) halt: Halt,
     pub(crate) is_interruptible: AtomicBool,
+    pub(crate) deadlock_finder: OnceLock<std::thread::ThreadId>,
     /// The alarm of the main thread of work.
     pub(crate) alarm: Arc<Alarm>,
     /// Every other thread of work.
@@ -157,6 +158,7 @@ impl Runtime {
             memory_used: AtomicIsize::new(0),
             halt: Halt::default(),
             is_interruptible: AtomicBool::new(false),
+            deadlock_finder: OnceLock::new(),
             alarm: Arc::default(),
             workers: Waiters::default(),
             roster: Roster::default(),
@@ -351,6 +353,12 @@ impl Runtime {
         }
         self.halt_with(Stop::Exit(status));
         crate::stop::error_for(Stop::Exit(status))
+    }
+
+    /// Says that nothing outside the engine uses its channels, cells or tasks. A wait on the calling
+    /// thread, which runs the main program, then raises if all the work is waiting for other work.
+    pub fn report_deadlocks(&self) {
+        self.deadlock_finder.get_or_init(|| std::thread::current().id());
     }
 
     /// Says that [`Runtime::interrupt`] may be called, so that long work is done where it can be left.

@@ -31,6 +31,19 @@ fn tasks_clean_up_however_the_entry_file_ends() {
     }
 }
 
+#[test]
+fn a_program_that_can_never_go_on_says_so() {
+    let stuck = run("let jobs = channel()\nasync fn work() { for job in jobs {} }\nawait work()");
+    stuck.exits(1).complains("deadlock: every task is waiting; `work` was started at main.ecko:3");
+
+    let late = ["sleep(1200)", "try { with_timeout(1200, fn() recv(channel())) }"];
+    for wait in late {
+        let code =
+            format!("let c = channel()\n(async fn() {{ {wait}; send(c, 7) }})()\nprint(recv(c))");
+        assert_eq!(run(&code).exits(0).stdout, "7\n");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn too_many_waiting_tasks_queue_or_raise_limit() {

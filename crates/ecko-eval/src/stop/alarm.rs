@@ -124,6 +124,12 @@ impl Alarm {
         self.state.lock().is_simulated
     }
 
+    /// Whether it waits for other work of the engine, and for nothing else.
+    pub(crate) fn is_dependent(&self) -> bool {
+        let state = self.state.lock();
+        state.activity == Activity::Idle && !state.is_listening
+    }
+
     pub(crate) fn activity(&self) -> Activity {
         let state = self.state.lock();
         if state.is_listening { Activity::Idle } else { state.activity }

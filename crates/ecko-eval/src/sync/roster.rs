@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::Task;
 use crate::cycles::push_pruning;
-use crate::stop::Activity;
+use crate::stop::{Activity, Alarm};
 use crate::{Diagnostic, Error, Result, Runtime};
 
 /// At the end of a program, how long tasks may take to reach a wait. A task that was only just
@@ -108,6 +108,25 @@ impl Runtime {
             }
             std::thread::sleep(Duration::from_micros(200));
         }
+    }
+
+    /// The error for a main program that waits for other work, if all of that does the same. From
+    /// then on nothing can change, so the caller has only to look once more at what it waits for.
+    pub(super) fn deadlock(&self, own: &Alarm) -> Option<Error> {
+        const NAMED: usize = 5;
+        let rests = self.roster.rests.load(Ordering::SeqCst);
+        if self.workers.any_alarm(|alarm| !std::ptr::eq(alarm, own) && !alarm.is_dependent())
+            || rests != self.roster.rests.load(Ordering::SeqCst)
+        {
+            return None;
+        }
+        let describe = |task: &Arc<Task>| {
+            let (name, site) = (task.name().unwrap_or("<fn>"), task.site()?);
+            Some(format!("; `{name}` was started at {}:{}", site.source.name(), site.line()))
+        };
+        let tasks: String = self.roster.tasks().iter().filter_map(describe).take(NAMED).collect();
+        let error = Error::new("deadlock", format!("deadlock: every task is waiting{tasks}"));
+        Some(error.hint("close a channel when nothing more will be sent on it"))
     }
 
     /// Cancels every task, and waits for their `finally` blocks. A task that those start is

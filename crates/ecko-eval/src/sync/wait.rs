@@ -13,6 +13,9 @@ use super::simulation::{Member, Pause};
 use crate::stop::{Activity, Alarm};
 use crate::{Result, Runtime, Vm};
 
+/// How often a main program that waits for its tasks looks whether any of them can go on.
+const DEADLOCK_PERIOD: Duration = Duration::from_millis(500);
+
 /// The threads of work that are waiting for something to change. See [`Vm::wait`].
 #[derive(Default)]
 pub struct Waiters(Mutex<Queue>);
@@ -177,17 +180,30 @@ impl Vm {
         let is_dependent = self.places.has_slot && activity == Activity::Idle;
         let _dependent =
             is_dependent.then(|| self.runtime.scheduler.depend(&self.runtime)).transpose()?;
+        let finds_deadlock = activity == Activity::Idle
+            && self.runtime.deadlock_finder.get() == Some(&std::thread::current().id());
         self.blocking(|vm| {
             let _tickets = join(&vm.alarm);
+            let next_look = || finds_deadlock.then(|| Instant::now() + DEADLOCK_PERIOD);
+            let mut look = next_look();
             loop {
+                let is_due = look.is_some_and(|look| look <= Instant::now());
+                let deadlock = is_due.then(|| vm.runtime.deadlock(&vm.alarm)).flatten();
                 vm.poll()?;
                 if let Some(found) = ready() {
                     return Ok(Some(found));
                 }
+                deadlock.map_or(Ok(()), Err)?;
+                if is_due {
+                    look = next_look();
+                }
                 if until.is_some_and(|until| until <= Instant::now()) {
                     return Ok(None);
                 }
-                vm.park(until.into_iter().chain(vm.watch.next_deadline()).min(), activity);
+                vm.park(
+                    [until, look, vm.watch.next_deadline()].into_iter().flatten().min(),
+                    activity,
+                );
             }
         })
     }
