@@ -108,7 +108,7 @@ fn write_ecko(root: &Path, modules: usize, arguments: &[i64]) -> Result<()> {
         fs::write(root.join(format!("m{number}.ecko")), &code)?;
         let imports =
             format!("import std.test\nimport \"main.ecko\"\nimport \"m{number}.ecko\" as m\n");
-        fs::write(root.join(format!("m{number}_test.ecko")), imports + &cases)?;
+        fs::write(root.join(format!("m{number}_test.ecko")), imports + cases.as_str())?;
     }
     Ok(fs::write(root.join("main.ecko"), main)?)
 }

@@ -121,11 +121,20 @@ impl Generator<'_, '_> {
     }
 
     /// `is_closing` says that a recursive value has grown enough, and is to end as soon as it can.
+    #[inline(always)]
     fn make(&mut self, shape: &Shape, site: u64, is_closing: bool) -> Result<Value> {
+        // These take one choice, which is less work than the call that makes any other.
+        match shape {
+            Shape::Bool => Ok((self.state.branch(site, 2)? == 1).into()),
+            Shape::Int => Ok(self.int(site)?.into()),
+            _ => self.make_of_parts(shape, site, is_closing),
+        }
+    }
+
+    fn make_of_parts(&mut self, shape: &Shape, site: u64, is_closing: bool) -> Result<Value> {
         Ok(match shape {
             Shape::Any => return with_stack(|| self.any(site)),
-            Shape::Bool => (self.state.branch(site, 2)? == 1).into(),
-            Shape::Int => self.int(site)?.into(),
+            Shape::Bool | Shape::Int => unreachable!("`make` makes these"),
             Shape::Float => self.fraction(site, 307, 16)?.parse::<f64>().unwrap_or_default().into(),
             Shape::Decimal => {
                 Decimal::from_scientific(&self.fraction(site, 15, 8)?).unwrap_or_default().into()
@@ -168,14 +177,19 @@ impl Generator<'_, '_> {
         })
     }
 
+    fn edge_int(&mut self, site: u64) -> Result<i64> {
+        self.state.edge(site, &[&EDGE_INTS[..], &self.hints.numbers].concat()).copied()
+    }
+
+    #[inline(always)]
     fn int(&mut self, site: u64) -> Result<i64> {
         if self.enumerates {
-            return self.state.edge(site, &[&EDGE_INTS[..], &self.hints.numbers].concat()).copied();
+            return self.edge_int(site);
         }
         self.number(i64::MIN, i64::MAX, |it| it.number(i64::MIN, i64::MAX))
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(
         &mut self,
         low: i64,

@@ -345,14 +345,13 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
     /// Adds all of `items`. Those that there is room for need no check each.
     #[inline(always)]
     pub(crate) fn push_all(&mut self, mut items: impl Iterator<Item = T>) {
-        let (start, mut len) = (self.0.start(), self.len());
-        for position in len..self.0.capacity() {
+        let (start, room) = (self.0.start(), self.len()..self.0.capacity());
+        for position in room.clone() {
             let Some(item) = items.next() else { return self.set_len(position) };
             // SAFETY: the position is within the capacity. A panic would only leak the items.
             unsafe { start.add(position).write(item) };
-            len = position + 1;
         }
-        self.set_len(len);
+        self.set_len(room.end);
         for item in items {
             self.push(item);
         }

@@ -100,6 +100,7 @@ impl Sampler {
         self.chance(self.edge_share)
     }
 
+    #[inline(always)]
     pub fn number(&mut self, low: i64, high: i64) -> i64 {
         let origin = 0.clamp(low, high);
         let value = if matches!(EARLY_RUNS.checked_sub(self.runs), Some(0 | 1)) {

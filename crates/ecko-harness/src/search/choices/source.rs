@@ -44,7 +44,7 @@ impl Source {
     }
 
     /// A value from `low` to `high`. `sample` picks it if the run is a random one.
-    #[inline]
+    #[inline(always)]
     pub fn choose(
         &mut self,
         kind: Kind,
@@ -57,8 +57,9 @@ impl Source {
         }
         let wanted =
             self.script.get(position).copied().or_else(|| self.sampler.as_mut().map(sample));
-        let value =
-            wanted.filter(|value| (low..=high).contains(value)).unwrap_or(0.clamp(low, high));
+        let value = wanted
+            .filter(|value| (low..=high).contains(value))
+            .unwrap_or_else(|| 0.clamp(low, high));
         self.record.choices.push(Choice { value, low, high, kind, site: self.site });
         Ok(value)
     }
@@ -75,7 +76,7 @@ impl Source {
 
     /// Starts a span, which [`Source::close`] ends. A random run has none, since it is made again
     /// before it is shrunk.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, label: Label) -> Option<usize> {
         if self.sampler.is_some() {
             return None;
@@ -86,7 +87,7 @@ impl Source {
         Some(span)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, span: Option<usize>) {
         if let Some(span) = span.and_then(|span| self.record.spans.get_mut(span)) {
             span.range.end = self.record.choices.len();
@@ -107,13 +108,13 @@ impl Source {
 
     /// Whether the list has another item. That is a choice even where the bounds leave only one
     /// answer, so that every item has the same form and any of them can be dropped.
-    #[inline]
+    #[inline(always)]
     pub fn more(&mut self, list: &mut Items) -> Result<bool, Overrun> {
         self.close(list.item.take());
         let item = self.open(Label::Item);
         let range = (i64::from(list.count < list.min), i64::from(list.count < list.max));
         if self.choose(Kind::More, range, |_| i64::from(list.count < list.wanted))? == 0 {
-            self.record.spans.pop_if(|_| item.is_some());
+            self.record.spans.truncate(item.unwrap_or(usize::MAX));
             self.close(list.span);
             return Ok(false);
         }
