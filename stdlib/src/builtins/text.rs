@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ecko_eval::{List, Native, Result, Seq, Str, Value, Vm, native};
 use memchr::{memchr_iter, memmem};
 
-use super::{collect, grow};
+use super::collect;
 use crate::refusals::wrong_type;
 
 pub(crate) static NATIVES: &[&Native] = &[
@@ -338,8 +338,12 @@ fn cut(
     vm.runtime().reserve_items(expected + 1)?;
     let mut pieces = List::with_capacity(expected + 1);
     let (text, mut from) = (whole.as_str(), 0);
-    for start in starts {
-        grow(vm, &mut pieces, &text[from..start])?;
+    for (count, start) in starts.enumerate() {
+        // The expected pieces have been reserved, and need only a checkpoint now and then.
+        if count >= expected || count % 1024 == 1023 {
+            vm.runtime().reserve_growth((count + 1) * size_of::<Value>(), 0)?;
+        }
+        pieces.push(&text[from..start]);
         from = start + width;
     }
     pieces.push(whole.piece(&text[from..]));

@@ -55,6 +55,7 @@ pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Resu
             super::reserve_growth(runtime, text.len() + more.len(), more.len())?;
             text.push_str(more);
         }
+        (Value::List(_), Value::List(more)) if more.is_empty() => {}
         (Value::List(list), Value::List(more)) => {
             let size = size_of::<Value>();
             super::reserve_growth(runtime, (list.len() + more.len()) * size, more.len() * size)?;

@@ -37,7 +37,7 @@ fn destructure(slots: &[Slot], span: &Span, value: Value, vm: &mut Vm, frame: Fr
         Value::List(items) if items.len() == slots.len() => {
             slots
                 .iter()
-                .zip(items.iter())
+                .zip(&items[..])
                 .for_each(|(slot, item)| vm.store(frame, *slot, item.clone()));
             return Ok(());
         }

@@ -138,11 +138,7 @@ impl List {
     /// Appends the items of `more`. The longer of the two lists is the one that is changed.
     #[inline]
     pub(crate) fn append(&mut self, more: &List) {
-        match more.len() {
-            0 => {}
-            1..=SMALL => self.extend_from_slice(more),
-            _ => self.append_many(more),
-        }
+        if more.len() <= SMALL { self.extend_from_slice(more) } else { self.append_many(more) }
     }
 
     #[inline(never)]

@@ -82,7 +82,7 @@ pub(crate) struct Index {
 /// `hash_one`, which the compiler would not inline.
 #[inline(always)]
 #[allow(clippy::manual_hash_one)]
-fn hash(hasher: &RandomState, key: &Str) -> u64 {
+fn hash(hasher: &RandomState, key: &impl Hash) -> u64 {
     let mut state = hasher.build_hasher();
     key.hash(&mut state);
     state.finish()
@@ -90,7 +90,7 @@ fn hash(hasher: &RandomState, key: &Str) -> u64 {
 
 impl Index {
     #[inline(always)]
-    fn find(&self, key: &Str, matches: impl Fn(usize) -> bool) -> Option<usize> {
+    fn find(&self, key: &impl Hash, matches: impl Fn(usize) -> bool) -> Option<usize> {
         self.positions
             .find(hash(&self.hasher, key), |&position| matches(position as usize))
             .map(|&position| position as usize)
@@ -136,20 +136,40 @@ impl Position {
 pub struct Map(pub(crate) Collection<Entry>);
 
 /// Where `key` is among the entries of a flat map.
-#[inline]
+#[inline(always)]
 fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
-    let entries = flat.run();
-    match flat.index() {
-        None if key.is_inline() => entries.iter().position(|entry| entry.key.bits() == key.bits()),
-        None => entries.iter().position(|entry| entry.key == *key),
-        // An inline key is compared and hashed as one word.
-        Some(index) if key.is_inline() => {
-            index.find(key, |position| entries[position].key.bits() == key.bits())
+    /// An inline key is compared and hashed as one word, which takes few registers.
+    #[inline(never)]
+    fn of_inline(flat: &Collection<Entry>, bits: u64) -> Option<usize> {
+        let entries = flat.run();
+        match flat.index() {
+            None => entries.iter().position(|entry| entry.key.bits() == bits),
+            Some(index) => index.find(&bits, |position| entries[position].key.bits() == bits),
         }
-        Some(index) => {
-            let (bits, bytes) = (key.bits(), key.as_bytes());
-            index.find(key, |position| entries[position].key.equals_long(bits, bytes))
+    }
+    #[inline(never)]
+    fn of_long(flat: &Collection<Entry>, bits: u64, bytes: &[u8]) -> Option<usize> {
+        let entries = flat.run();
+        let is_it = |entry: &Entry| entry.key.equals_long(bits, bytes);
+        match flat.index() {
+            None => entries.iter().position(is_it),
+            Some(index) => index.find(&LongKey(bytes), |position| is_it(&entries[position])),
         }
+    }
+    if key.is_inline() {
+        of_inline(flat, key.bits())
+    } else {
+        of_long(flat, key.bits(), key.as_bytes())
+    }
+}
+
+/// Hashes as a [`Str`] that is not inline does. An inline one hashes as its bits.
+struct LongKey<'a>(&'a [u8]);
+
+impl Hash for LongKey<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0);
     }
 }
 

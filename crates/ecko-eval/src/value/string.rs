@@ -63,9 +63,9 @@ impl Str {
     }
 
     /// `part`, which has been borrowed from this text, as a string. A long one shares its bytes.
-    #[inline]
+    #[inline(always)]
     pub fn piece(&self, part: &str) -> Str {
-        Str(self.0.piece(part))
+        if part.len() > super::Bytes::SHORT { Str(self.0.piece(part)) } else { part.into() }
     }
 
     /// The character at `position`.

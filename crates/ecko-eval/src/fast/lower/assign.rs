@@ -65,10 +65,16 @@ impl<'a> Lowerer<'a> {
         {
             return step;
         }
-        let plan = self.pinning(self.binding(place.root), |this| match assign.operator {
+        let mut plan = self.pinning(self.binding(place.root), |this| match assign.operator {
             Some(op) => this.scoped(|this| this.plan_compound(place, op, &assign.value, span)),
             None => this.plan_assignment(place, &assign.value),
         });
+        let is_int = |key| self.surely_fits(key, &crate::Type::Int);
+        if let Some(parts) =
+            plan.fast_store.as_mut().filter(|it| it.keys.len() == place.steps.len())
+        {
+            parts.has_int_indices = place.steps.iter().filter_map(index_of).all(is_int);
+        }
         self.finish_edit(root, annotation, plan, span).into()
     }
 

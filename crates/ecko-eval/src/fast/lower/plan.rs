@@ -98,7 +98,14 @@ impl From<Leaf> for Plan {
 impl Plan {
     /// This edit, which has no path yet, with another fast store.
     pub(crate) fn with_action(self, action: Option<Action>) -> Plan {
-        Plan { fast_store: action.map(|action| Parts { keys: Vec::new(), action }), ..self }
+        Plan {
+            fast_store: action.map(|action| Parts {
+                keys: Vec::new(),
+                has_int_indices: false,
+                action,
+            }),
+            ..self
+        }
     }
 
     /// The same edit, made to a part of the target.

@@ -20,6 +20,8 @@ use crate::tree::{Boxed, Operand};
 pub(crate) struct Parts {
     /// Outermost first.
     pub(crate) keys: Vec<Operand>,
+    /// Whether each key that is not a name is known to be an int.
+    pub(crate) has_int_indices: bool,
     pub(crate) action: Action,
 }
 
@@ -85,7 +87,7 @@ impl Parts {
         let is_name = |key: &Operand| matches!(key, Operand::Constant(Constant(Value::Str(_))));
         let is_worth_a_second_try = !matches!(self.action, Action::Store(_))
             && self.keys.len() <= Keys::MOST
-            && (self.keys.len() > 2 || !self.keys.iter().all(is_name));
+            && (self.keys.len() > 2 || !self.has_int_indices && !self.keys.iter().all(is_name));
         let general = match is_worth_a_second_try {
             true => {
                 let path = Keys(self.keys.clone().into());

@@ -203,20 +203,19 @@ impl<H, T: Item> Array<H, T> {
     fn free(&mut self) {
         let layout = Self::layout(self.block().capacity());
         let (start, len, block) = (self.start(), self.block().len(), self.0.as_ptr());
-        let contents = move || {
-            // SAFETY: this was the last pointer, and `drop` does not use the block again.
-            unsafe {
-                ptr::drop_in_place(&raw mut (*block).head);
-                for position in 0..len {
-                    start.add(position).read().release();
+        descend(
+            needs_drop::<T>() || size_of::<T>() == 0,
+            #[inline(always)]
+            move || {
+                // SAFETY: this was the last pointer, and `drop` does not use the block again.
+                unsafe {
+                    ptr::drop_in_place(&raw mut (*block).head);
+                    for position in 0..len {
+                        start.add(position).read().release();
+                    }
                 }
-            }
-        };
-        if needs_drop::<T>() || size_of::<T>() == 0 {
-            descend(contents)
-        } else {
-            contents()
-        }
+            },
+        );
         meter(-(layout.size() as isize));
         // SAFETY: the block was allocated with this layout.
         unsafe { alloc::dealloc(block.cast(), layout) };
@@ -225,8 +224,11 @@ impl<H, T: Item> Array<H, T> {
 
 /// Drops one level of a nested value, looking at the native stack every so many levels.
 #[inline(always)]
-fn descend(drop_contents: impl FnOnce()) {
+fn descend(may_nest: bool, drop_contents: impl FnOnce()) {
     thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
+    if !may_nest {
+        return drop_contents();
+    }
     let depth = DEPTH.get() + 1;
     DEPTH.set(depth);
     if depth.is_multiple_of(32) {
@@ -437,7 +439,9 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
 
     /// Drops the items outside `range`.
     pub(crate) fn keep(&mut self, range: Range<usize>) {
-        self.remove(range.end..self.len());
+        if range.end < self.len() {
+            self.remove(range.end..self.len());
+        }
         if range.start > 0 {
             self.remove(0..range.start);
         }
