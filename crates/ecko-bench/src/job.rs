@@ -56,6 +56,7 @@ pub struct Job {
     pub tool: Tool,
     args: Vec<OsString>,
     directory: PathBuf,
+    env: Vec<(&'static str, String)>,
     times_itself: bool,
     answer: fn(&Output) -> Option<String>,
 }
@@ -79,9 +80,14 @@ impl Job {
             tool,
             args: args.iter().map(OsString::from).collect(),
             directory: directory.to_owned(),
+            env: Vec::new(),
             times_itself: false,
             answer: |output| Some(output.stdout.clone()),
         }
+    }
+
+    pub fn with_env(self, env: Vec<(&'static str, String)>) -> Job {
+        Job { env, ..self }
     }
 
     /// For a script that leaves out its set-up, and prints its own nanoseconds as its last line.
@@ -99,6 +105,7 @@ impl Job {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut command = Command::new(program);
         command.args(&self.args).current_dir(&self.directory).stdin(Stdio::null());
+        command.envs(self.env.clone());
         command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         #[cfg(unix)]
         keep_own_memory_out(&mut command);

@@ -5,6 +5,7 @@
 
 mod job;
 mod race;
+mod server;
 mod suites;
 mod table;
 

@@ -7,6 +7,7 @@ mod coverage;
 mod editor;
 #[cfg(feature = "embedding")]
 mod embedding;
+mod evals;
 mod frontend;
 mod library;
 mod many_calls;
@@ -50,6 +51,8 @@ pub enum Suite {
     Ai,
     /// 2,000 typed calls to a slow server and to one that limits their rate, beside pydantic-ai
     ManyCalls,
+    /// `ecko eval` on 10,000 rows, beside pydantic-evals
+    Evals,
     /// The language server's speed and memory over 5,000 edits
     Editor,
     /// Creating an engine and calling across it, beside Rhai and mlua; needs `--features embedding`
@@ -72,6 +75,7 @@ impl Suite {
             Suite::Library => library::run(bench),
             Suite::Ai => ai::run(bench),
             Suite::ManyCalls => many_calls::run(bench),
+            Suite::Evals => evals::run(bench),
             Suite::Editor => editor::run(bench),
             #[cfg(feature = "embedding")]
             Suite::Embedding => embedding::run(bench),
