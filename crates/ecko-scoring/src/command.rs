@@ -90,6 +90,8 @@ fn evaluate(options: &Options, builder: &(dyn Fn() -> Builder + Sync)) -> Result
     let (mut suites, mut updates) = (Vec::<Judged>::new(), Vec::new());
     for (by_model, baselines) in outcomes.into_iter().zip(&baselines) {
         let mut first = Baselines::new();
+        let is_gone = |name: &&String| by_model.iter().flatten().all(|it| it.suite != **name);
+        let gone = baselines.keys().find(is_gone).filter(|_| options.filter.is_none());
         for (position, outcome) in by_model
             .into_iter()
             .enumerate()
@@ -102,13 +104,20 @@ fn evaluate(options: &Options, builder: &(dyn Fn() -> Builder + Sync)) -> Result
             };
             let mut judged = Judged::new(outcome, reference, options.mock);
             if options.update {
-                judged.problems.retain(|problem| !problem.starts_with(Judged::NOTHING_SHARED));
+                judged.problems.retain(|problem| !problem.starts_with(Judged::NOT_COMPARED));
             } else if position == 0
                 && judged.complete
                 && judged.compared_with.is_none()
                 && !options.mock
             {
                 judged.notes.push("there is no baseline yet: --update stores one".to_owned());
+                // It may have been renamed, and would then pass whatever it scored.
+                judged.problems.extend(gone.map(|gone| {
+                    format!(
+                        "{}: the baseline has a suite '{gone}', but not this one",
+                        Judged::NOT_COMPARED
+                    )
+                }));
             }
             if position == 0 && judged.complete {
                 first.insert(judged.name.clone(), (judged.model.clone(), judged.scores_by_id()));

@@ -1,6 +1,6 @@
 //! What the outcomes of a run amount to. This is also the shape of the JSON report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -97,8 +97,8 @@ impl Measure {
 }
 
 impl Judged {
-    /// The start of the one problem that a new baseline mends.
-    pub const NOTHING_SHARED: &str = "no row and score is shared";
+    /// The start of each problem that a new baseline mends.
+    pub const NOT_COMPARED: &str = "not compared";
 
     /// `reference` is what to compare with, and its name. A dry run is held to no bar.
     pub fn new(outcome: Outcome, reference: Option<(&str, &Rows)>, is_mock: bool) -> Judged {
@@ -171,18 +171,35 @@ impl Judged {
                 unknown.map(|name| format!("`at_least` names `{name}`, which no row gave")),
             );
         }
+        if self.rows.iter().any(|it| it.row.error().is_some()) {
+            let all = self.rows.iter().flat_map(|it| it.before.iter().flatten().chain(&it.scores));
+            let negative: BTreeSet<_> = all.filter(|(_, it)| **it < 0.0).map(|it| it.0).collect();
+            self.problems.extend(negative.iter().map(|name| {
+                format!("a row that raises scores 0, which beats a negative `{name}`: catch the error, and score it")
+            }));
+        }
         let Some((other, before)) = reference else { return };
         let shared = self.rows.iter().filter(|it| it.before.is_some()).count();
         if shared < all.max(before.len()) {
             let (new, gone) = (all - shared, before.len() - shared);
             self.notes.push(format!("rows compared: {shared}; new: {new}; gone: {gone}"));
         }
-        let lost: std::collections::BTreeSet<_> =
-            before.values().flat_map(Scores::keys).filter(|name| !has(name)).collect();
-        self.notes.extend(lost.iter().map(|name| format!("`{name}` is no longer scored")));
+        let names: BTreeSet<_> = before.values().flat_map(Scores::keys).collect();
+        for name in names {
+            let had = |it: &&JudgedRow| it.before.as_ref().is_some_and(|it| it.contains_key(name));
+            let had: Vec<_> = self.rows.iter().filter(had).collect();
+            let lost = had.iter().filter(|it| !it.scores.contains_key(name)).count();
+            let what = format!("{lost} of {} rows no longer give `{name}`", had.len());
+            // A score may apply only to some answers, so a few can come and go.
+            if 2 * lost > had.len() {
+                self.problems.push(format!("{}: {what}", Judged::NOT_COMPARED));
+            } else if lost > 0 {
+                self.notes.push(what);
+            }
+        }
         if self.scores.iter().all(|score| score.comparison.is_none()) {
             self.problems
-                .push(format!("{} with {other}, so nothing was compared", Judged::NOTHING_SHARED));
+                .push(format!("{}: no row and score is shared with {other}", Judged::NOT_COMPARED));
         }
     }
 

@@ -113,7 +113,7 @@ pub struct Options {
     #[arg(long, help_heading = "Reporting")]
     pub coverage: bool,
     /// Fail if the tests ran a smaller share of the lines
-    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with_all = ["list", "count"], help_heading = "Reporting")]
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with_all = ["list", "count", "shard"], help_heading = "Reporting")]
     pub min_coverage: Option<f64>,
     /// Show the last source lines that a failing case ran
     #[arg(long, help_heading = "Reporting")]

@@ -82,8 +82,9 @@ fn one_long_step_is_cut_short() {
 fn a_search_that_cannot_be_cut_short_is_left_behind() {
     // It goes on until the process ends.
     crate::process::alone(|| {
-        let search = "import std.re\nre.test(r\"(\\b?[aé]{90}){90}$\", \"aé\" * 3000000 + \"!\")";
-        let mut engine = Engine::builder().max_time(LIMIT * 10).build();
+        let search =
+            "import std.re\nre.test(r\"(\\b?[aé]{90}){90}[^aé!]\", \"aé\" * 3000000 + \"!\")";
+        let mut engine = Engine::builder().max_time(LIMIT * 50).build();
         assert_eq!(failure(&mut engine, search).kind(), ErrorKind::Limit);
     });
 }

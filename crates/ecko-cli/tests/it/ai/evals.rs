@@ -125,7 +125,7 @@ fn a_run_that_checks_nothing_fails() {
             r#"row r0 of 's': the score `right` must be a bool or a number, got "y""#,
         ),
         ("id: fn", "at_least: { rihgt: 0 }, id: fn", "`at_least` names `rihgt`"),
-        ("r{n}", "other{n}", "nothing was compared"),
+        ("r{n}", "other{n}", "no row and score is shared"),
         (r#"== "y""#, r#"== error("typo")"#, "every row raised"),
     ] {
         let world = world("yyyyyyyy yyyyyyyy", SUITE);
@@ -164,4 +164,29 @@ fn what_a_model_wrote_stays_text() {
     for report in [world.read("r.html"), world.read("r.md")] {
         assert!(report.contains("alert(1)") && !report.contains("<script>alert"), "{report}");
     }
+}
+
+#[test]
+fn a_run_that_escapes_its_baseline_does_not_pass() {
+    let suite = |name: &str, body: &str| {
+        format!("import std.eval\neval.suite(\"{name}\", range(0, 8), fn(n) {body})")
+    };
+    let world = world("", &suite("s", "{ ok: true, cost: -3 }"));
+    eval(&world, &["--update"]).ok();
+    for (name, body, problem) in [
+        ("renamed", "{ ok: false, cost: -3 }", "the baseline has a suite 's'"),
+        ("s", "{ good: false, cost: -3 }", "8 of 8 rows no longer give `ok`"),
+        ("s", "if n > 1 { { cost: -3 } } else { { ok: true, cost: -3 } }", "6 of 8 rows no longer"),
+        (
+            "s",
+            "if n > 0 { error(\"x\") } else { { ok: true, cost: -3 } }",
+            "beats a negative `cost`",
+        ),
+    ] {
+        world.write("a_eval.ecko", &suite(name, body));
+        assert_has(&eval(&world, &[]).failed(), &[problem]);
+    }
+    world.write("a_eval.ecko", &suite("renamed", "true"));
+    eval(&world, &["--update"]).ok();
+    eval(&world, &[]).ok();
 }
