@@ -31,6 +31,6 @@ local count, errors, mean_sizes = 0, 0, 0
 for _, totals in pairs(routes) do
   count = count + 1
   errors = errors + totals.errors
-  mean_sizes = mean_sizes + totals.sent // totals.hits
+  mean_sizes = mean_sizes + math.floor(totals.sent / totals.hits)
 end
 print(count .. " " .. errors .. " " .. mean_sizes)

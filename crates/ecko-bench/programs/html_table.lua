@@ -1,4 +1,5 @@
 local format, gsub, upper, concat = string.format, string.gsub, string.upper, table.concat
+local floor = math.floor
 local names = { "salt & pepper", "oil", "flour <00>", "basil", "tomato paste", "yeast" }
 local entities = { ["&"] = "&amp;", ["<"] = "&lt;" }
 
@@ -8,7 +9,7 @@ end
 
 local function render_row(id, name, cents)
   local shade = id % 2 == 0 and "even" or "odd"
-  local price = format("%d.%02d", cents // 100, cents % 100)
+  local price = format("%d.%02d", floor(cents / 100), cents % 100)
   return format("<tr class=%s><td>%d</td><td>%s</td><td>%s</td></tr>", shade, id, escape(upper(name)), price)
 end
 

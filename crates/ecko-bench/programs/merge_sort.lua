@@ -1,4 +1,4 @@
-local move = table.move
+local move, floor = table.move, math.floor
 
 local function merge_runs(left, right)
   local out, i, j, k = {}, 1, 1, 1
@@ -20,7 +20,7 @@ end
 local function merge_sort(items)
   local n = #items
   if n < 2 then return items end
-  local middle = n // 2
+  local middle = floor(n / 2)
   return merge_runs(
     merge_sort(move(items, 1, middle, 1, {})),
     merge_sort(move(items, middle + 1, n, 1, {}))

@@ -1,5 +1,5 @@
 local function entry(i, j)
-  return 1.0 / ((i + j - 2) * (i + j - 1) // 2 + i)
+  return 1.0 / ((i + j - 2) * (i + j - 1) / 2 + i)
 end
 
 local function multiply(v, transposed)

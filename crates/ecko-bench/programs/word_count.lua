@@ -5,7 +5,7 @@ for i = 1, 30000 do
   seed = seed * 48271 % 2147483647
   local word, digits = "", seed
   for _ = 0, seed % 4 do
-    digits = digits // 13
+    digits = math.floor(digits / 13)
     word = word .. syllables[digits % 13 + 1]
   end
   words[i] = word

@@ -15,6 +15,11 @@ use wait4::Wait4;
 pub enum Tool {
     #[value(skip)]
     Ecko,
+    /// This command, as a Rust program that embeds Ecko.
+    #[value(skip)]
+    Host,
+    #[value(name = "luajit")]
+    LuaJit,
     Lua,
     Luau,
     Python,
@@ -30,10 +35,15 @@ impl Tool {
     pub fn locate(self, ecko: &Path) -> Result<PathBuf> {
         let command = match self {
             Tool::Ecko => return Ok(ecko.to_owned()),
+            Tool::Host => {
+                ensure!(cfg!(feature = "host"), "build with `--features host`");
+                return Ok(std::env::current_exe()?);
+            }
             Tool::Rhai => {
                 ensure!(cfg!(feature = "rhai"), "build with `--features rhai`");
                 return Ok(std::env::current_exe()?);
             }
+            Tool::LuaJit => "luajit",
             Tool::Lua => "lua5.4",
             Tool::Luau => "luau",
             Tool::Python => "python3.14",
@@ -100,12 +110,17 @@ impl Job {
         Job { answer, ..self }
     }
 
-    pub fn run(&self, program: &Path, cpu: bool) -> Result<Sample> {
-        // Files rather than pipes: nothing has to be drained while the clock runs.
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.args(&self.args).current_dir(&self.directory).stdin(Stdio::null());
         command.envs(self.env.clone());
+        command
+    }
+
+    pub fn run(&self, program: &Path, cpu: bool) -> Result<Sample> {
+        // Files rather than pipes: nothing has to be drained while the clock runs.
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut command = self.command(program);
         command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         #[cfg(unix)]
         keep_own_memory_out(&mut command);

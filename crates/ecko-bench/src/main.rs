@@ -1,9 +1,10 @@
 //! The benchmark command: `cargo run --release -p ecko-bench -- [SUITE] [FILTER]`.
 //!
-//! Every contender is a process of its own, except in the `embedding` suite, so only that feature
-//! links Ecko. Each suite prints ratios from one run on one machine.
+//! Every contender is a process of its own, except in the `embedding` suite. Only the features
+//! `host` and `embedding` link Ecko. Each suite prints ratios from one run on one machine.
 
 mod job;
+mod program;
 mod race;
 mod server;
 mod suites;
@@ -34,12 +35,15 @@ struct Args {
     /// Compare processes by CPU time instead of elapsed time, for a busy machine
     #[arg(long)]
     cpu: bool,
-    /// Run only these peers, such as `lua,python`
+    /// Run only these peers, such as `luajit,python`
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     peers: Option<Vec<job::Tool>>,
     #[cfg(feature = "rhai")]
     #[arg(long, hide = true)]
     run_rhai: Option<PathBuf>,
+    #[cfg(feature = "host")]
+    #[command(flatten)]
+    host: suites::limits::Host,
 }
 
 fn main() -> Result<()> {
@@ -47,6 +51,10 @@ fn main() -> Result<()> {
     #[cfg(feature = "rhai")]
     if let Some(script) = args.run_rhai {
         return run_rhai(script);
+    }
+    #[cfg(feature = "host")]
+    if let Some(outcome) = args.host.run() {
+        return outcome;
     }
     let ecko = match args.ecko {
         Some(path) => path.canonicalize().with_context(|| format!("no {}", path.display()))?,

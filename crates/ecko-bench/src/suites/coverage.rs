@@ -4,19 +4,16 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use super::programs;
+use super::programs::{Row, compare};
 use crate::job::{Job, Output, Tool};
 use crate::race::Bench;
-use crate::table::{geometric_mean, millis, print_heading, print_row, time_ratio, times};
+use crate::table::print_heading;
 
 pub fn run(bench: &Bench) -> Result<()> {
     print_heading("coverage", "each program imported by a test, without and with coverage");
-    print_row("", ["plain ms", "covered ms", "ratio"]);
-    let directory = programs::directory();
-    let mut ratios = Vec::new();
-    for name in programs::program_names(&directory)?.iter().filter(|name| bench.selects(name)) {
-        let project = tempfile::tempdir()?;
-        fs::copy(directory.join(format!("{name}.ecko")), project.path().join("program.ecko"))?;
+    compare(bench, "plain ms", &["covered"], |program, bench| {
+        let (name, project) = (&program.name, tempfile::tempdir()?);
+        fs::write(project.path().join("program.ecko"), program.text())?;
         let test = "import std.test\nimport \"program.ecko\"\ntest.case(\"ran\", fn() null)\n";
         fs::write(project.path().join("program_test.ecko"), test)?;
         let jobs = [&["test"][..], &["test", "--report", "lcov:lcov.info"]]
@@ -24,14 +21,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         let samples = bench.race(name, &jobs)?;
         let report = fs::read_to_string(project.path().join("lcov.info"))?;
         ensure!(report.contains("\nLH:") && !report.contains("\nLH:0"), "{name}: nothing covered");
-        let ratio = time_ratio(&samples[1], &samples[0]);
-        print_row(name, [millis(&samples[0]), millis(&samples[1]), times(ratio)]);
-        ratios.push(ratio);
-    }
-    if ratios.len() > 1 {
-        print_row("geometric mean", ["", "", &times(geometric_mean(ratios.into_iter()))]);
-    }
-    Ok(())
+        Ok(Row::over_first(&samples))
+    })
 }
 
 fn printed(output: &Output) -> Option<String> {

@@ -10,7 +10,9 @@ mod embedding;
 mod evals;
 mod frontend;
 mod library;
+pub mod limits;
 mod many_calls;
+mod memory;
 mod mutation;
 mod programs;
 mod runner;
@@ -25,9 +27,13 @@ use crate::race::Bench;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Suite {
-    /// Whole programs, beside Lua, Luau, CPython and Rhai
+    /// Whole programs, beside LuaJIT's interpreter and Lua; `--peers` can add Luau, CPython and Rhai
     Programs,
-    /// The programs without annotations, and with every one that they can have
+    /// The memory that the programs take above an idle script's, beside Lua
+    Memory,
+    /// The programs under a step limit and as a test case; with `--features host`, under all limits
+    Limits,
+    /// The programs without their annotations, and with them
     Annotations,
     /// Starting and printing one line, beside Lua
     Startup,
@@ -63,6 +69,8 @@ impl Suite {
     pub fn run(self, bench: &Bench) -> Result<()> {
         match self {
             Suite::Programs => programs::run(bench),
+            Suite::Memory => memory::run(bench),
+            Suite::Limits => limits::run(bench),
             Suite::Annotations => annotations::run(bench),
             Suite::Startup => startup::run(bench),
             Suite::Costs => costs::run(bench),
