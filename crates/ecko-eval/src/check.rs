@@ -141,6 +141,7 @@ impl Check {
     fn accepts_generally(&self, value: Ref) -> bool {
         match (&self.inside, &*value) {
             (Inside::Declared(declared), Value::Struct(record)) => declared.names(record.variant()),
+            (Inside::Declared(declared), Value::Handle(_)) => declared.names_instance(&value),
             (Inside::List(item) | Inside::Members(item), Value::List(list)) => list.0.all_fit(item),
             (Inside::Map(item) | Inside::Members(item), Value::Map(map)) => map.0.all_fit(item),
             (Inside::Members(item), Value::Struct(record)) => {

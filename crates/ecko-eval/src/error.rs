@@ -1,11 +1,13 @@
 //! What a script throws, and what stops one.
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
 use ecko_syntax::{Call, Diagnostic, Label, Location};
 
 use crate::heap::Metered;
-use crate::{Form, Str, Type, Value, map};
+use crate::{Form, Str, Type, Value, Vm, map};
 
 /// The most bytes of a message that is made from something other than a string.
 const LONGEST_SHOWN: usize = 64 << 10;
@@ -30,6 +32,9 @@ pub enum Stop {
     Halted,
 }
 
+/// What the host keeps with an error of its own. No script can see it.
+pub type Cause = Arc<dyn Any + Send + Sync>;
+
 /// A thrown value with the place it came from. The place is filled in as it leaves a native.
 #[derive(Clone)]
 pub struct Error(Box<Raised>);
@@ -37,13 +42,16 @@ pub struct Error(Box<Raised>);
 #[derive(Clone)]
 struct Raised {
     value: Value,
+    /// Whether Rust chose its `kind`. A script can throw a map with any.
+    is_genuine: bool,
+    cause: Option<Cause>,
     stop: Option<Stop>,
     yields: bool,
     hint: Option<Hint>,
     location: Option<Location>,
     label: Option<Box<Label>>,
-    calls: Vec<Call>,
-    calls_size: Metered,
+    /// Shared, since an error is copied each time that it passes through a function of the host.
+    calls: Option<Arc<(Vec<Call>, Metered)>>,
 }
 
 #[derive(Clone)]
@@ -67,7 +75,7 @@ impl Hint {
             Value::Map(map) => Box::new(map.iter().map(|(key, _)| key.as_str())),
             Value::Struct(record) => Box::new(record.variant().fields.iter().map(Str::as_str)),
             Value::Module(module) => Box::new(module.names()),
-            _ => return None,
+            other => Box::new(other.as_instance()?.class.member_names()),
         };
         let near = ecko_check::nearest(name, names.take(NAMES_COMPARED))?;
         Some(format!("did you mean '{near}'?"))
@@ -78,14 +86,27 @@ impl Error {
     /// Throws `value` exactly as given.
     #[cold]
     pub fn throw(value: Value) -> Error {
-        let (stop, yields, hint, location, label, calls, calls_size) = Default::default();
-        Error(Box::new(Raised { value, stop, yields, hint, location, label, calls, calls_size }))
+        let (is_genuine, cause, stop, yields, hint, location, label, calls) = Default::default();
+        Error(Box::new(Raised {
+            value,
+            is_genuine,
+            cause,
+            stop,
+            yields,
+            hint,
+            location,
+            label,
+            calls,
+        }))
     }
 
     /// Throws the map `{ kind, message }`.
     #[cold]
     pub fn new(kind: &str, message: impl fmt::Display) -> Error {
-        Error::throw(map! { "kind" => kind, "message" => message.to_string() }.into())
+        let mut error =
+            Error::throw(map! { "kind" => kind, "message" => message.to_string() }.into());
+        error.0.is_genuine = true;
+        error
     }
 
     /// A mistake in the program: a wrong type, count, index or key.
@@ -105,6 +126,12 @@ impl Error {
         if let Value::Map(fields) = &mut self.0.value {
             fields.insert(key, value);
         }
+        self
+    }
+
+    /// Keeps `cause` with it.
+    pub fn caused_by(mut self, cause: Cause) -> Error {
+        self.0.cause = Some(cause);
         self
     }
 
@@ -177,8 +204,8 @@ impl Error {
     }
 
     pub(crate) fn place(&mut self, location: Option<Location>, calls: Vec<Call>) {
-        self.0.calls_size = Metered::new(size_of_val(calls.as_slice()));
-        (self.0.location, self.0.calls) = (location, calls);
+        let size = Metered::new(size_of_val(calls.as_slice()));
+        (self.0.location, self.0.calls) = (location, Some(Arc::new((calls, size))));
     }
 
     /// What `catch` receives.
@@ -194,6 +221,17 @@ impl Error {
     /// The `kind` of a thrown map.
     pub fn kind(&self) -> Option<&str> {
         self.field("kind")?.as_str()
+    }
+
+    /// [`Error::kind`], unless a script made the map. Whatever acts on a script's behalf after an
+    /// error, such as by reporting that a limit was reached, goes by this.
+    pub fn genuine_kind(&self) -> Option<&str> {
+        self.kind().filter(|_| self.0.is_genuine)
+    }
+
+    /// What the host has kept with it.
+    pub fn cause(&self) -> Option<&Cause> {
+        self.0.cause.as_ref()
     }
 
     /// A field of a thrown map.
@@ -215,7 +253,7 @@ impl Error {
 
     /// The calls that were under way, outermost first.
     pub fn calls(&self) -> &[Call] {
-        &self.0.calls
+        self.0.calls.as_ref().map_or(&[], |calls| &calls.0)
     }
 
     /// The report for an error that nothing caught.
@@ -224,9 +262,22 @@ impl Error {
             location: self.0.location.clone(),
             labels: self.0.label.as_deref().into_iter().cloned().collect(),
             hint: self.0.hint.as_ref().and_then(Hint::text),
-            calls: self.0.calls.clone(),
+            calls: self.calls().to_vec(),
             ..Diagnostic::error(self.message())
         }
+    }
+}
+
+impl Vm {
+    /// What a script's `error(value)` raises. If that is the very value which a `catch` is dealing
+    /// with, it is still as genuine, and has the same cause.
+    pub fn thrown(&self, value: Value) -> Error {
+        let caught = self.handling.as_ref().filter(|it| it.value().shares_block_with(&value));
+        let mut error = Error::throw(value);
+        if let Some(Error(caught)) = caught {
+            (error.0.is_genuine, error.0.cause) = (caught.is_genuine, caught.cause.clone());
+        }
+        error
     }
 }
 

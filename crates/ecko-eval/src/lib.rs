@@ -44,7 +44,7 @@ pub use self::ai::{AiCall, AiHooks, Attempt, Captured, Judgment};
 pub use self::argument::{Argument, Data, Millis, ObjectArgument};
 #[doc(hidden)]
 pub use self::deed::Deed;
-pub use self::error::{Error, Result, Stop};
+pub use self::error::{Cause, Error, Result, Stop};
 pub use self::heap::{Crosses, Portable, Shared, members_handled};
 pub use self::link::{Linker, PREDECLARED, Unit};
 pub use self::machine::Machine;
@@ -55,7 +55,7 @@ pub use self::runtime::{Console, Limits, Output, Runtime, Settings};
 pub use self::stop::{Cancellation, Watcher, checkpoint};
 pub use self::types::{Declared, Type};
 pub use self::value::{
-    Bytes, Float, Form, Function, Handle, HostFunction, List, Map, Object, Parameter, Range, Seq,
-    Str, Struct, Value, Variant,
+    Bytes, Class, Cursor, Float, Form, Function, Handle, HostFunction, Instance, List, Map, Object,
+    Parameter, Range, Seq, Str, Struct, Value, Variant,
 };
 pub use self::vm::{Explanation, Vm};

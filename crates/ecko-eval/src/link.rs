@@ -155,6 +155,11 @@ impl Linker {
         self.scope.members.insert(name.into(), Member::Value(value));
     }
 
+    /// Lets later evaluations name a host type.
+    pub fn define_host_type(&mut self, name: &str) {
+        self.scope.add_host_type(name);
+    }
+
     /// Sets a top-level variable, declaring it if need be. Code already linked sees the new value.
     pub fn set(&mut self, vm: &mut Vm, name: &str, value: Value) {
         let index = match self.scope.members.get(name) {

@@ -96,7 +96,7 @@ impl Session {
     /// Fails the file if a limit of the host has ended it. Its later cases were never declared, so
     /// their names are taken from its text.
     fn report_unreached(&self, error: &Error) {
-        if error.stop() != Some(Stop::Halted) && error.kind() != Some("limit") {
+        if error.stop() != Some(Stop::Halted) && error.genuine_kind() != Some("limit") {
             return;
         }
         let text = match self.source() {

@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod bundle;
+pub mod definitions;
 pub mod docs;
 mod edited;
 mod environment;

@@ -113,7 +113,9 @@ impl Job {
             Err(error) if error.stop().is_some() => return Err(error),
             _ if sample.unanswered.is_some() => {}
             // The run's own budget says nothing about the row, unlike that of an `llm.track` in it.
-            Err(error) if error.kind() == Some("budget") && error.field("limit").is_none() => {
+            Err(error)
+                if error.genuine_kind() == Some("budget") && error.field("limit").is_none() =>
+            {
                 sample.unanswered = Some(self.budget.stop(error.message()).to_owned());
             }
             Err(error) => {

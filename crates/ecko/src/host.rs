@@ -3,7 +3,6 @@
 //! Every trait here has a `Kind` parameter that the compiler infers. It only keeps apart
 //! implementations that would otherwise be taken to overlap.
 
-use std::any::Any;
 use std::fmt::Display;
 use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,10 +11,11 @@ use ecko_eval::{HostFunction, Vm};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Callback;
 use crate::call::Caller;
 use crate::convert::{self, Mismatch, Raw};
-use crate::error::HOST_KIND;
-use crate::{Callback, Error};
+use crate::declaration::RustTypes;
+use crate::error::{HOST_KIND, panicked, raise, raise_kept};
 
 type Raised<T> = ecko_eval::Result<T>;
 
@@ -23,6 +23,7 @@ pub struct Data;
 pub struct Borrowed;
 pub struct Fallible;
 pub struct Boxed;
+pub struct Sendable;
 
 /// A parameter type of a [`HostFn`]: a [`Callback`], an `Option` of one, or any serde type that
 /// owns its data, so `String` and not `&str`.
@@ -80,7 +81,7 @@ impl Parameter<Borrowed> for Option<Callback<'_>> {
 /// | The error is | `catch` receives |
 /// |---|---|
 /// | a string, any [`std::error::Error`], a boxed one or `anyhow::Error` | `{ kind: "host", message }` |
-/// | an [`Error`] from a [`Callback`] or from [`Error::throw`] | what was thrown |
+/// | an [`Error`](crate::Error) from a [`Callback`] or from [`Error::throw`](crate::Error::throw) | what was thrown |
 /// | any other serde type | that value |
 ///
 /// An error type that is both a `std::error::Error` and `Serialize` could mean either, so it does
@@ -109,50 +110,27 @@ impl<T: Serialize, E: std::error::Error + 'static> Returned<Fallible> for Result
     }
 }
 
-/// What `anyhow::Error` and `Box<dyn Error>` point to.
-pub trait DynError {
-    fn as_error(&self) -> &(dyn std::error::Error + 'static);
-}
-
-impl DynError for dyn std::error::Error {
-    fn as_error(&self) -> &(dyn std::error::Error + 'static) {
-        self
-    }
-}
-
-impl DynError for dyn std::error::Error + Send + Sync {
-    fn as_error(&self) -> &(dyn std::error::Error + 'static) {
-        self
-    }
-}
-
-impl<T: Serialize, E: Deref<Target: DynError>> Returned<Boxed> for Result<T, E> {
+impl<T: Serialize, E: Deref<Target = dyn std::error::Error>> Returned<Boxed> for Result<T, E> {
     #[inline]
     fn finish(self, vm: &Vm, name: &str) -> Raised<Raw> {
-        self.map_err(|error| raise(vm, error.as_error()))?.finish(vm, name)
+        self.map_err(|error| raise(vm, &*error))?.finish(vm, name)
     }
 }
 
-#[cold]
-fn raise(vm: &Vm, error: &(dyn std::error::Error + 'static)) -> ecko_eval::Error {
-    if let Some(error) = error.downcast_ref::<Error>() {
-        return error.to_raised(vm);
+/// For `anyhow::Error` and `Box<dyn Error + Send + Sync>`.
+impl<T: Serialize, E> Returned<Sendable> for Result<T, E>
+where
+    E: Deref<Target = dyn std::error::Error + Send + Sync> + Send + Sync + 'static,
+{
+    #[inline]
+    fn finish(self, vm: &Vm, name: &str) -> Raised<Raw> {
+        self.map_err(|error| raise_kept(vm, error))?.finish(vm, name)
     }
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    let causes: Vec<_> = causes.map(ToString::to_string).collect();
-    ecko_eval::Error::new(HOST_KIND, causes.join(": "))
 }
 
 #[cold]
 fn misfit(mismatch: &Mismatch, subject: impl Display) -> ecko_eval::Error {
     ecko_eval::Error::bug(mismatch.about(subject))
-}
-
-#[cold]
-fn panicked(name: &str, payload: Box<dyn Any + Send>) -> ecko_eval::Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or_else(|| payload.downcast_ref().copied()).unwrap_or("no message");
-    ecko_eval::Error::bug(format!("`{name}` panicked: {text}"))
 }
 
 /// A closure or function that scripts can call: it has up to eight [`Parameter`]s, and its result
@@ -168,6 +146,11 @@ fn panicked(name: &str, payload: Box<dyn Any + Send>) -> ecko_eval::Error {
 pub trait HostFn<Kind>: Send + Sync + 'static {
     #[doc(hidden)]
     fn into_function(self, name: &str) -> HostFunction;
+
+    #[doc(hidden)]
+    fn rust_types() -> RustTypes {
+        RustTypes::default()
+    }
 }
 
 #[inline]
@@ -177,9 +160,8 @@ fn parameter<'a, P: Parameter<Kind>, Kind>(
     position: usize,
     value: &'a Raw,
 ) -> Raised<P::Read<'a>> {
-    P::read(caller, value).map_err(|mismatch| {
-        misfit(&mismatch, format_args!("argument {} of `{name}`", position + 1))
-    })
+    P::read(caller, value)
+        .map_err(|mismatch| misfit(&mismatch, crate::host_type::argument_title(name, position)))
 }
 
 fn function(
@@ -210,6 +192,10 @@ macro_rules! closures {
             R: Returned<RK>,
             $($parameter: Parameter<$kind>,)*
         {
+            fn rust_types() -> RustTypes {
+                RustTypes::of::<R>(&[$(std::any::type_name::<$parameter>()),*])
+            }
+
             #[allow(non_snake_case, unused_variables, clippy::too_many_arguments)]
             fn into_function(self, name: &str) -> HostFunction {
                 #[inline(always)]

@@ -18,7 +18,7 @@
 //! | Compile once, run many times | [`Engine::compile`], [`Engine::run`] |
 //! | Call a script's function | [`Engine::call`], with a name or a [`Function`] |
 //! | Read and write variables | [`Engine::get`], [`Engine::set`] |
-//! | Let scripts call Rust | [`Engine::define`], [`Module`], [`Callback`], [`Object`] |
+//! | Let scripts call Rust | [`Engine::define`], [`Module`], [`Callback`], [`Object`], [`HostType`] |
 //! | Take the output, supply modules or answer `ai` | [`Builder::output`], [`Builder::loader`], [`Builder::provider`] |
 //!
 //! # Data
@@ -81,9 +81,13 @@
 mod builder;
 mod call;
 mod convert;
+mod declaration;
+mod definitions;
 mod engine;
 mod error;
 mod host;
+mod host_type;
+mod instance;
 mod kept;
 mod load;
 mod module;
@@ -118,6 +122,8 @@ pub use self::call::{Arguments, Callback, Callee};
 pub use self::engine::{Engine, Interrupt, Script};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::host::{HostFn, Parameter, Returned};
+pub use self::host_type::{HostType, Members};
+pub use self::instance::Instance;
 pub use self::load::ModuleLoader;
 pub use self::module::Module;
 pub use self::output::{BufferedStdio, Captured, Stdio};

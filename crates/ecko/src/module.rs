@@ -5,10 +5,12 @@ use std::sync::Arc;
 use ecko_eval::{HostFunction, Linker, Namespace, Shared};
 
 use crate::convert::Raw;
+use crate::declaration::Declaration;
+use crate::host_type::Described;
 use crate::load::host_module_key;
-use crate::{HostFn, Value};
+use crate::{HostFn, HostType, Value};
 
-/// Functions and constants that scripts get with `import name`. Vendored packages cannot import
+/// Functions, constants and types that scripts get with `import name`. Vendored packages cannot import
 /// it. Clones share the closures, so one module can serve many engines.
 ///
 /// ```
@@ -22,32 +24,53 @@ use crate::{HostFn, Value};
 #[derive(Clone)]
 pub struct Module {
     name: String,
-    members: Vec<(String, Member)>,
+    pub(crate) doc: String,
+    pub(crate) members: Vec<(Declaration, Member)>,
 }
 
 #[derive(Clone)]
-enum Member {
+pub(crate) enum Member {
     Function(Arc<HostFunction>),
     Constant(Value),
+    Type(&'static Described),
+    /// A variable that the host will set. Only the definitions know of it.
+    Variable,
 }
 
 impl Module {
     /// An empty module. The name may have dots, as in `app.orders`.
     pub fn new(name: &str) -> Module {
-        Module { name: name.to_owned(), members: Vec::new() }
+        Module { name: name.to_owned(), doc: String::new(), members: Vec::new() }
     }
 
-    /// Adds a function.
-    pub fn define<Kind>(mut self, name: &str, function: impl HostFn<Kind>) -> Module {
+    /// Adds a function. For the [definitions](crate::Builder::definitions), `name` may go on as the
+    /// head of an Ecko function does: `"find(id)"`, or `"find(id) -> { name: String }"`.
+    pub fn define<Kind>(self, name: &str, function: impl HostFn<Kind>) -> Module {
+        let declaration = Declaration::of_function(name, &function);
         let dot = if self.name.is_empty() { "" } else { "." };
-        let function = function.into_function(&format!("{}{dot}{name}", self.name));
-        self.members.push((name.to_owned(), Member::Function(Arc::new(function))));
-        self
+        let function = function.into_function(&format!("{}{dot}{}", self.name, declaration.name()));
+        self.with(declaration, Member::Function(Arc::new(function)))
     }
 
     /// Adds a constant. [`Value::new`] makes one of any serde type.
-    pub fn constant(mut self, name: &str, value: impl Into<Value>) -> Module {
-        self.members.push((name.to_owned(), Member::Constant(value.into())));
+    pub fn constant(self, name: &str, value: impl Into<Value>) -> Module {
+        self.with(Declaration::new(name), Member::Constant(value.into()))
+    }
+
+    /// Adds the name of a host type, for annotations and the definitions.
+    pub fn host_type<T: HostType>(self) -> Module {
+        let described = Described::of::<T>();
+        self.with(Declaration::new(described.class.name), Member::Type(described))
+    }
+
+    /// Documents the member that was added last, in Markdown; before any, the module.
+    pub fn doc(mut self, doc: &str) -> Module {
+        *self.members.last_mut().map_or(&mut self.doc, |(last, _)| &mut last.doc) = doc.to_owned();
+        self
+    }
+
+    pub(crate) fn with(mut self, declaration: Declaration, member: Member) -> Module {
+        self.members.push((declaration, member));
         self
     }
 
@@ -56,7 +79,8 @@ impl Module {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.iter().map(|(name, _)| name.as_str())
+        let present = self.members.iter().filter(|(_, member)| !matches!(member, Member::Variable));
+        present.map(|(declaration, _)| declaration.name())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -65,15 +89,23 @@ impl Module {
 
     /// Makes it importable. The members of a module with no name need no import.
     pub(crate) fn install(self, linker: &mut Linker) {
-        let members = self.members.into_iter().map(|(name, member)| match member {
-            Member::Function(function) => (name, Raw::Function(function.into())),
-            Member::Constant(value) => (name, (*value.0).clone()),
-        });
-        if self.name.is_empty() {
-            return members.for_each(|(name, value)| linker.define(&name, value));
+        let (mut values, mut types) = (Vec::new(), Vec::new());
+        for (declaration, member) in &self.members {
+            let name = declaration.name();
+            match member {
+                Member::Function(it) => values.push((name, Raw::Function(it.clone().into()))),
+                Member::Constant(value) => values.push((name, (*value.0).clone())),
+                Member::Type(_) => types.push(name),
+                Member::Variable => {}
+            }
         }
-        let members = members.map(|(name, value)| (name.into(), value));
-        let namespace = Shared::new(Namespace::of_values(&self.name, members));
-        linker.loaded.insert(host_module_key(&self.name), namespace);
+        if self.name.is_empty() {
+            types.into_iter().for_each(|name| linker.define_host_type(name));
+            return values.into_iter().for_each(|(name, value)| linker.define(name, value));
+        }
+        let values = values.into_iter().map(|(name, value)| (name.into(), value));
+        let mut namespace = Namespace::of_values(&self.name, values);
+        types.into_iter().for_each(|name| namespace.add_host_type(name));
+        linker.loaded.insert(host_module_key(&self.name), Shared::new(namespace));
     }
 }

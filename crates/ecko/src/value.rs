@@ -49,7 +49,7 @@ impl Value {
         Value::made(|| Raw::from(text).into_secret())
     }
 
-    fn made(make: impl FnOnce() -> Raw) -> Value {
+    pub(crate) fn made(make: impl FnOnce() -> Raw) -> Value {
         Value(Kept::new(Runtime::charge(None, make), Origin::new()))
     }
 
@@ -232,7 +232,8 @@ impl From<Function> for Value {
     }
 }
 
-/// A Rust value that scripts can hold and hand back, but not look into. Clones share it.
+/// A Rust value that scripts can hold and hand back, but not look into. Clones share it. For one
+/// with fields and methods, see [`HostType`](crate::HostType).
 ///
 /// `type_of` gives the name of `T`, and an object is equal only to itself. Tasks may use it at the
 /// same time, so whatever changes in it needs a `Mutex` or an atomic.
@@ -256,7 +257,7 @@ pub struct Object<T>(Arc<Opaque<T>>);
 struct Opaque<T>(T);
 
 /// The name of `T` without its path or parameters.
-fn short_name<T>() -> &'static str {
+pub(crate) fn short_name<T>() -> &'static str {
     let full = std::any::type_name::<T>();
     let path = full.split_once('<').map_or(full, |(path, _)| path);
     path.rsplit_once("::").map_or(path, |(_, name)| name)

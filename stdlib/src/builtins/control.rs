@@ -43,8 +43,8 @@ fn assert(vm: &mut Vm, condition: &Value, message: Option<&Value>) -> Result<()>
 /// print(try { error({ code: 7 }) } catch (e) { e.code })  # => 7
 /// ```
 #[native]
-fn error(value: Value) -> Result<()> {
-    Err(Error::throw(value))
+fn error(vm: &mut Vm, value: Value) -> Result<()> {
+    Err(vm.thrown(value))
 }
 
 /// One write, so that no other task's output comes between the parts.

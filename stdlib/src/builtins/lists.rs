@@ -212,8 +212,8 @@ fn last(vm: &mut Vm, items: Indexed) -> Option<Value> {
     ops::get(&items.0, &Value::Int(-1), vm)
 }
 
-/// The ints of a range or of bytes, the characters of a string, or the `[key, value]` pairs of a
-/// map. A list is returned as it is. A range may hold up to 10,000,000 ints.
+/// The ints of a range or of bytes, the characters of a string, the `[key, value]` pairs of a
+/// map, or the items of a host type. A list is returned as it is. A range may hold up to 10,000,000 ints.
 ///
 /// ```ecko
 /// print(list(1..4), list(b"AB"), list({ a: 1 }))  # => [1, 2, 3] [65, 66] [[a, 1]]
@@ -231,6 +231,7 @@ fn list(vm: &mut Vm, items: Value) -> Result<List> {
         Value::Map(map) => {
             Ok(map.iter().map(|(key, value)| pair(key.clone(), value.clone())).collect())
         }
+        other if let Some(items) = other.as_instance().and_then(|it| it.to_list(vm)) => items,
         other => Err(wrong_type("list", "a list, range, string, bytes or map", &other)),
     }
 }

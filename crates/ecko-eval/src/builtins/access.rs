@@ -16,14 +16,14 @@ pub(crate) fn contains(container: &Value, item: &Value) -> Result<bool> {
     ops::contains(container, item)
 }
 
-/// `container[key]`, or `null` if there is no such thing. It never raises.
+/// `container[key]`, or `null` if there is no such thing. Only a fault of the host makes it raise.
 ///
 /// ```ecko
 /// print(get({ port: 80 }, "port"), get([1, 2], 5))  # => 80 null
 /// ```
 #[native]
-pub(crate) fn get(vm: &mut Vm, container: &Value, key: &Value) -> Option<Value> {
-    ops::get(container, key, vm)
+pub(crate) fn get(vm: &mut Vm, container: &Value, key: &Value) -> Result<Option<Value>> {
+    container.as_instance().map_or_else(|| Ok(ops::get(container, key, vm)), |it| it.get(key, vm))
 }
 
 /// Whether a map or struct has `key`, even with the value `null`.

@@ -154,7 +154,7 @@ impl Target for std::sync::Arc<HostFunction> {
 }
 
 #[inline(always)]
-fn call_value(
+pub(super) fn call_value(
     callee: &Value,
     arguments: &impl Operands,
     site: &Span,
@@ -170,7 +170,7 @@ fn call_value(
 }
 
 #[inline(always)]
-fn speculate_value<'a>(
+pub(super) fn speculate_value<'a>(
     callee: &Value,
     arguments: &'a [Operand],
     vm: &'a Vm,

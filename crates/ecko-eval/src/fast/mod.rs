@@ -6,7 +6,7 @@
 //! | Superinstructions, generic over their operands | `operators`, `access` | `lower::fusion` |
 //! | Speculation | [`Speculate`], `speculate` | Each node that tries it |
 //! | Inline caches for keys | `access` | |
-//! | Direct calls and intrinsics | `calls`, `intrinsics` | `lower::calls` |
+//! | Direct calls and intrinsics | `calls`, `intrinsics`, `methods` | `lower::calls` |
 //! | Dispatch of a `match` by its subject's bits | `switch` | |
 //! | Moves at a last use | `moves` | `lower::liveness` |
 //! | Updates in place | `edit`, `part`, `place`, `store` | `lower::assign` |
@@ -17,6 +17,7 @@ pub(crate) mod calls;
 pub(crate) mod edit;
 pub(crate) mod intrinsics;
 pub(crate) mod lower;
+pub(crate) mod methods;
 pub(crate) mod moves;
 pub(crate) mod operators;
 pub(crate) mod part;

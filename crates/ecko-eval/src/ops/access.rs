@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::secret_advice;
-use crate::{Error, List, Result, Str, Value, Vm};
+use crate::{Error, Instance, List, Result, Str, Value, Vm};
 
 /// The position that `index` means among `len` items; a negative one counts from the end.
 #[inline(always)]
@@ -73,6 +73,9 @@ pub fn len(value: &Value) -> Option<usize> {
 
 /// [`len`], or the reason why there is none.
 pub fn length(value: &Value) -> Result<usize> {
+    if let Some(len) = value.as_instance().and_then(Instance::len) {
+        return len;
+    }
     len(value).ok_or_else(|| match value {
         Value::Range(_) => Error::bug(format!("integer overflow: the length of {value}")),
         _ => {
@@ -113,6 +116,9 @@ pub fn get(container: &Value, key: &Value, vm: &Vm) -> Option<Value> {
 
 /// `container.name`.
 pub fn field(container: &Value, name: &Str, vm: &Vm) -> Result<Value> {
+    if let Some(instance) = container.as_instance() {
+        return instance.field(name, vm);
+    }
     let key = Value::Str(name.clone());
     get(container, &key, vm).ok_or_else(|| missing_field(container, name))
 }
@@ -121,6 +127,9 @@ pub fn field(container: &Value, name: &Str, vm: &Vm) -> Result<Value> {
 pub fn index(container: &Value, key: &Value, vm: &Vm) -> Result<Value> {
     if let Value::Range(range) = key {
         return slice(container.clone(), range.start, Some(range.end), range.inclusive);
+    }
+    if let Some(instance) = container.as_instance() {
+        return instance.index(key, vm);
     }
     get(container, key, vm).ok_or_else(|| missing(container, key))
 }

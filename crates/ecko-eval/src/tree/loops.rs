@@ -153,6 +153,7 @@ enum Items<'a> {
     Characters(std::str::Chars<'a>),
     Entries(Box<dyn Iterator<Item = (&'a crate::Str, &'a Value)> + 'a>),
     Numbered(&'a Value, usize),
+    Host(crate::Result<crate::Cursor>),
 }
 
 impl<'a> Items<'a> {
@@ -160,6 +161,9 @@ impl<'a> Items<'a> {
         match source {
             Value::Str(text) => Items::Characters(text.chars()),
             Value::Map(map) => Items::Entries(Box::new(map.iter())),
+            _ if let Some(cursor) = source.as_instance().and_then(|it| it.cursor()) => {
+                Items::Host(cursor)
+            }
             _ => Items::Numbered(source, 0),
         }
     }
@@ -178,6 +182,10 @@ impl<'a> Items<'a> {
                     entry.map(|(key, value)| List::from([key.clone().into(), value.clone()]).into())
                 }
             },
+            Items::Host(cursor) => {
+                let item = cursor.as_mut().map_err(|error| error.clone()).and_then(|next| next(vm));
+                vm.at(span, item)?
+            }
             Items::Numbered(source, position) => {
                 *position += 1;
                 vm.site = span;

@@ -143,7 +143,11 @@ impl Walk {
             }
             (Value::Function(a), Value::Function(b)) => a.is(b),
             (Value::Module(a), Value::Module(b)) => a.is(b),
-            (Value::Handle(a), Value::Handle(b)) => a.address() == b.address(),
+            (Value::Handle(a), Value::Handle(b)) => {
+                let declared = left.as_instance().and_then(|left| left.equals(right));
+                let equal = declared.unwrap_or(Ok(a.address() == b.address()));
+                equal.map_err(|error| self.stopped = Some(error)).unwrap_or(false)
+            }
             _ => false,
         }
     }
@@ -260,7 +264,10 @@ impl Value {
             }
             Value::Range(range) => (range.len(), range.get(0)).hash(state),
             Value::Secret(inner) => inner.hash_within(budget / 2, state),
-            Value::Handle(handle) => handle.address().hash(state),
+            Value::Handle(handle) => {
+                let declared = self.as_instance().and_then(super::Instance::hash);
+                declared.unwrap_or(handle.address() as u64).hash(state);
+            }
             other => std::mem::discriminant(other).hash(state),
         }
     }

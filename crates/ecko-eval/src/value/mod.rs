@@ -1,6 +1,7 @@
 //! Values: two words each, so that they travel in registers.
 
 mod bytes;
+mod class;
 pub(crate) mod collection;
 mod compare;
 mod function;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 use rust_decimal::Decimal;
 
 pub use self::bytes::Bytes;
+pub(crate) use self::class::MethodCache;
+pub use self::class::{Class, Cursor, Instance};
 pub(crate) use self::function::Callee;
 pub use self::function::{Function, HostFunction, Parameter};
 pub use self::list::List;

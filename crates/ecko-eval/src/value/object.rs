@@ -4,14 +4,20 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Value;
+use super::{Class, Value};
 use crate::heap::Shared;
 use crate::{Error, Result, Vm};
 
-/// What stands behind a handle. It shows as `<type name>` and is equal only to itself.
+/// What stands behind a handle. Without a class, it shows as `<type name>` and is equal only to
+/// itself.
 pub trait Object: Any + Send + Sync {
     /// What `type_of` calls it.
     fn type_name(&self) -> &'static str;
+
+    /// Its members, if it is of a host type.
+    fn class(&self) -> Option<&'static Class> {
+        None
+    }
 
     /// The next item for a `for` loop, which has had `position` items, or `None` at the end.
     fn next(&self, _vm: &mut Vm, _position: usize) -> Result<Option<Value>> {
@@ -44,11 +50,13 @@ impl Handle {
     }
 
     /// The object.
+    #[inline]
     pub fn object(&self) -> &dyn Object {
         &**self.0
     }
 
     /// The object, if it is a `T`.
+    #[inline]
     pub fn downcast<T: Object>(&self) -> Option<&T> {
         (self.object() as &dyn Any).downcast_ref()
     }
@@ -56,6 +64,17 @@ impl Handle {
     /// A pointer to the object that other threads can hold, if it is a `T`.
     pub fn to_arc<T: Object>(&self) -> Option<Arc<T>> {
         (Arc::clone(&self.0) as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    pub(super) fn shared_object(&self) -> Arc<dyn Object> {
+        Arc::clone(&self.0)
+    }
+
+    pub(super) fn of_shared(object: Arc<dyn Object>) -> Handle {
+        if !Handle::any_made() {
+            ANY_MADE.store(true, Ordering::Relaxed);
+        }
+        Handle(Shared::new(object))
     }
 
     pub(crate) fn address(&self) -> usize {
@@ -70,9 +89,6 @@ impl Handle {
 
 impl<T: Object> From<Arc<T>> for Handle {
     fn from(object: Arc<T>) -> Handle {
-        if !Handle::any_made() {
-            ANY_MADE.store(true, Ordering::Relaxed);
-        }
-        Handle(Shared::new(object))
+        Handle::of_shared(object)
     }
 }

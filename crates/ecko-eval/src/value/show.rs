@@ -85,6 +85,11 @@ impl<W: Write> Printer<'_, W> {
                 None => self.write_str("<fn>"),
             },
             Value::Module(module) => write!(self, "<module {}>", module.name()),
+            Value::Handle(_)
+                if let Some(Ok(text)) = value.as_instance().and_then(|it| it.text()) =>
+            {
+                self.write_str(&text)
+            }
             Value::Handle(_) | Value::Variable(_) => write!(self, "<{}>", value.type_name()),
         }
     }

@@ -28,7 +28,9 @@ impl Host for Linker {
     }
 
     fn module(&self, name: &str) -> Option<Vec<&str>> {
-        self.loaded.get(&host_module_key(name)).map(|module| Namespace::names(module).collect())
+        self.loaded
+            .get(&host_module_key(name))
+            .map(|module| Namespace::names(module).chain(module.type_names()).collect())
     }
 }
 

@@ -153,7 +153,8 @@ fn a_panic_is_an_error_and_the_engine_goes_on() {
     for code in
         ["boom(1)", "await later()", "pmap([0, 1], boom)", "cell_update(c, fn(v) push(v, boom(1)))"]
     {
-        assert_eq!(failure(&mut engine, code).message(), "`boom` panicked: no 1");
+        let error = failure(&mut engine, code);
+        assert_eq!((error.message(), error.panic_message()), ("`boom` panicked", Some("no 1")));
         assert_eq!(shown(&mut engine, "push(cell_get(c), boom(0))"), "[1, 0]");
     }
 }

@@ -6,6 +6,8 @@ mod deadlines;
 mod evaluation;
 mod functions;
 mod generated;
+mod host_errors;
+mod host_types;
 mod limits;
 mod long_blocks;
 mod memory;

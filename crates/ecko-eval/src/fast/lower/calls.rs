@@ -4,10 +4,12 @@ use ecko_syntax::Span;
 use ecko_syntax::ast;
 use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKind};
 
+use crate::fast::access::Key;
 use crate::fast::calls::{Call, Checking, Known, Proven, Target, Unproven};
 use crate::fast::intrinsics::{
     Contains, End, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
 };
+use crate::fast::methods::Method;
 use crate::fast::moves::{Release, ThenRelease};
 use crate::lower::names::Access;
 use crate::lower::syntax::{CallParts, address};
@@ -124,6 +126,14 @@ impl<'a> Lowerer<'a> {
         }
         if !call.is_positional() || syntax::pipes_first(&call, &self.module.resolution) {
             return None;
+        }
+        if let ExprKind::Field(receiver, name) = &call.callee.kind
+            && self.linked(call.callee).is_none()
+        {
+            let (receiver, key) = (self.operand(receiver), Key::new(self.module.text(&name.text)));
+            let method =
+                Method { receiver, key, cache: Default::default(), span: call.callee.span };
+            return Some(with_arguments(method, self.arguments(whole, call), span));
         }
         // A piped value is lowered after the callee, as liveness has it.
         let (callee, arguments) = (self.expr(call.callee), self.arguments(whole, call));
