@@ -1,7 +1,7 @@
 //! What the fuzz targets share.
 //!
-//! The targets are `lexer`, `parser`, `checker`, `formatter` and `evaluator`. From the repository's
-//! root, with cargo-fuzz installed:
+//! The targets are `lexer`, `parser`, `checker`, `formatter`, `evaluator` and `reply`. From the
+//! repository's root, with cargo-fuzz installed:
 //!
 //! ```sh
 //! mkdir -p crates/ecko-fuzz/corpus/parser
