@@ -39,8 +39,20 @@ impl Vm {
     }
 
     /// [`Vm::call`] for any number of arguments.
-    pub fn call_with(&mut self, function: &Function, arguments: Vec<Value>) -> Result<Value> {
-        self.call_named(function, arguments, Vec::new())
+    pub fn call_with(&mut self, function: &Function, mut arguments: Vec<Value>) -> Result<Value> {
+        self.call_taking(function, &mut arguments)
+    }
+
+    /// [`Vm::call_with`] that moves the values out of `arguments`.
+    pub fn call_taking(&mut self, function: &Function, arguments: &mut [Value]) -> Result<Value> {
+        if arguments.len() > Space::ARGUMENTS {
+            return self
+                .for_native(|vm, site| vm.call_function(function, arguments, Vec::new(), site));
+        }
+        let mut space = Space::new();
+        let mut filling = Filling::new(&mut space);
+        arguments.iter_mut().for_each(|argument| filling.push(std::mem::take(argument)));
+        self.for_native(|vm, site| vm.call_filled(function, filling, &site))
     }
 
     /// Calls `function` with positional and named arguments.
@@ -291,7 +303,11 @@ fn script_misfit(code: &Code, misfit: Misfit, positional: usize, named: &Named) 
 }
 
 /// Lays arguments out as a native reads them: one for each parameter, and then the rest.
-fn arrange(native: &Native, positional: &mut [Value], named: Named) -> Result<(Vec<Value>, u64)> {
+pub(crate) fn arrange(
+    native: &Native,
+    positional: &mut [Value],
+    named: Named,
+) -> Result<(Vec<Value>, u64)> {
     let parameters = native.signature.parameters.iter().map(|it| (it.name, it.kind));
     let labels = named.iter().map(|(label, _)| label.as_str());
     let places = ecko_check::bind(parameters.clone(), positional.len(), labels)

@@ -1,6 +1,6 @@
 //! One thread of evaluation, and what natives can ask of it.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,6 +20,9 @@ use crate::{
 /// The top-level variables of every module, by the index that linking gave them. `None` until the
 /// declaration has run. Being one copy-on-write block makes a snapshot of them O(1).
 pub(crate) type Globals = Array<(), Option<Value>>;
+
+/// Each beside its type, so that finding one takes no call.
+pub(crate) type Contexts = Vec<(TypeId, Arc<dyn Any + Send + Sync>)>;
 
 /// Why a condition was falsy: its source, and the variables that it read.
 pub struct Explanation {
@@ -73,7 +76,7 @@ pub struct Vm {
     /// Set while a native that was named inside a package runs.
     pub(crate) origin: Option<Arc<Grants>>,
     pub(crate) start: Option<Arc<Start>>,
-    pub(crate) contexts: Vec<Arc<dyn Any + Send + Sync>>,
+    pub(crate) contexts: Contexts,
     pub(crate) output: Option<Arc<dyn Output>>,
     pub(crate) places: Places,
     pub(crate) task: Option<Arc<Task>>,
@@ -201,8 +204,20 @@ impl Vm {
     }
 
     /// The `T` that was last set here, or that the task was started with.
+    #[inline]
     pub fn context<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
-        self.contexts.iter().find(|context| context.is::<T>())?.clone().downcast().ok()
+        self.find_context::<T>()?.clone().downcast().ok()
+    }
+
+    /// [`Vm::context`] without the cost of counting a reference.
+    #[inline]
+    pub fn borrow_context<T: 'static>(&self) -> Option<&T> {
+        self.find_context::<T>()?.downcast_ref()
+    }
+
+    #[inline]
+    fn find_context<T: 'static>(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
+        Some(&self.contexts.iter().rfind(|(kind, _)| *kind == TypeId::of::<T>())?.1)
     }
 
     /// Sets or removes the `T` of this thread of work and of the tasks and workers that it starts
@@ -212,8 +227,8 @@ impl Vm {
         context: Option<Arc<T>>,
     ) -> Option<Arc<T>> {
         let before = self.context();
-        self.contexts.retain(|context| !context.is::<T>());
-        self.contexts.extend(context.map(|context| context as Arc<dyn Any + Send + Sync>));
+        self.contexts.retain(|(kind, _)| *kind != TypeId::of::<T>());
+        self.contexts.extend(context.map(|context| (TypeId::of::<T>(), context as _)));
         before
     }
 

@@ -236,19 +236,29 @@ fn list(vm: &mut Vm, items: Value) -> Result<List> {
     }
 }
 
+/// Moving an item takes the same time however large it is.
+fn is_long(arguments: &[Value]) -> bool {
+    match arguments {
+        [Value::List(items)] => items.len() >= 1 << 16,
+        _ => Native::any_is_bulky(arguments),
+    }
+}
+
 /// The items, characters or bytes backwards.
 ///
 /// ```ecko
 /// print(reverse([1, 2, 3]), reverse("stop"))  # => [3, 2, 1] pots
 /// ```
-#[native(bulk)]
+#[native(bulk = is_long)]
 fn reverse(vm: &mut Vm, items: Indexed) -> Result<Value> {
     Ok(match items.0 {
         Value::Str(text) => text::reversed(vm, &text)?.into(),
         Value::Bytes(bytes) => Bytes::from(bytes.iter().rev().copied().collect::<Vec<_>>()).into(),
         other => {
-            let mut items = list(vm, other)?;
-            items.items_mut().reverse();
+            let mut items = if let Value::List(items) = other { items } else { list(vm, other)? };
+            if items.len() > 1 {
+                items.items_mut().reverse();
+            }
             items.into()
         }
     })

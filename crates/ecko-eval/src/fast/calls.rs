@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::module::CodeRef;
 use crate::tree::calls::Operands;
 use crate::tree::variables::Captured;
-use crate::tree::{Body, Boxed, Flow, Frame, Node, Operand, Slot, Space};
+use crate::tree::{Body, Boxed, Filling, Flow, Frame, Node, Operand, Slot, Space};
 use crate::value::Ref;
 use crate::{Arguments, HostFunction, Native, Value, Vm};
 
@@ -130,6 +130,34 @@ impl Target for &'static Native {
             #[inline(always)]
             |vm, values| vm.run_native(self, Arguments { values, omitted: 0 }),
         )
+    }
+}
+
+/// A native whose named arguments have been given their parameters while lowering.
+pub(crate) struct Arranged {
+    pub(crate) native: &'static Native,
+    /// For each place of its [`Arguments`], the position in the call of the value that goes there.
+    pub(crate) positions: Box<[Option<usize>]>,
+    pub(crate) omitted: u64,
+}
+
+impl Target for Arranged {
+    #[inline(always)]
+    fn call(
+        &self,
+        arguments: &impl Operands,
+        site: &Span,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        call_rust(arguments, site, vm, frame, |vm, given| {
+            let mut space = Space::new();
+            let mut places = Filling::new(&mut space);
+            for position in &self.positions {
+                places.push(position.map(|at| std::mem::take(&mut given[at])).unwrap_or_default());
+            }
+            vm.run_native(self.native, Arguments { values: places.values(), omitted: self.omitted })
+        })
     }
 }
 

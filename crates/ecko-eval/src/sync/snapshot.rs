@@ -1,6 +1,5 @@
 //! The variables that a task, worker or request handler starts from.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
@@ -29,7 +28,7 @@ pub struct Snapshot {
     tables: Portable<Tables>,
     past: Arc<Past>,
     start: Arc<Start>,
-    contexts: Vec<Arc<dyn Any + Send + Sync>>,
+    contexts: crate::vm::Contexts,
     reasons: Reasons,
     updates: Vec<u64>,
 }

@@ -104,7 +104,12 @@ impl Walk {
     }
 
     fn all_equal(&mut self, left: &List, right: &List) -> bool {
-        left.len() == right.len() && left.iter().zip(right.iter()).all(|(a, b)| self.equal(a, b))
+        let mut pairs = left.iter().zip(right.iter());
+        left.len() == right.len()
+            && pairs.all(|pair| match pair {
+                (Value::Int(a), Value::Int(b)) => a == b && !self.gives_up(pair.0),
+                (a, b) => self.equal(a, b),
+            })
     }
 
     fn equal(&mut self, left: &Value, right: &Value) -> bool {

@@ -5,7 +5,7 @@ use ecko_syntax::ast;
 use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKind};
 
 use crate::fast::access::Key;
-use crate::fast::calls::{Call, Checking, Known, Proven, Target, Unproven};
+use crate::fast::calls::{Arranged, Call, Checking, Known, Proven, Target, Unproven};
 use crate::fast::intrinsics::{
     Contains, End, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
 };
@@ -45,6 +45,20 @@ fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> L
     let arguments: Vec<_> = arguments.into_iter().map(Lowered::operand).collect();
     unrolled!(arguments, 1, 2, 3);
     Lowered::new(Call { target, arguments, span }, false)
+}
+
+/// Where the arguments of `call` go, if they fit. Each stands in by its position while they are bound.
+fn arranged(native: &'static Native, call: CallParts) -> Option<Arranged> {
+    let (mut positional, mut named) = (Vec::new(), Vec::new());
+    for (position, label) in (0..).map(Value::Int).zip(call.labels()) {
+        match label {
+            Some(label) => named.push((label.text.as_str().into(), position)),
+            None => positional.push(position),
+        }
+    }
+    let (places, omitted) = crate::call::arrange(native, &mut positional, named).ok()?;
+    let positions = places.iter().map(|place| Some(place.as_int()? as usize)).collect();
+    (places.len() <= Space::ARGUMENTS).then_some(Arranged { native, positions, omitted })
 }
 
 fn intrinsic_call<const N: usize>(
@@ -99,6 +113,9 @@ impl<'a> Lowerer<'a> {
         let span = syntax::error_span(whole);
         if let Some(native) = self.plain_native(&call) {
             return Some(self.native_call(native, call, span));
+        }
+        if let Some(arranged) = self.native(call.callee).and_then(|it| arranged(it, call)) {
+            return Some(with_arguments(arranged, self.arguments(whole, call), span));
         }
         if let Some(known) = self.known(call.callee) {
             let parameters = known.code.syntax().iter().map(|parameter| &parameter.name.text);
