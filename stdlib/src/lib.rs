@@ -66,7 +66,7 @@ pub use self::json::{decode_json, encode_json};
 pub use self::observer::{Access, Observer};
 pub use self::paths::resolve_path;
 pub use self::process::{Built, Process};
-pub use self::random::Chance;
+pub use self::random::{Chance, Pick};
 pub use self::writer::{buffer_files, finish_files, flush_files};
 pub use self::yaml::decode_yaml;
 

@@ -23,25 +23,39 @@ struct Generator(Mutex<Option<Rng>>);
 pub trait Chance: Send + Sync {
     /// An int from `low` to `high`, of which that nearest to 0 is the simplest. `None` leaves it to
     /// the generator.
-    fn pick(&self, vm: &Vm, low: i64, high: i64) -> Result<Option<i64>>;
+    fn pick(&self, vm: &Vm, low: i64, high: i64) -> Result<Option<Pick>>;
 
-    /// Told what `function` has made of its picks.
+    /// Told what `function` has made of its picks, if they were [followed](Pick::is_followed).
     fn gave(&self, vm: &Vm, function: &str, value: &Value);
 
     /// Told that the script has seeded the generator.
     fn seeded(&self);
 }
 
+/// What a [`Chance`] has picked.
+#[derive(Clone, Copy)]
+pub struct Pick {
+    /// The int.
+    pub number: i64,
+    /// Whether it wants to be told what comes of it.
+    pub is_followed: bool,
+}
+
 /// What `make` makes of the pick of a [`Chance`], if there is one.
+#[inline(always)]
 fn picked<T: Clone + Into<Value>>(
     vm: &Vm,
     function: &str,
     (low, high): (i64, i64),
     make: impl FnOnce(i64) -> T,
 ) -> Result<Option<T>> {
-    let Some(chance) = vm.context::<Arc<dyn Chance>>() else { return Ok(None) };
-    let made = chance.pick(vm, low, high)?.map(make);
-    Ok(made.inspect(|made| chance.gave(vm, function, &made.clone().into())))
+    let Some(chance) = vm.borrow_context::<Arc<dyn Chance>>() else { return Ok(None) };
+    let Some(pick) = chance.pick(vm, low, high)? else { return Ok(None) };
+    let made = make(pick.number);
+    if pick.is_followed {
+        chance.gave(vm, function, &made.clone().into());
+    }
+    Ok(Some(made))
 }
 
 fn no_entropy(error: getrandom::Error) -> Error {
@@ -145,17 +159,19 @@ fn seed(vm: &mut Vm, seed: i64) {
 #[native(module = "random")]
 fn shuffle(vm: &mut Vm, items: Seq) -> Result<List> {
     let mut items = items.into_list(vm.runtime())?;
-    if let Some(chance) = vm.context::<Arc<dyn Chance>>() {
+    if let Some(chance) = vm.borrow_context::<Arc<dyn Chance>>() {
         // Each place takes one of the items that are left, so the simplest picks change nothing.
-        let (last, mut place) = (items.len().saturating_sub(1), 0);
+        let (last, mut place, mut is_followed) = (items.len().saturating_sub(1), 0, false);
         while place < last
-            && let Some(offset) = chance.pick(vm, 0, (last - place) as i64)?
+            && let Some(pick) = chance.pick(vm, 0, (last - place) as i64)?
         {
-            items.items_mut().swap(place, place + offset as usize);
-            place += 1;
+            items.items_mut().swap(place, place + pick.number as usize);
+            (place, is_followed) = (place + 1, pick.is_followed);
+        }
+        if is_followed {
+            chance.gave(vm, "random.shuffle", &items.clone().into());
         }
         if place > 0 {
-            chance.gave(vm, "random.shuffle", &items.clone().into());
             return Ok(items);
         }
     }

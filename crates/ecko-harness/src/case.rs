@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{fs, io, process, thread};
@@ -36,6 +37,8 @@ pub(crate) struct Case {
     /// Empty unless lines are traced.
     pub trail: Mutex<Trail>,
     state: Mutex<State>,
+    /// Saves a lock in each run of a property that starts none.
+    has_tasks: AtomicBool,
 }
 
 #[derive(Default)]
@@ -86,6 +89,7 @@ impl Case {
             simulation: OnceLock::new(),
             trail: Mutex::default(),
             state: Mutex::default(),
+            has_tasks: false.into(),
         })
     }
 
@@ -123,6 +127,7 @@ impl Case {
     }
 
     /// Starts a hook, or with `None` the body.
+    #[inline]
     pub fn begin_step(&self, hook: Option<Hook>) {
         let mut state = self.state.lock();
         if state.trial.is_none() && (hook.is_some() || state.hook.is_some()) {
@@ -143,6 +148,7 @@ impl Case {
         is_running.then(|| &self.groups[..state.hook_depth])
     }
 
+    #[inline]
     pub fn end_step(&self) -> Option<Setback> {
         self.state.lock().setback.take()
     }
@@ -153,12 +159,15 @@ impl Case {
     }
 
     /// Keeps what goes wrong from now on for [`Case::end_trial`].
+    #[inline]
     pub fn begin_trial(&self) {
         let mut state = self.state.lock();
-        (state.trial, state.skipped) = (Some(Trial::default()), None);
+        state.trial.get_or_insert_default();
+        state.skipped = None;
     }
 
     /// Leaves the case as it was before the trial, unless that skipped it.
+    #[inline]
     pub fn end_trial(&self) -> Trial {
         let mut state = self.state.lock();
         let Some(trial) = state.trial.take() else { return Trial::default() };
@@ -275,6 +284,12 @@ impl Case {
             tasks.reserve(tasks.len());
         }
         tasks.push(Arc::downgrade(task));
+        self.has_tasks.store(true, Ordering::Release);
+    }
+
+    /// Whether it has ever had a task.
+    pub fn has_tasks(&self) -> bool {
+        self.has_tasks.load(Ordering::Acquire)
     }
 
     /// The tasks that it started and that something still holds.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use ecko_events::event::{Detail, Failure};
+
 use crate::case::Case;
 use crate::door::{Director, Error, Native, Result, Simulation, Strand, Vm, native};
 
@@ -12,7 +14,7 @@ pub(crate) static NATIVES: &[&Native] = &[&CLOCK];
 const GRACE: Duration = Duration::from_secs(2);
 
 /// 2030-01-01T00:00:00Z.
-pub(crate) fn default_start() -> SystemTime {
+fn default_start() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(1_893_456_000)
 }
 
@@ -57,13 +59,37 @@ fn read_time(text: &str) -> Result<SystemTime> {
 /// The simulation of `case`, which starts now unless it has one.
 pub(crate) fn start(
     vm: &mut Vm,
-    case: &Case,
+    case: &Arc<Case>,
     director: Option<Arc<dyn Director>>,
 ) -> Arc<Simulation> {
-    let new = || Simulation::new(vm.runtime().clone(), default_start(), director);
+    let owner = Arc::downgrade(case);
+    let on_deadlock = move |stuck: &[&Strand], error: &Error| {
+        owner.upgrade().inspect(|case| fail_for_deadlock(case, stuck, error));
+    };
+    let new = || Simulation::new(vm.runtime().clone(), default_start(), director, on_deadlock);
     let simulation = case.simulation.get_or_init(new).clone();
     vm.enter(&simulation);
     simulation
+}
+
+/// Fails the case even if it catches `error`, and says where each task waits.
+fn fail_for_deadlock(case: &Case, stuck: &[&Strand], error: &Error) {
+    let place = |strand: &Strand| case.session.place(strand.place.as_ref(), Vec::new);
+    let waits = |strand: &&Strand| {
+        let at = place(strand).map(|place| format!(" at {place}")).unwrap_or_default();
+        Detail::Note(format!("{} waits{at}", describe(strand)))
+    };
+    let details = stuck.iter().map(waits).collect();
+    case.fail(Failure { place: place(stuck[0]), details, ..Failure::new(error.message()) });
+    case.accounted(error.clone());
+}
+
+pub(crate) fn describe(strand: &Strand) -> String {
+    match (strand.number, &strand.name) {
+        (0, _) => "the case".to_owned(),
+        (number, None) => format!("task {number}"),
+        (number, Some(name)) => format!("task {number} ({name})"),
+    }
 }
 
 /// Lets the tasks that are left run on for a while, and then cancels them. Gives those that were asleep.

@@ -17,7 +17,20 @@ impl Case {
 }
 
 /// Notes the assertion that is running. `sides` gives what it expected and what it got.
+#[inline(always)]
 pub(crate) fn checked(
+    vm: &Vm,
+    message: Option<&Value>,
+    passed: bool,
+    sides: impl FnOnce() -> (String, String),
+) {
+    if vm.borrow_context().is_none_or(|case: &Case| case.session.settings.narrates) {
+        narrate_check(vm, message, passed, sides);
+    }
+}
+
+#[inline(never)]
+fn narrate_check(
     vm: &Vm,
     message: Option<&Value>,
     passed: bool,

@@ -198,6 +198,8 @@ impl Session {
             };
             let is_set_up = !self.inherit_setback(&case) && self.run_befores(vm, &case, once)?;
             if let Some(search) = options.search.filter(|_| is_set_up) {
+                let before = (!each.is_empty()).then_some(before as _);
+                let after = (!hooks.after.is_empty()).then_some(after as _);
                 return search.run(vm, &case, timeout_ms, body, Around { before, after });
             }
             if is_set_up && before(vm)? {

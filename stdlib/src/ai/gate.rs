@@ -148,6 +148,11 @@ impl Gate {
             };
             self.observe(vm, Observed::Chat(self.asked(request), &answer));
             match &answer {
+                // A stream that breaks has given its first pieces, and so is not begun again.
+                (Answerer::Stub, Err(Failure { response: Some(begun), .. })) if request.stream => {
+                    super::stream::words(begun).for_each(pieces);
+                    break answer;
+                }
                 // As a live provider's failure is, but without the pause.
                 (Answerer::Stub, Err(failure)) if resends.next(failure).is_some() => {
                     double = self.double(vm, request)?;

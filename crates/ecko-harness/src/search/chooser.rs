@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ecko_events::event::{Detail, Failure};
 use ecko_events::text;
-use ecko_stdlib::Chance;
+use ecko_stdlib::{Chance, Pick};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::choices::{Kind, Overrun, Source, hash};
 use crate::case::Case;
+use crate::clock::describe;
 use crate::door::{Director, Error, Location, Result, Strand, Value, Vm};
 
 /// `test.explore` tries every value of a range up to this size, and the edges of a larger one.
@@ -50,11 +50,15 @@ impl Choosing {
     }
 
     /// Turns an overrun into an error that ends the run.
+    #[inline(always)]
     pub fn checked<T>(&mut self, chosen: Result<T, Overrun>) -> Result<T> {
-        chosen.map_err(|Overrun| {
-            self.has_overrun = true;
-            Error::new("assume", "the run has made too many choices")
-        })
+        chosen.map_err(|Overrun| self.overrun())
+    }
+
+    #[cold]
+    fn overrun(&mut self) -> Error {
+        self.has_overrun = true;
+        Error::new("assume", "the run has made too many choices")
     }
 
     /// One of `count` ways at `site`.
@@ -70,8 +74,10 @@ impl Choosing {
         Ok(&edges[self.branch(site, edges.len())?])
     }
 
+    #[inline(always)]
     pub fn tell(&mut self, line: impl FnOnce() -> String) {
         if let Some(story) = &mut self.story {
+            std::hint::cold_path();
             story.push(text::cut(&line(), MAX_STORY_LINE).into_owned());
         }
     }
@@ -111,39 +117,58 @@ impl Chooser {
     }
 
     /// Adds to the story what has happened in the running native.
-    pub fn tell(&self, vm: &Vm, what: impl FnOnce() -> String) {
+    #[inline(always)]
+    pub fn tell(&self, vm: &Vm, what: impl Fn() -> String) {
         if self.has_story.load(Ordering::Relaxed) {
-            self.lock().tell(|| format!("{}: {}", self.place(vm.call_site().as_ref()), what()));
+            self.add_to_story(vm, &what);
         }
+    }
+
+    #[cold]
+    fn add_to_story(&self, vm: &Vm, what: &dyn Fn() -> String) {
+        self.lock().tell(|| format!("{}: {}", self.place(vm.call_site().as_ref()), what()));
     }
 }
 
-impl Chance for Chooser {
-    fn pick(&self, vm: &Vm, low: i64, high: i64) -> Result<Option<i64>> {
-        let mut state = self.lock();
-        if state.is_seeded {
-            return Ok(None);
-        }
-        if self.enumerates {
+impl Choosing {
+    /// A pick of `std.random` in a run that follows a script.
+    #[inline(never)]
+    fn pick_as_scripted(&mut self, vm: &Vm, enumerates: bool, low: i64, high: i64) -> Result<i64> {
+        if enumerates {
             let (site, origin) = (site_of(vm.call_site().as_ref()), 0.clamp(low, high));
             if low.abs_diff(high) > WIDEST_RANGE {
                 let mut edges = vec![low, origin.saturating_sub(1).max(low), origin];
                 edges.extend([origin.saturating_add(1).min(high), low.midpoint(high), high]);
                 edges.sort_by_key(|edge| (edge.abs_diff(origin), *edge < origin));
                 edges.dedup();
-                return state.edge(site, &edges).map(|edge| Some(*edge));
+                return self.edge(site, &edges).copied();
             }
-            state.source.site = site;
+            self.source.site = site;
         }
-        let chosen = state.source.number(Kind::Asked, low, high);
-        let chosen = state.checked(chosen)?;
-        if state.notes_calls {
+        let chosen = self.source.number(Kind::Asked, low, high);
+        let chosen = self.checked(chosen)?;
+        if self.notes_calls {
             let calls = vm.calls();
             let known =
                 calls.iter().map(|call| (site_of(Some(&call.location)), hash(0, &call.name)));
-            state.source.note_calls(known);
+            self.source.note_calls(known);
         }
-        Ok(Some(chosen))
+        Ok(chosen)
+    }
+}
+
+impl Chance for Chooser {
+    fn pick(&self, vm: &Vm, low: i64, high: i64) -> Result<Option<Pick>> {
+        let mut state = self.lock();
+        if state.is_seeded {
+            return Ok(None);
+        }
+        if state.source.sampler.is_none() {
+            let number = state.pick_as_scripted(vm, self.enumerates, low, high)?;
+            return Ok(Some(Pick { number, is_followed: state.story.is_some() }));
+        }
+        let chosen = state.source.number(Kind::Asked, low, high);
+        Ok(Some(Pick { number: state.checked(chosen)?, is_followed: false }))
     }
 
     fn gave(&self, vm: &Vm, function: &str, value: &Value) {
@@ -152,14 +177,6 @@ impl Chance for Chooser {
 
     fn seeded(&self) {
         self.lock().is_seeded = true;
-    }
-}
-
-fn describe(strand: &Strand) -> String {
-    match (strand.number, &strand.name) {
-        (0, _) => "the case".to_owned(),
-        (number, None) => format!("task {number}"),
-        (number, Some(name)) => format!("task {number} ({name})"),
     }
 }
 
@@ -178,19 +195,5 @@ impl Director for Chooser {
             });
         }
         picked
-    }
-
-    fn deadlock(&self, stuck: &[&Strand], error: &Error) {
-        let waits = |strand: &&Strand| {
-            Detail::Note(format!(
-                "{} waits at {}",
-                describe(strand),
-                self.place(strand.place.as_ref())
-            ))
-        };
-        let place = self.case.session.place(stuck[0].place.as_ref(), Vec::new);
-        let details = stuck.iter().map(waits).collect();
-        self.case.fail(Failure { place, details, ..Failure::new(error.message()) });
-        self.case.accounted(error.clone());
     }
 }

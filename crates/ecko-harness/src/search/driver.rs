@@ -160,13 +160,13 @@ impl Driver<'_> {
     /// Clears up after work that may have been stopped. Gives the failure and the choices of a run that
     /// timed out. An error is one that ends the file.
     fn recover(&mut self, vm: &mut Vm, result: Result<()>) -> Result<Option<(Failure, Vec<i64>)>> {
+        let script = self.trials.chooser.lock().source.values();
         self.trials.chooser.lock().source.sampler = None;
         let Err(error) = result else { return Ok(None) };
         if error.stop().is_some() {
             self.case.end_trial();
             return Err(error);
         }
-        let script = self.trials.chooser.lock().source.record.values();
         self.case.restart_timeout();
         let failures = within(vm, self.timeout_ms, |vm| Ok(self.trials.abandon(vm)))?;
         let last = failures.into_iter().next_back().unwrap_or_default();
@@ -174,11 +174,12 @@ impl Driver<'_> {
     }
 
     /// Makes one run of the search. `None` if that ends it.
+    #[inline]
     fn try_next(&mut self, vm: &mut Vm, script: &[i64], limit: usize) -> Result<Option<Outcome>> {
         self.tried += 1;
         Ok(match self.trials.run(vm, script, limit)? {
             Outcome::Failed(failures) => {
-                let script = self.trials.chooser.lock().source.record.values();
+                let script = self.trials.chooser.lock().source.values();
                 self.found = Some(Found {
                     script,
                     failures,

@@ -17,13 +17,16 @@ const MAX_TOOL_CALLS: usize = 3;
 const SILENCE: Duration = Duration::from_secs(120);
 /// What a model that never fits the type says.
 const RAMBLING: &str = "Hmm, that depends on what you mean.";
+/// What a stream has given by the time that it breaks or is cut off.
+const FIRST_PIECE: &str = "Well, ";
 
-/// How each kind of failure is told, with its reason and HTTP status.
-const FAILURES: [(&str, Reason, Option<u16>); 4] = [
+/// How each kind of failure is told, with its reason and HTTP status. Only a stream has the last.
+const FAILURES: [(&str, Reason, Option<u16>); 5] = [
     ("the model refuses", Reason::Refusal, None),
     ("the model times out", Reason::Timeout, None),
     ("the reply is cut off", Reason::Length, None),
     ("the provider limits the rate", Reason::Provider, Some(429)),
+    ("the stream breaks after its first piece", Reason::Transport, None),
 ];
 
 fn takes_any_text(shape: &Shape) -> bool {
@@ -100,9 +103,10 @@ impl Chooser {
         }
         let can_misfit =
             request.schema.as_ref().is_some_and(|schema| !takes_any_text(&schema.root));
-        let chosen = self.lock().branch(site, 1 + FAILURES.len() + usize::from(can_misfit))?;
+        let failures = &FAILURES[..FAILURES.len() - usize::from(!request.stream)];
+        let chosen = self.lock().branch(site, 1 + failures.len() + usize::from(can_misfit))?;
         let Some(chosen) = chosen.checked_sub(1) else { return Ok(None) };
-        let Some(&(what, reason, status)) = FAILURES.get(chosen) else {
+        let Some(&(what, reason, status)) = failures.get(chosen) else {
             self.tell(vm, || "the model's answers never fit the type".to_owned());
             return ramble();
         };
@@ -112,7 +116,9 @@ impl Chooser {
         }
         // A rate limit that passes changes nothing for a script, so this one is not worth waiting out.
         let retry_after = status.map(|_| Duration::from_secs(3600));
-        Ok(Some(Err(Failure { status, retry_after, ..Failure::new(reason, what) })))
+        let has_begun = request.stream && matches!(reason, Reason::Length | Reason::Transport);
+        let response = has_begun.then(|| FIRST_PIECE.to_owned());
+        Ok(Some(Err(Failure { status, retry_after, response, ..Failure::new(reason, what) })))
     }
 
     fn arguments(&self, vm: &mut Vm, request: &Request, tool: &Tool, site: u64) -> Result<String> {

@@ -11,6 +11,7 @@ pub(crate) static NATIVES: &[&Native] = &[&ASSUME, &LIST_OF];
 const MORE_SAMPLED: usize = 10_000;
 const MORE_ENUMERATED: usize = 2;
 
+#[inline(always)]
 fn chooser(vm: &Vm, native: &str) -> Result<Arc<Chooser>> {
     vm.context().ok_or_else(|| {
         Error::bug(format!("`test.{native}` only works inside `test.property` or `test.explore`"))
@@ -66,8 +67,8 @@ fn list_of(
     let mut items = state.source.list(min, max, |it| it.length(min, max));
     let mut list = List::with_capacity(items.wanted.min(MORE_SAMPLED));
     let told = state.story.as_ref().map_or(0, Vec::len);
-    loop {
-        state.source.site = site.wrapping_add(list.len() as u64);
+    for count in 0..u64::MAX {
+        state.source.site = site.wrapping_add(count);
         let more = state.source.more(&mut items);
         if !state.checked(more)? {
             break;

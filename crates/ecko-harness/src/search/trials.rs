@@ -15,11 +15,13 @@ use crate::door::{Error, Function, Parameter, Result, Simulation, Type, Value, V
 use crate::doubles::Understudy;
 use crate::step::step;
 
-/// The hooks that each run lies inside.
+type Hooks<'a, T> = Option<&'a dyn Fn(&mut Vm) -> Result<T>>;
+
+/// The hooks that each run lies inside, if there are any.
 pub(crate) struct Around<'a> {
     /// Says whether the body is to run.
-    pub before: &'a dyn Fn(&mut Vm) -> Result<bool>,
-    pub after: &'a dyn Fn(&mut Vm) -> Result<()>,
+    pub before: Hooks<'a, bool>,
+    pub after: Hooks<'a, ()>,
 }
 
 pub(super) enum Outcome {
@@ -41,6 +43,8 @@ pub(super) struct Trials<'a> {
     body: &'a Function,
     parameters: Target,
     simulation: Arc<Simulation>,
+    /// Kept to save allocating one for each run.
+    arguments: Vec<Value>,
     /// Where the choices for the latest run's arguments begin, if it got that far.
     arguments_at: Option<usize>,
     has_named_sleepers: bool,
@@ -106,6 +110,7 @@ impl<'a> Trials<'a> {
             body,
             parameters,
             simulation,
+            arguments: Vec::new(),
             arguments_at: None,
             has_named_sleepers: false,
         })
@@ -122,16 +127,16 @@ impl<'a> Trials<'a> {
     pub fn run(&mut self, vm: &mut Vm, script: &[i64], limit: usize) -> Result<Outcome> {
         let case = &*self.chooser.case;
         self.chooser.lock().restart(script, limit);
-        self.simulation.restart(clock::default_start());
+        self.simulation.restart();
         case.begin_trial();
         self.arguments_at = None;
-        if (self.around.before)(vm)? {
-            let mut arguments_at = None;
+        if self.around.before.map_or(Ok(true), |before| before(vm))? {
+            let (mut arguments, mut arguments_at) = (std::mem::take(&mut self.arguments), None);
             let ran = step(vm, case, None, 0, |vm| {
-                let arguments = self.arguments(vm, &mut arguments_at)?;
-                vm.call_with(self.body, arguments)
+                self.make_arguments(vm, &mut arguments, &mut arguments_at)?;
+                vm.call_taking(self.body, &mut arguments)
             });
-            self.arguments_at = arguments_at;
+            (self.arguments, self.arguments_at) = (arguments, arguments_at);
             ran?;
         }
         self.finish(vm)
@@ -147,12 +152,16 @@ impl<'a> Trials<'a> {
 
     fn finish(&mut self, vm: &mut Vm) -> Result<Outcome> {
         let case = &self.chooser.case;
-        (self.around.after)(vm)?;
-        let sleepers = clock::wind_down(vm, &self.simulation)?;
-        if !sleepers.is_empty() && !std::mem::replace(&mut self.has_named_sleepers, true) {
-            clock::name_sleepers(case, &sleepers);
+        self.around.after.map_or(Ok(()), |after| after(vm))?;
+        if self.simulation.has_company() {
+            let sleepers = clock::wind_down(vm, &self.simulation)?;
+            if !sleepers.is_empty() && !std::mem::replace(&mut self.has_named_sleepers, true) {
+                clock::name_sleepers(case, &sleepers);
+            }
         }
-        case.report_unawaited();
+        if case.has_tasks() {
+            case.report_unawaited();
+        }
         let trial = case.end_trial();
         let outcome = match () {
             _ if self.chooser.lock().has_overrun => Outcome::Cut,
@@ -162,7 +171,8 @@ impl<'a> Trials<'a> {
             _ => Outcome::Passed,
         };
         let has_used_doubles = case.attachments.were_used();
-        if let Outcome::Passed = outcome {
+        let may_be_unused = self.unused.as_ref().is_none_or(|stubs| !stubs.is_empty());
+        if matches!(outcome, Outcome::Passed) && may_be_unused {
             let unused = if has_used_doubles { case.kit().unused() } else { Vec::new() };
             let earlier = self.unused.get_or_insert_with(|| unused.clone());
             earlier.retain(|stub| unused.iter().any(|again| again.place == stub.place));
@@ -176,28 +186,37 @@ impl<'a> Trials<'a> {
     }
 
     /// Makes the arguments, and notes in `start` where their choices begin.
-    fn arguments(&self, vm: &mut Vm, start: &mut Option<usize>) -> Result<Vec<Value>> {
+    fn make_arguments(
+        &self,
+        vm: &mut Vm,
+        arguments: &mut Vec<Value>,
+        start: &mut Option<usize>,
+    ) -> Result<()> {
         let Target { schema, constructors } = &self.parameters;
         let Shape::Object(fields) = &schema.root else { unreachable!("parameters are an object") };
+        if fields.is_empty() {
+            return Ok(());
+        }
         let state = &mut self.chooser.lock();
-        *start = Some(state.source.record.choices.len());
-        let (hints, constructors) = (&Hints::default(), Some(&constructors[..]));
+        *start = Some(state.source.count());
+        let (hints, constructors) = (Hints::none(), Some(&constructors[..]));
         let enumerates = self.chooser.enumerates;
         let mut generator =
             Generator { vm, state, schema, constructors, hints, enumerates, within: Vec::new() };
-        let argument = |(field, site): (&ecko_ai::schema::Field, u64)| {
+        arguments.clear();
+        for (field, site) in fields.iter().zip(1..) {
             let value = generator.value(&field.shape, site << 32)?;
             generator.state.tell(|| format!("{} = {}", field.name, value.inspect()));
-            Ok(value)
-        };
-        fields.iter().zip(1..).map(argument).collect()
+            arguments.push(value);
+        }
+        Ok(())
     }
 
     /// Tells the arguments of the latest run, whose choices were `script`, without running it again.
     pub fn tell_arguments(&self, vm: &mut Vm, script: &[i64]) {
         if let Some(start) = self.arguments_at {
             self.chooser.lock().restart(&script[start..], script.len() - start);
-            _ = self.arguments(vm, &mut None);
+            _ = self.make_arguments(vm, &mut Vec::new(), &mut None);
         }
     }
 }

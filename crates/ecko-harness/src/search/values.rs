@@ -49,6 +49,10 @@ fn is_code(word: &str) -> bool {
 }
 
 impl Hints {
+    pub fn none() -> &'static Hints {
+        const { &Hints { words: Vec::new(), numbers: Vec::new() } }
+    }
+
     pub fn for_answer(prompt: &str) -> Hints {
         let mut hints = Hints::default();
         hints.add_numbers(&words_of(prompt));
@@ -127,14 +131,25 @@ impl Generator<'_, '_> {
         match shape {
             Shape::Bool => Ok((self.state.branch(site, 2)? == 1).into()),
             Shape::Int => Ok(self.int(site)?.into()),
+            Shape::List(item) => self.list(item, site, is_closing),
             _ => self.make_of_parts(shape, site, is_closing),
         }
     }
 
+    #[inline(never)]
+    fn list(&mut self, item: &Shape, site: u64, is_closing: bool) -> Result<Value> {
+        let mut list = List::with_capacity(USUAL_LENGTH);
+        self.repeat(item, site, is_closing, |this| {
+            this.make(item, part(site, 0), is_closing).map(|value| list.push(value))
+        })?;
+        Ok(list.into())
+    }
+
+    #[inline(never)]
     fn make_of_parts(&mut self, shape: &Shape, site: u64, is_closing: bool) -> Result<Value> {
         Ok(match shape {
             Shape::Any => return with_stack(|| self.any(site)),
-            Shape::Bool | Shape::Int => unreachable!("`make` makes these"),
+            Shape::Bool | Shape::Int | Shape::List(_) => unreachable!("`make` makes these"),
             Shape::Float => self.fraction(site, 307, 16)?.parse::<f64>().unwrap_or_default().into(),
             Shape::Decimal => {
                 Decimal::from_scientific(&self.fraction(site, 15, 8)?).unwrap_or_default().into()
@@ -151,13 +166,6 @@ impl Generator<'_, '_> {
                 };
                 self.state.source.close(label);
                 value
-            }
-            Shape::List(item) => {
-                let mut list = List::with_capacity(USUAL_LENGTH);
-                self.repeat(item, site, is_closing, |this| {
-                    this.make(item, part(site, 0), is_closing).map(|value| list.push(value))
-                })?;
-                list.into()
             }
             Shape::Map(item) => {
                 let mut map = Map::new();
@@ -177,6 +185,7 @@ impl Generator<'_, '_> {
         })
     }
 
+    #[inline(never)]
     fn edge_int(&mut self, site: u64) -> Result<i64> {
         self.state.edge(site, &[&EDGE_INTS[..], &self.hints.numbers].concat()).copied()
     }
@@ -186,7 +195,8 @@ impl Generator<'_, '_> {
         if self.enumerates {
             return self.edge_int(site);
         }
-        self.number(i64::MIN, i64::MAX, |it| it.number(i64::MIN, i64::MAX))
+        let chosen = self.state.source.number(Kind::Number, i64::MIN, i64::MAX);
+        self.state.checked(chosen)
     }
 
     #[inline(always)]
@@ -229,7 +239,7 @@ impl Generator<'_, '_> {
         mut make: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let mut list = self.state.source.list(0, max, wanted);
-        for count in 1.. {
+        for count in 1..usize::MAX {
             self.state.source.site = part(site, count);
             let more = self.state.source.more(&mut list);
             if !self.state.checked(more)? {

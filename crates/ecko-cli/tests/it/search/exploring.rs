@@ -92,3 +92,39 @@ fn an_answer_behind_others_is_tried_even_if_the_space_is_too_large() {
     );
     project.test(&[]).has("FAIL deep - found");
 }
+
+#[test]
+fn a_stream_may_break_after_its_first_piece() {
+    let project = Project::with(
+        r#"fn relay(show, take_back) {
+            try { for piece in ai "Hello" -> stream { show(piece) }; true } catch (_) { take_back(); false }
+        }
+        for (name, is_careful) in [["careless", false], ["careful", true]] {
+            test.explore(name, fn() {
+                mut shown = ""
+                let is_whole = relay(fn(piece) { shown += piece }, fn() { if is_careful { shown = "" } })
+                test.ok(is_whole or shown == "")
+            }, failures: true)
+        }
+        test.explore("reasons", fn() { try { await (ai "Hi" -> stream) } catch (e) { test.ok(e.reason != "transport") } }, failures: true)"#,
+    );
+    let run = project.test(&[]);
+    run.has("FAIL careless").has("the reply is cut off").has("ok careful - all ");
+    run.has("FAIL reasons").has("the stream breaks after its first piece");
+}
+
+#[test]
+fn a_deadlock_under_a_plain_clock_fails_at_once_even_if_it_is_caught() {
+    let project = Project::with(
+        r#"async fn worker(jobs) = recv(jobs)
+        test.case("stuck", fn() { test.clock(); try { await worker(channel()) }; null })
+        test.case("alone", fn() { test.clock(); recv(channel()) })
+        let news = channel()
+        (async fn() { sleep(50); send(news, 1) })()
+        test.case("waits for an earlier task", fn() { test.clock(); test.eq(recv(news), 1) })"#,
+    );
+    let run = project.test(&["--timeout", "0"]);
+    run.has("FAIL stuck - deadlock: every task is waiting\n      at a_test.ecko:2\n");
+    run.has("the case waits at a_test.ecko:2\n      task 1 (worker) waits at a_test.ecko:1\n");
+    assert_eq!(run.has("FAIL alone - deadlock").passed(), ["waits for an earlier task"]);
+}

@@ -1,6 +1,7 @@
 //! Decides which members of a simulation run, and when its time moves.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use ecow::EcoString;
@@ -27,10 +28,10 @@ pub trait Director: Send + Sync {
     /// The position in `ready` of the one that goes next. If the one that ran last can go on, it is
     /// the first.
     fn pick(&self, ready: &[&Strand]) -> usize;
-
-    /// Told that all of `stuck` wait for each other. Each of their waits then raises `error`.
-    fn deadlock(&self, stuck: &[&Strand], error: &Error);
 }
+
+/// Told that all these members wait for each other. Each of their waits then raises this error.
+type OnDeadlock = dyn Fn(&[&Strand], &Error) + Send + Sync;
 
 /// A member, as a [`Director`] sees it.
 #[derive(Clone, Default)]
@@ -138,7 +139,11 @@ impl State {
 pub struct Simulation {
     runtime: Arc<Runtime>,
     director: Option<Arc<dyn Director>>,
+    on_deadlock: Box<OnDeadlock>,
+    start: SystemTime,
     state: Mutex<State>,
+    /// Whether it is as good as new, as it stays in most runs of a property. That takes no lock to see.
+    is_fresh: AtomicBool,
     /// Woken when a member leaves.
     pub(super) departures: Waiters,
 }
@@ -149,6 +154,7 @@ impl Simulation {
         runtime: Arc<Runtime>,
         start: SystemTime,
         director: Option<Arc<dyn Director>>,
+        on_deadlock: impl Fn(&[&Strand], &Error) + Send + Sync + 'static,
     ) -> Arc<Simulation> {
         let state = Mutex::new(State {
             members: Vec::new(),
@@ -160,15 +166,34 @@ impl Simulation {
             streak: (0, 0),
             last_news: None,
         });
-        Arc::new(Simulation { runtime, director, state, departures: Waiters::default() })
+        Arc::new(Simulation {
+            runtime,
+            director,
+            on_deadlock: Box::new(on_deadlock),
+            start,
+            state,
+            is_fresh: true.into(),
+            departures: Waiters::default(),
+        })
+    }
+
+    fn state_to_change(&self) -> MutexGuard<'_, State> {
+        let state = self.state.lock();
+        self.is_fresh.store(false, Ordering::Release);
+        state
     }
 
     /// Makes it as good as new, once only its root is left.
-    pub fn restart(&self, start: SystemTime) {
+    #[inline]
+    pub fn restart(&self) {
+        if self.is_fresh.load(Ordering::Acquire) {
+            return;
+        }
         let mut state = self.state.lock();
-        (state.origin, state.elapsed, state.streak) = (start, Duration::ZERO, (0, 0));
+        (state.origin, state.elapsed, state.streak) = (self.start, Duration::ZERO, (0, 0));
         (state.takes_turns, state.is_directed) = (self.director.is_some(), true);
         state.started = state.members.last().map_or(0, |last| last.strand.number);
+        self.is_fresh.store(state.started == 0, Ordering::Release);
     }
 
     /// The present.
@@ -179,7 +204,7 @@ impl Simulation {
 
     /// Makes `now` the present. Timers are not affected.
     pub fn set_now(&self, now: SystemTime) {
-        let mut state = self.state.lock();
+        let mut state = self.state_to_change();
         state.origin = now.checked_sub(state.elapsed).unwrap_or(now);
     }
 
@@ -189,8 +214,10 @@ impl Simulation {
     }
 
     /// Whether it has a member other than its root.
+    #[inline]
     pub fn has_company(&self) -> bool {
-        self.state.lock().members.last().is_some_and(|last| last.strand.number > 0)
+        !self.is_fresh.load(Ordering::Acquire)
+            && self.state.lock().members.last().is_some_and(|last| last.strand.number > 0)
     }
 
     /// The members that wait for a time.
@@ -214,7 +241,7 @@ impl Simulation {
 
     /// Cancels the tasks among its members. From now on the director has no say.
     pub(super) fn cancel_tasks(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.state_to_change();
         state.is_directed = false;
         let all = || state.members.iter().filter_map(|entry| entry.cancellation.as_ref());
         all().for_each(|cancellation| cancellation.mark());
@@ -228,7 +255,7 @@ impl Simulation {
         alarm: &Arc<Alarm>,
         cancellation: Option<Arc<Cancellation>>,
     ) -> usize {
-        let mut state = self.state.lock();
+        let mut state = self.state_to_change();
         state.started += usize::from(strand.is_some());
         let number = if strand.is_some() { state.started } else { 0 };
         alarm.set_simulated(true);
@@ -260,7 +287,7 @@ impl Simulation {
 
     /// Notes that a member has stopped at `place`, and lets others run.
     pub(super) fn pause(&self, number: usize, pause: Pause, place: Option<Location>) {
-        let mut state = self.state.lock();
+        let mut state = self.state_to_change();
         let entry = state.entry(number);
         let is_outside = matches!(pause, Pause::Outside | Pause::Reading | Pause::Listening);
         (entry.pause, entry.since) = (Some(pause), is_outside.then(Instant::now));
@@ -322,21 +349,21 @@ impl Simulation {
                 continue;
             }
             let is_stuck = is_quiet && state.members.iter().all(|entry| entry.since.is_none());
-            match (state.members.iter().filter_map(Entry::due).min(), &self.director) {
-                (Some(time), _) => {
+            match state.members.iter().filter_map(Entry::due).min() {
+                Some(time) => {
                     state.elapsed = time;
                     let woken = state.members.iter().filter(|entry| entry.due() == Some(time));
                     woken.for_each(|entry| entry.alarm.ring());
                 }
-                (None, Some(director)) if is_stuck => {
+                None if is_stuck => {
                     let stuck: Vec<_> = state.members.iter().map(|entry| &entry.strand).collect();
-                    director.deadlock(&stuck, &deadlock());
+                    (self.on_deadlock)(&stuck, &deadlock());
                     for entry in &mut state.members {
                         entry.is_deadlocked = true;
                         entry.alarm.ring();
                     }
                 }
-                (None, _) => return,
+                None => return,
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The one mechanism of searched cases. It knows nothing of Ecko.
 //!
 //! Whatever can vary in a run is a choice of one integer from a range, and a run is its list of
-//! choices. A `Source` makes them: from a script, and beyond its end at random or the simplest way.
+//! choices. A `Source` makes them: at random, or from a script and beyond its end the simplest way.
 //! Replaying, sampling, enumerating and shrinking differ only in the scripts that they give it.
 //! Hypothesis works this way (MacIver and Donaldson, ECOOP 2020).
 

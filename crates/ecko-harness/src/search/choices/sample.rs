@@ -39,6 +39,30 @@ const AWKWARD_CHARACTERS: [char; 16] = [
     '字', '😀',
 ];
 
+/// One random word, spent on several small decisions. Each takes the top of what is left of it, as in
+/// Brackett-Rozinsky and Lemire, "Batched Ranged Random Integer Generation" (2024).
+struct Dice(u64);
+
+impl Dice {
+    #[inline(always)]
+    fn below(&mut self, bound: u64) -> u64 {
+        let product = u128::from(self.0) * u128::from(bound);
+        self.0 = product as u64;
+        (product >> 64) as u64
+    }
+
+    /// True `share` times in 256.
+    #[inline(always)]
+    fn chance(&mut self, share: u8) -> bool {
+        self.below(256) < share.into()
+    }
+
+    #[inline(always)]
+    fn pick<T: Copy>(&mut self, all: &[T]) -> T {
+        all[self.below(all.len() as u64) as usize]
+    }
+}
+
 pub(crate) struct Sampler {
     rng: Rng,
     runs: u64,
@@ -51,7 +75,9 @@ pub(crate) struct Sampler {
     longest: u64,
     /// How many more values may lie inside one of their own type.
     nodes_left: u64,
-    numbers: Vec<i64>,
+    /// The run's latest numbers, in a ring, and how many it has had.
+    numbers: [i64; REMEMBERED],
+    numbers_made: usize,
     texts: Vec<String>,
 }
 
@@ -65,33 +91,41 @@ impl Sampler {
             is_spread: false,
             longest: 0,
             nodes_left: 0,
-            numbers: Vec::new(),
+            numbers: [0; REMEMBERED],
+            numbers_made: 0,
             texts: Vec::new(),
         }
     }
 
+    #[inline(always)]
+    fn dice(&mut self) -> Dice {
+        Dice(self.rng.u64(..))
+    }
+
     pub(super) fn begin_run(&mut self) {
+        let mut dice = self.dice();
         self.runs += 1;
-        let is_early = self.runs <= EARLY_RUNS;
-        self.edge_share = if is_early { self.pick(&[0, 160]) } else { self.pick(&[0, 0, 12, 64]) };
-        self.bits = self.pick(&[2, 2, 4, 4, 7, 10, 16, 32, 63]);
-        self.is_spread = self.rng.bool();
-        let longest = if self.chance(8) { 60 } else { self.pick(&[2, 4, 6, 10, 10, 16]) };
+        let edge_shares = if self.runs <= EARLY_RUNS { &[0, 0, 160, 160] } else { &[0, 0, 12, 64] };
+        self.edge_share = dice.pick(edge_shares);
+        self.bits = dice.pick(&[2, 2, 4, 4, 7, 10, 16, 32, 63]);
+        self.is_spread = dice.chance(128);
+        let longest = if dice.chance(8) { 60 } else { dice.pick(&[2, 4, 6, 10, 10, 16]) };
         self.longest = longest.min(self.runs);
-        self.nodes_left = self.rng.u64(..=3 * self.longest);
-        self.numbers.clear();
+        self.nodes_left = dice.below(3 * self.longest + 1);
+        self.numbers_made = 0;
         self.texts.clear();
     }
 
     /// True `share` times in 256.
     pub fn chance(&mut self, share: u8) -> bool {
-        self.rng.u8(..) < share
+        self.dice().chance(share)
     }
 
-    fn pick<T: Clone>(&mut self, all: &[T]) -> T {
-        all[self.rng.u32(..all.len() as u32) as usize].clone()
+    fn pick<T: Copy>(&mut self, all: &[T]) -> T {
+        self.dice().pick(all)
     }
 
+    #[inline]
     pub fn uniform(&mut self, low: i64, high: i64) -> i64 {
         self.rng.i64(low..=high)
     }
@@ -102,40 +136,41 @@ impl Sampler {
 
     #[inline(always)]
     pub fn number(&mut self, low: i64, high: i64) -> i64 {
-        let origin = 0.clamp(low, high);
-        let value = if matches!(EARLY_RUNS.checked_sub(self.runs), Some(0 | 1)) {
+        let (origin, mut dice) = (low.max(0).min(high), self.dice());
+        let value = if (EARLY_RUNS - 1..=EARLY_RUNS).contains(&self.runs) {
             // The last early runs make sure of the extremes.
             if self.runs == EARLY_RUNS { low } else { high }
-        } else if self.wants_edge() {
-            let power = 1 << self.pick(&[7, 8, 15, 16, 31, 32, 53]);
-            let round = self.pick(&[10, 100, 100, 1000]);
-            let edge = self.pick(&[origin, origin, low, high, power, -power, round]);
-            edge.saturating_add(self.pick(&[0, 0, 1, -1]))
-        } else if !self.numbers.is_empty() && self.chance(40) {
-            let earlier = self.numbers[self.rng.u32(..self.numbers.len() as u32) as usize];
-            let near = earlier.saturating_add(self.pick(&[0, 0, 0, 0, 1, -1, 2, -3]));
-            if self.chance(32) { near.saturating_neg() } else { near }
+        } else if dice.chance(self.edge_share) {
+            let power = 1 << dice.pick(&[7, 8, 15, 16, 31, 32, 53]);
+            let round = dice.pick(&[10, 100, 100, 1000]);
+            let edge = dice.pick(&[origin, origin, low, high, power, -power, round]);
+            edge.saturating_add(dice.pick(&[0, 0, 1, -1]))
+        } else if dice.chance(40) && self.numbers_made > 0 {
+            let earlier = dice.pick(&self.numbers[..self.numbers_made.min(REMEMBERED)]);
+            let near = earlier.saturating_add(dice.pick(&[0, 0, 0, 0, 1, -1, 2, -3]));
+            if dice.chance(32) { near.saturating_neg() } else { near }
         } else if self.is_spread && (low, high) != (i64::MIN, i64::MAX) {
             self.uniform(low, high)
         } else {
             let size = (self.rng.u64(..) >> (64 - self.bits)) as i64;
-            let is_negative = high == origin || low < origin && self.chance(80);
-            origin.saturating_add(if is_negative { -size } else { size })
+            // A processor would guess wrong at a branch on this.
+            let is_negative = (high == origin) | (low < origin) & dice.chance(80);
+            origin.saturating_add(std::hint::select_unpredictable(is_negative, -size, size))
         };
         let value = if (low..=high).contains(&value) { value } else { self.uniform(low, high) };
-        if self.numbers.len() < REMEMBERED {
-            self.numbers.push(value);
-        }
+        self.numbers[self.numbers_made % REMEMBERED] = value;
+        self.numbers_made += 1;
         value
     }
 
     /// The length of a list. Lists get shorter as a run gets larger, so nested ones stay small.
+    #[inline]
     pub fn length(&mut self, min: usize, max: usize) -> usize {
-        let room = (max - min) as u64;
-        if room <= 1000 && self.wants_edge() {
-            return self.pick(&[min, max]);
+        let (room, mut dice) = ((max - min) as u64, self.dice());
+        if room <= 1000 && dice.chance(self.edge_share) {
+            return dice.pick(&[min, max]);
         }
-        let more = self.rng.u64(..=room.min(self.longest));
+        let more = dice.below(room.min(self.longest) + 1);
         self.longest -= more / 8;
         min + more as usize
     }

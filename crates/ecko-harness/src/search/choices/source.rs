@@ -9,11 +9,13 @@ pub(crate) struct Overrun;
 
 #[derive(Default)]
 pub(crate) struct Source {
+    /// Empty for a random run, which is made again from its [`Source::values`] before it is shrunk.
     pub record: Record,
     /// The place in the code that is choosing.
     pub site: u64,
-    /// Chooses beyond the end of the script. Without it, the simplest value is taken.
+    /// Makes every choice of a random run, which writes its script as it goes.
     pub sampler: Option<Sampler>,
+    /// Beyond its end, the simplest value is taken.
     script: Vec<i64>,
     limit: usize,
     open: Option<usize>,
@@ -33,14 +35,28 @@ pub(crate) struct Items {
 }
 
 impl Source {
-    /// Starts a run that follows `script`, and may make `limit` choices.
+    /// Starts a run that may make `limit` choices. Unless it is a random one, it follows `script`.
+    #[inline]
     pub fn restart(&mut self, script: &[i64], limit: usize) {
         self.record.choices.clear();
         self.record.spans.clear();
         self.calls.clear();
-        script.clone_into(&mut self.script);
+        self.script.clear();
         (self.limit, self.open, self.site) = (limit, None, 0);
-        self.sampler.iter_mut().for_each(Sampler::begin_run);
+        match &mut self.sampler {
+            Some(sampler) => sampler.begin_run(),
+            None => self.script.extend(script),
+        }
+    }
+
+    /// How many choices the run has made.
+    pub fn count(&self) -> usize {
+        if self.sampler.is_some() { self.script.len() } else { self.record.choices.len() }
+    }
+
+    /// The script that repeats the run.
+    pub fn values(&self) -> Vec<i64> {
+        if self.sampler.is_some() { self.script.clone() } else { self.record.values() }
     }
 
     /// A value from `low` to `high`. `sample` picks it if the run is a random one.
@@ -51,21 +67,35 @@ impl Source {
         (low, high): (i64, i64),
         sample: impl FnOnce(&mut Sampler) -> i64,
     ) -> Result<i64, Overrun> {
+        let Some(sampler) = &mut self.sampler else { return self.follow(kind, low, high) };
+        if self.script.len() >= self.limit {
+            return Err(Overrun);
+        }
+        let value = sample(sampler).max(low).min(high);
+        self.script.push(value);
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, kind: Kind, low: i64, high: i64) -> Result<i64, Overrun> {
         let position = self.record.choices.len();
         if position >= self.limit {
             return Err(Overrun);
         }
-        let wanted =
-            self.script.get(position).copied().or_else(|| self.sampler.as_mut().map(sample));
-        let value = wanted
-            .filter(|value| (low..=high).contains(value))
-            .unwrap_or_else(|| 0.clamp(low, high));
+        let wanted = self.script.get(position).filter(|value| (low..=high).contains(value));
+        let value = wanted.copied().unwrap_or_else(|| 0.clamp(low, high));
         self.record.choices.push(Choice { value, low, high, kind, site: self.site });
         Ok(value)
     }
 
+    #[inline(always)]
     pub fn number(&mut self, kind: Kind, low: i64, high: i64) -> Result<i64, Overrun> {
-        self.choose(kind, (low, high), |sampler| sampler.number(low, high))
+        self.choose(
+            kind,
+            (low, high),
+            #[inline(always)]
+            |sampler| sampler.number(low, high),
+        )
     }
 
     /// One of `count` ways, of which the first is the simplest.
@@ -74,8 +104,7 @@ impl Source {
         Ok(self.choose(Kind::Branch, (0, high), |sampler| sampler.uniform(0, high))? as usize)
     }
 
-    /// Starts a span, which [`Source::close`] ends. A random run has none, since it is made again
-    /// before it is shrunk.
+    /// Starts a span, which [`Source::close`] ends. A random run has none.
     #[inline(always)]
     pub fn open(&mut self, label: Label) -> Option<usize> {
         if self.sampler.is_some() {
@@ -96,13 +125,14 @@ impl Source {
     }
 
     /// Starts a list of `min` to `max` items. `wanted` is its length in a random run.
+    #[inline(always)]
     pub fn list(
         &mut self,
         min: usize,
         max: usize,
         wanted: impl FnOnce(&mut Sampler) -> usize,
     ) -> Items {
-        let wanted = self.sampler.as_mut().map_or(0, wanted);
+        let wanted = self.sampler.as_mut().map_or(0, wanted).max(min).min(max);
         Items { span: self.open(Label::List), item: None, count: 0, min, max, wanted }
     }
 
@@ -110,10 +140,20 @@ impl Source {
     /// answer, so that every item has the same form and any of them can be dropped.
     #[inline(always)]
     pub fn more(&mut self, list: &mut Items) -> Result<bool, Overrun> {
+        if self.sampler.is_none() {
+            return self.follow_list(list);
+        }
+        let goes_on = list.count < list.wanted;
+        list.count += 1;
+        self.choose(Kind::More, (0, 1), |_| goes_on.into()).map(|_| goes_on)
+    }
+
+    #[inline(never)]
+    fn follow_list(&mut self, list: &mut Items) -> Result<bool, Overrun> {
         self.close(list.item.take());
         let item = self.open(Label::Item);
-        let range = (i64::from(list.count < list.min), i64::from(list.count < list.max));
-        if self.choose(Kind::More, range, |_| i64::from(list.count < list.wanted))? == 0 {
+        let [low, high] = [list.min, list.max].map(|bound| i64::from(list.count < bound));
+        if self.follow(Kind::More, low, high)? == 0 {
             self.record.spans.truncate(item.unwrap_or(usize::MAX));
             self.close(list.span);
             return Ok(false);
