@@ -218,6 +218,7 @@ fn tell(vm: &mut Vm, stream: &Stream) -> Result<i64> {
 /// ```
 #[native(module = "io")]
 fn seek(vm: &mut Vm, stream: &Stream, offset: usize) -> Result<()> {
+    ecko_eval::Deed::Contents(format_args!("seek {offset}")).announce();
     stream.read(vm, "io.seek", |reading| reading.seek(offset as u64))
 }
 

@@ -110,13 +110,21 @@ pub fn built(attached: Attached) -> u8 {
 
 fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8 {
     let output = Arc::new(BufferedStdio::default());
-    let at_exit = output.clone();
+    let offspring = ecko_test::Offspring::find().filter(|_| !matches!(program, Program::Built(..)));
+    let at_exit = (output.clone(), offspring.clone());
+    let end = move |status| {
+        let (output, offspring) = &at_exit;
+        offspring.iter().for_each(|offspring| offspring.end(status));
+        conclude(output, status)
+    };
+    let exit = end.clone();
     let builder = ai
         .apply(builder())
         .permanent()
         .arguments(words.clone())
         .shared_output(output.clone())
-        .on_exit(move |status| std::process::exit(conclude(&at_exit, status as u8).into()));
+        .on_exit(move |status| std::process::exit(exit(status as u8).into()));
+    let builder = offspring.iter().fold(builder, |builder, it| it.equip(builder, output.clone()));
     let status = program.set_up(builder).and_then(|builder| {
         // Freeing every value would only delay the exit.
         let engine = Box::leak(Box::new(builder.build()));
@@ -129,6 +137,10 @@ fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8
         if ai.record {
             return Ok(report::wrong_call("--record needs a file that imports std.test"));
         }
+        let script = match &offspring {
+            Some(it) => it.take_over(engine, script, |engine| program.compile(engine))?,
+            None => script,
+        };
         let status =
             engine.execute(&script).map_or_else(|error| report::failure(&error), |()| SUCCESS);
         Ok(if engine.finish() { status } else { status.max(FAILURE) })
@@ -139,7 +151,7 @@ fn execute(program: &Program, words: Vec<String>, ai: &crate::ai::Options) -> u8
         }
         _ => report::failure(&error),
     };
-    conclude(&output, status.unwrap_or_else(failure))
+    end(status.unwrap_or_else(failure))
 }
 
 /// Output that could not be written fails the run, unless its reader has just stopped listening.

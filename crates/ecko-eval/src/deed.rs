@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::process::Command;
 use std::sync::OnceLock;
 
 use crate::{Capability, Native, Value};
@@ -25,13 +26,25 @@ pub enum Deed<'a> {
         /// Whether it acts on what a link at the end of the path points to.
         follows: bool,
     },
-    /// An HTTP request that no test has answered.
+    /// Changing a file or database that is open: which, and how.
+    Contents(fmt::Arguments<'a>),
+    /// An HTTP request that no test has answered, or a further piece of its body.
     Request {
         /// In capitals.
         method: &'a str,
         /// Where it goes, after any redirect.
         url: &'a dyn fmt::Display,
+        /// The headers and the body.
+        sent: fmt::Arguments<'a>,
     },
+    /// Sending on a connection that was made to this host and port.
+    Sends(&'a str, u16, &'a [u8]),
+    /// Answering whoever has connected to this process.
+    Answers(fmt::Arguments<'a>),
+    /// Starting a program.
+    Program(&'a Command),
+    /// The program that this thread announced has started and has this id, or has failed to.
+    Started(Option<u32>),
     /// This process has begun to listen on a port.
     Listens(u16),
     /// Anything else: what it is, and all that tells it from others of its kind.

@@ -70,7 +70,7 @@ pub struct Assignment {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Survey {
     pub cases: BTreeMap<usize, Effort>,
-    /// The files that it imports, directly or not.
+    /// The files that it imports, directly or not, and those that a child `ecko` loads.
     pub modules: Vec<Reach>,
     /// Whether a case might do otherwise if others were left out.
     pub shares_state: bool,
@@ -103,17 +103,40 @@ pub struct Bounds {
     pub version: u64,
     /// How often each case did the deed with each digest.
     pub deeds: HashMap<(usize, u64), u64>,
+    /// The deeds that later ones can depend on, in order. Empty if none reaches the outside world.
+    pub route: Vec<Step>,
+    /// How long a task waits for others to take the steps that come before its own.
+    pub patience: Duration,
+    /// Whether any case changes a file outside the temporary directory.
+    pub writes_outside: bool,
     /// The most bytes that values took.
     pub memory: usize,
     /// The cases that cannot be held to these bounds.
     pub left_out: Vec<usize>,
 }
 
+/// A deed, or a place such as the start of a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub case: usize,
+    pub digest: u64,
+    /// Whether it does more than change a file.
+    pub is_outward: bool,
+}
+
+/// An edit of the file at `path`, whose text has the [`digest`] `version`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub path: OsString,
+    pub version: u64,
+    pub edit: Edit,
+}
+
 /// One run of a test file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
-    /// The file to change, and how. Without one, the run tests the [`Bounds`].
-    pub change: Option<(OsString, Edit)>,
+    /// Without one, the run tests the [`Bounds`].
+    pub change: Option<Change>,
     /// In order. `None` for all. With none, the change is only compiled.
     pub cases: Option<Vec<usize>>,
     pub max_steps: u64,

@@ -35,7 +35,7 @@ mod trail;
 mod worker;
 
 pub use self::module::MODULE;
-pub use self::mutation::{Fork, subject};
+pub use self::mutation::{Fork, Offspring, subject};
 pub use self::outline::Outline;
 pub use self::session::Channel;
 pub use self::worker::{imports_of, prepare, warm_up};

@@ -35,6 +35,8 @@ use std::path::Path;
 
 use ecko::{Builder, Source};
 pub use ecko_events::selection::TagSet;
+#[doc(hidden)]
+pub use ecko_harness::Offspring;
 pub use ecko_harness::{MODULE, imports_of};
 pub use ecko_report::{Format, ReportFile};
 

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ecko_eval::{Bytes, Error, Map, Millis, Native, Result, Value, Vm, map, native};
+use ecko_eval::{Bytes, Deed, Error, Map, Millis, Native, Result, Value, Vm, map, native};
 use ureq::http::header::{
     ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION, TRANSFER_ENCODING,
 };
@@ -220,7 +220,8 @@ impl Exchange<'_> {
         let mut uri = url::parse(self.url).map_err(|reason| self.error(reason))?;
         self.frame(vm, &mut headers, payload)?;
         for _ in 0..=MOST_REDIRECTS {
-            ecko_eval::Deed::Request { method: self.method.as_str(), url: &uri }.announce();
+            let body = if let Payload::Bytes(bytes) = payload { bytes } else { b"" };
+            announce(&self.method, &uri, &headers, body);
             let mut agent = agent(vm.runtime(), &uri.to_string())?;
             if self.streams {
                 // One of its own, since shutting an agent down is the only way to end a blocked read.
@@ -299,7 +300,7 @@ impl Exchange<'_> {
             Payload::None => agent.run(request),
             Payload::Bytes(bytes) => agent.run(request.map(|()| bytes)),
             Payload::Stream(stream) => {
-                let mut reader = stream.reader(vm);
+                let mut reader = Upload { method: &self.method, uri, body: stream.reader(vm) };
                 agent.run(request.map(|()| SendBody::from_reader(&mut reader)))
             }
         }
@@ -399,5 +400,30 @@ impl Device for Download {
 impl Drop for Download {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+/// Tells the supervisor of deeds of a request, or of a further piece of its body.
+fn announce(method: &Method, url: &Uri, headers: &HeaderMap, body: &[u8]) {
+    if Deed::are_supervised() {
+        // Their own `Debug` hides those that are marked as sensitive.
+        let headers = headers.iter().map(|(name, value)| (name, headers::text(value)));
+        let sent = format_args!("{:?} {}", headers.collect::<Vec<_>>(), body.escape_ascii());
+        Deed::Request { method: method.as_str(), url, sent }.announce();
+    }
+}
+
+/// The body of a request, as it is read from a stream.
+struct Upload<'a, R> {
+    method: &'a Method,
+    uri: &'a Uri,
+    body: R,
+}
+
+impl<R: Read> Read for Upload<'_, R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.body.read(into)?;
+        announce(self.method, self.uri, &HeaderMap::new(), &into[..count]);
+        Ok(count)
     }
 }

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use ecko_eval::sync::{Channel, Snapshot};
-use ecko_eval::{Cancellation, Console, Error, Function, Portable, Result, Value, Vm};
+use ecko_eval::{Cancellation, Console, Deed, Error, Function, Portable, Result, Value, Vm};
 use futures_util::future::{Either, select};
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use hyper::http::request::Parts;
@@ -236,6 +236,7 @@ impl Server {
                     .call_value(&self.handler, vec![request.into()])
                     .and_then(|value| vm.wait_for(value))
                     .inspect_err(|error| is_late = error.stop().is_some())?;
+                Deed::Answers(format_args!("{value}")).announce();
                 response::from_value(&value, head.method == Method::HEAD)
             });
         let response = outcome.unwrap_or_else(|error| {
@@ -325,6 +326,7 @@ fn pump(vm: &mut Vm, channel: &Channel, sender: &mpsc::Sender<io::Result<Bytes>>
         } else {
             vm.to_text(&value)?.into()
         };
+        Deed::Answers(format_args!("{value}")).announce();
         Ok(Some(Bytes::copy_from_slice(response::data("http.serve", &value)?)))
     };
     while let Some(piece) = next(vm).inspect_err(|error| report(vm, "stream", error)).transpose() {

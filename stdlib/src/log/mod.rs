@@ -3,7 +3,9 @@
 mod event;
 mod sink;
 
-use ecko_eval::{Console, Error, Form, List, Map, Native, NativeModule, Result, Value, Vm, native};
+use ecko_eval::{
+    Console, Deed, Error, Form, List, Map, Native, NativeModule, Result, Value, Vm, native,
+};
 use parking_lot::Mutex;
 
 use self::event::Event;
@@ -50,6 +52,11 @@ fn emit(vm: &mut Vm, function: &str, message: &Value, fields: Option<&Map>) -> R
         let line =
             if sink.json { event.json(vm, at.as_deref()) } else { event.text(vm, at.as_deref()) }?;
         let line = format!("{}\n", one_line(&line));
+        if let Some(file) = &sink.file {
+            // Without the line's time, which differs from run to run.
+            let (path, fields) = (file.path.display(), Value::from(event.fields.clone()));
+            Deed::Contents(format_args!("{path} {name} {} {fields}", event.message)).announce();
+        }
         match &mut sink.file {
             None => vm.write(Console::Err, line.as_bytes())?,
             Some(file) => file.write(line.as_bytes()).map_err(|error| {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::OnceLock;
 
+use ecko_eval::Deed;
 use parking_lot::Mutex;
 use rustix::event::PollFlags;
 use rustls::ClientConnection;
@@ -133,6 +134,14 @@ impl Device for Socket {
     }
 
     fn write(&self, patience: &mut Patience, mut bytes: &[u8]) -> io::Result<()> {
+        match &self.host {
+            _ if !Deed::are_supervised() => {}
+            Some(host) => {
+                let port = self.tcp.peer_addr().map_or(0, |peer| peer.port());
+                Deed::Sends(host, port, bytes).announce();
+            }
+            None => Deed::Answers(format_args!("{}", bytes.escape_ascii())).announce(),
+        }
         let _turn = patience.lock(&self.writing)?;
         self.drive(patience, PollFlags::OUT, || self.write_now(&mut bytes))
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use ecko_eval::sync::Waiters;
-use ecko_eval::{Object, ObjectArgument, Result, Vm};
+use ecko_eval::{Deed, Object, ObjectArgument, Result, Vm};
 use parking_lot::Mutex;
 use rustix::event::PollFlags;
 
@@ -56,11 +56,13 @@ impl Life {
         command: &mut Command,
         detach: bool,
     ) -> io::Result<(Arc<Life>, Pipes)> {
-        ecko_eval::Deed::Other("starting a program", format_args!("{command:?}")).announce();
         crate::Access::Spawn.announce(vm.runtime());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let family = (!detach).then(|| Family::of(vm)).transpose()?;
-        let mut process = system::spawn(command)?;
+        Deed::Program(command).announce();
+        let process = system::spawn(command);
+        Deed::Started(process.as_ref().ok().map(std::process::Child::id)).announce();
+        let mut process = process?;
         let pipes =
             (|| Some((process.stdin.take()?, process.stdout.take()?, process.stderr.take()?)))();
         let life =
@@ -142,6 +144,16 @@ pub(crate) fn end_all_children() {
     FAMILIES.lock().iter().for_each(|family| family.end());
 }
 
+/// Sends KILL to the child that had this id, and to the programs that it started in turn.
+pub fn kill_group(pid: u32) {
+    system::kill_group(pid);
+}
+
+/// Whether the child that had this id, or a program that it started in turn, may still be running.
+pub fn may_be_running(pid: u32) -> bool {
+    system::has_group(pid)
+}
+
 /// One of a child's two outputs.
 pub(super) struct Outlet {
     pipe: Arc<Pipe>,
@@ -209,9 +221,10 @@ impl Child {
         let (life, (stdin, stdout, stderr)) = Life::start(vm, &mut call.to_command(vm), detach)?;
         let capacity = vm.runtime().limits().allocation;
         let attach = || {
+            let name = format!("{} {:?}", call.command, call.arguments);
             Ok(Child {
                 life: life.clone(),
-                stdin: Arc::new(Stream::file(system::input(file(stdin))?, Mode::Write)),
+                stdin: Arc::new(Stream::named(system::input(file(stdin))?, Mode::Write, name)),
                 stdout: Outlet::drain(file(stdout), &life, capacity)?,
                 stderr: Outlet::drain(file(stderr), &life, capacity)?,
             })
@@ -333,6 +346,15 @@ mod system {
             .or_else(|_| rustix::process::kill_process(pid, signal));
     }
 
+    pub fn kill_group(pid: u32) {
+        Pid::from_raw(pid as i32).map(|pid| rustix::process::kill_process_group(pid, Signal::KILL));
+    }
+
+    pub fn has_group(pid: u32) -> bool {
+        let test = rustix::process::test_kill_process_group;
+        Pid::from_raw(pid as i32).is_some_and(|pid| test(pid) != Err(rustix::io::Errno::SRCH))
+    }
+
     /// Returns when the process may have exited, without reaping it.
     pub fn await_exit(pid: u32) {
         if let Some(pid) = Pid::from_raw(pid as i32) {
@@ -361,6 +383,13 @@ mod system {
 
     pub fn signal(process: &mut Child, _signal: Ending) {
         let _ = process.kill();
+    }
+
+    /// The job that the test runner has put it in ends it.
+    pub fn kill_group(_pid: u32) {}
+
+    pub fn has_group(_pid: u32) -> bool {
+        true
     }
 
     pub fn await_exit(_pid: u32) {

@@ -12,6 +12,7 @@ use ecko_eval::{Bytes, Error, List, Map, Millis, Native, NativeModule, Result, V
 pub(crate) use self::child::Life;
 pub(crate) use self::child::end_all_children;
 use self::child::{Child, Ending};
+pub use self::child::{kill_group, may_be_running};
 use crate::builtins::text::lossy_text;
 use crate::paths::to_path;
 use crate::refusals::string_argument;

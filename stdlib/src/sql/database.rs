@@ -137,6 +137,9 @@ impl Database {
         let _writing = self.watched.writing();
         // A connection that cannot roll back must not go on with the work in it. Closing undoes it.
         state.connection.take_if(|connection| {
+            if ecko_eval::Deed::are_supervised() && !connection.is_autocommit() {
+                _ = super::statement::announce(connection, "rollback", false);
+            }
             !connection.is_autocommit() && connection.execute_batch("rollback").is_err()
         });
         self.release(state);

@@ -213,18 +213,29 @@ impl<'a> Query<'a> {
 }
 
 fn note_change(vm: &Vm, connection: &Connection, statement: &Statement) -> rusqlite::Result<()> {
-    if statement.readonly() {
-        return Ok(());
+    if !statement.readonly() {
+        effects::note(vm, || "changed a database".to_owned());
     }
-    effects::note(vm, || "changed a database".to_owned());
-    if Deed::are_supervised() {
-        connection.pragma_query(None, "database_list", |database| {
-            let path: String = database.get("file")?;
-            Deed::Write { function: "sql.exec", path: path.as_ref(), follows: true }.announce();
-            Ok(())
-        })?;
+    // To SQLite, `commit` and `rollback` only read. Unlike a query, they have no columns.
+    if Deed::are_supervised() && !(statement.readonly() && statement.column_count() > 0) {
+        let text = statement.expanded_sql().unwrap_or_default();
+        announce(connection, &text, !statement.readonly())?;
     }
     Ok(())
+}
+
+/// Tells the supervisor of deeds what `text` is about to do to the files of `connection`.
+pub(super) fn announce(connection: &Connection, text: &str, writes: bool) -> rusqlite::Result<()> {
+    connection.pragma_query(None, "database_list", |database| {
+        let path: String = database.get("file")?;
+        if !path.is_empty() {
+            if writes {
+                Deed::Write { function: "sql.exec", path: path.as_ref(), follows: true }.announce();
+            }
+            Deed::Contents(format_args!("{path} {text}")).announce();
+        }
+        Ok(())
+    })
 }
 
 /// Runs a statement to its end, and tells how many rows it changed.

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use ecko_eval::{Console, Vm};
+use ecko_eval::{Console, Deed, Vm};
 use rustix::event::PollFlags;
 
 use super::{Device, Pipe, Stream, closed};
@@ -20,6 +20,8 @@ use crate::writer::{Writer, flush_files};
 /// A regular file, or a pipe or terminal, which has to be waited for.
 pub(super) struct FileDevice {
     file: File,
+    /// Tells what is written to it from what is written to another.
+    name: String,
     reads: bool,
     regular: bool,
     closed: AtomicBool,
@@ -59,6 +61,9 @@ impl Device for FileDevice {
         if self.reads {
             return Err(io::Error::other("the stream is not open for writing"));
         }
+        let input = bytes.escape_ascii();
+        Deed::Other("input to a program or device", format_args!("{} {input}", self.name))
+            .announce();
         while !bytes.is_empty() {
             match self.when_ready(patience, PollFlags::OUT, |mut file| file.write(bytes))? {
                 0 => return Err(io::ErrorKind::WriteZero.into()),
@@ -81,8 +86,18 @@ impl Device for FileDevice {
     }
 }
 
+/// Input that ends early is other input: half of a command may be a command too.
+impl Drop for FileDevice {
+    fn drop(&mut self) {
+        if !self.reads {
+            Deed::Other("the end of a program's input", format_args!("{}", self.name)).announce();
+        }
+    }
+}
+
 /// A regular file that a script has opened for writing.
 pub(super) struct FileOutput {
+    path: String,
     writer: Arc<Writer>,
     appends: bool,
     watched: Watched,
@@ -90,6 +105,7 @@ pub(super) struct FileOutput {
 
 impl Device for FileOutput {
     fn write(&self, _patience: &mut Patience, bytes: &[u8]) -> io::Result<()> {
+        Deed::Contents(format_args!("{} {}", self.path, bytes.escape_ascii())).announce();
         let _writing = self.watched.writing();
         self.writer.write(bytes)
     }
@@ -126,15 +142,20 @@ struct Consoles([OnceLock<Arc<Stream>>; 3]);
 impl Stream {
     /// A stream over a file that was opened in `mode`.
     pub(crate) fn file(file: File, mode: Mode) -> Stream {
+        Stream::named(file, mode, String::new())
+    }
+
+    /// [`Stream::file`], with a name for the supervisor of deeds.
+    pub(crate) fn named(file: File, mode: Mode, name: String) -> Stream {
         let regular = file.metadata().is_ok_and(|found| found.is_file());
         let reads = mode == Mode::Read;
-        Stream::new(Arc::new(FileDevice { file, reads, regular, closed: false.into() }))
+        Stream::new(Arc::new(FileDevice { file, name, reads, regular, closed: false.into() }))
     }
 
     /// A stream over the file that a script has opened at `path`.
     pub(crate) fn opened(vm: &Vm, mut file: File, mode: Mode, path: &str) -> io::Result<Stream> {
         if mode == Mode::Read || !file.metadata()?.is_file() {
-            return Ok(Stream::file(file, mode));
+            return Ok(Stream::named(file, mode, path.to_owned()));
         }
         let appends = mode == Mode::Append;
         if appends {
@@ -145,7 +166,8 @@ impl Stream {
             Some(_) => Writer::buffered(vm.runtime(), file, path)?,
             None => Writer::new(file)?,
         };
-        Ok(Stream::new(Arc::new(FileOutput { writer, appends, watched: watched(vm, path) })))
+        let (path, watched) = (path.to_owned(), watched(vm, path));
+        Ok(Stream::new(Arc::new(FileOutput { path, writer, appends, watched })))
     }
 
     /// Standard input. It is empty unless the engine [inherits](Process::inherits).

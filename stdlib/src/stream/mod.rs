@@ -149,11 +149,6 @@ impl Stream {
             return Err(io::Error::other("the stream is not open for writing"));
         }
         let kind = &*device as &dyn Any;
-        if kind.is::<devices::FileDevice>() {
-            let input = bytes.escape_ascii();
-            ecko_eval::Deed::Other("input to a program or device", format_args!("{input}"))
-                .announce();
-        }
         if !kind.is::<Console>() {
             effects::note(vm, || "wrote to a stream".to_owned());
             if !kind.is::<devices::FileOutput>() {

@@ -4,19 +4,21 @@
 //! file and its imports are compiled once. Each mutant is then a fork of that state, in which only
 //! the changed file is compiled again.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
-use ecko::{Builder, Engine, Script};
-use ecko_events::event::{Kind, Status, full_name};
-use ecko_events::mutation::{Assignment, Bounds, OUTSIDE, Trial, Verdict};
+use ecko::{Builder, Engine, Script, Source};
+use ecko_events::event::{Kind, Status, When, full_name};
+use ecko_events::mutation::{Assignment, Bounds, Change, OUTSIDE, Trial, Verdict, digest};
 use ecko_events::protocol::Message;
 use ecko_events::text;
-use parking_lot::Mutex;
+use ecko_project::read_source;
+use parking_lot::{Condvar, Mutex};
 
-use super::deeds::{Deeds, Finding};
+use super::conduct::{Conduct, Landmark, Ruling, Surroundings};
+use super::deeds::{self, Act, Deeds};
+use super::offspring::{self, Orders, Report};
 use super::survey::{Surveyor, is_empty, version_of};
 use crate::door::{Deed, Runtime};
 use crate::session::Channel;
@@ -42,6 +44,9 @@ pub(crate) struct Lab {
     task: Task,
     runtime: OnceLock<Arc<Runtime>>,
     state: Mutex<State>,
+    /// Woken by each deed and landmark, for the tasks that wait their turn.
+    moved_on: Condvar,
+    attends_children: Once,
 }
 
 enum Task {
@@ -61,7 +66,8 @@ struct State {
     failure: Option<String>,
     /// Held back while hooks clean up.
     verdict: Option<Verdict>,
-    deeds_done: HashMap<(usize, u64), u64>,
+    surroundings: Surroundings,
+    conduct: Conduct,
 }
 
 /// The session's channel.
@@ -91,9 +97,11 @@ impl Lab {
             },
             runtime: OnceLock::new(),
             state: Mutex::default(),
+            moved_on: Condvar::new(),
+            attends_children: Once::new(),
         });
         let supervisor = lab.clone();
-        Deed::supervise(move |deed| supervisor.judge(deed));
+        Deed::supervise(move |deed| supervisor.supervise(deed));
         (Some(lab.clone()), Box::new(Listening(lab)))
     }
 
@@ -102,12 +110,14 @@ impl Lab {
         // Steps are counted only under a limit. The real one is set for each trial.
         let builder = builder.max_steps(u64::MAX / 2);
         let builder = builder.variable("TMPDIR", self.deeds.scratch.to_str());
-        match &self.task {
-            Task::Survey(_) => builder,
-            Task::Trials(bounds, _) => {
-                builder.max_memory(SPARE_MEMORY.saturating_add(MEMORY_FACTOR * bounds.memory))
-            }
-        }
+        let ticket = offspring::ticket_path(&self.deeds.scratch);
+        let builder = builder.variable(offspring::VARIABLE, ticket.to_str());
+        self.max_memory().into_iter().fold(builder, Builder::max_memory)
+    }
+
+    fn max_memory(&self) -> Option<usize> {
+        let Task::Trials(bounds, _) = &self.task else { return None };
+        Some(SPARE_MEMORY.saturating_add(MEMORY_FACTOR * bounds.memory))
     }
 
     /// Returns once in each process that is to run the file, of which `script` is the code.
@@ -132,13 +142,8 @@ impl Lab {
         if !is_empty(scratch) {
             _ = ecko_events::files::remove_tree(scratch).and_then(|()| fs::create_dir(scratch));
         }
-        if let Some((path, edit)) = change {
-            let (path, modules) = (Path::new(path), script.module().reachable());
-            let module = modules.iter().find(|module| module.path() == Some(path));
-            let text = module.map(|module| edit.apply(module.syntax.source.text()));
-            if !text.is_some_and(|text| engine.substitute(script, path, &text)) {
-                self.conclude(Verdict::Invalid);
-            }
+        if let Some(Err(verdict)) = change.map(|change| apply(change, engine, script)) {
+            self.conclude(verdict);
         }
         if matches!(&self.task, Task::Trials(_, trials) if trials[index].cases == Some(Vec::new()))
         {
@@ -197,6 +202,12 @@ impl Lab {
             Message::CaseStarted { declared, .. } if declared.kind == Kind::Case => {
                 state.running = state.declared;
                 self.switch(state.running, || full_name(&state.groups, &declared.name));
+                self.pass(&mut state, || Landmark::CaseStart);
+            }
+            Message::StepStarted(Some(hook))
+                if matches!(hook.when, When::AfterEach | When::AfterAll) =>
+            {
+                self.pass(&mut state, || Landmark::CleanUp);
             }
             Message::CaseFailed(failure) => {
                 state.failure.get_or_insert_with(|| failure.message.clone());
@@ -207,6 +218,9 @@ impl Lab {
                     state.verdict.get_or_insert(killed(case, &failure.unwrap_or_default()));
                 }
                 is_over = self.chosen(&state).is_some_and(|cases| cases.last() == Some(&case));
+                self.pass(&mut state, || {
+                    Landmark::CaseEnd(case != OUTSIDE && is_empty(&self.deeds.scratch))
+                });
                 state.running = OUTSIDE;
                 self.switch(OUTSIDE, String::new);
             }
@@ -244,24 +258,100 @@ impl Lab {
         }
     }
 
-    /// Returns only if the deed may go ahead.
-    fn judge(&self, deed: Deed) {
-        match (&self.task, self.deeds.examine(deed)) {
-            (Task::Survey(surveyor), finding) => surveyor.lock().note(finding),
-            (Task::Trials(bounds, _), Finding::Effect(effect)) => {
-                let mut state = self.state.lock();
-                let key = (state.running, effect.digest);
-                let done = state.deeds_done.entry(key).or_default();
-                *done += 1;
-                // One more try is a fair thing for a mutant to make, and a flood is not.
-                if bounds.deeds.get(&key).is_none_or(|before| *done > 2 * before + 2) {
-                    let verdict = state.verdict.take();
-                    drop(state);
-                    self.conclude(verdict.unwrap_or(Verdict::Stopped(key.0, effect.shown)));
-                }
-            }
-            (Task::Trials(..), Finding::Harmless | Finding::Temporary(_)) => {}
+    fn pass(&self, state: &mut State, landmark: impl FnOnce() -> Landmark) {
+        if matches!(&self.task, Task::Trials(bounds, _) if bounds.route.is_empty()) {
+            return;
         }
+        let landmark = landmark();
+        let step = landmark.step(state.running, state.declared);
+        match &self.task {
+            Task::Survey(surveyor) => surveyor.lock().pass(step),
+            Task::Trials(bounds, _) => state.conduct.reach(bounds, landmark, step),
+        }
+        self.moved_on.notify_all();
+    }
+
+    /// Returns only if the deed may go ahead.
+    fn supervise(self: &Arc<Lab>, deed: Deed) {
+        let has_no_route = matches!(&self.task, Task::Trials(bounds, _) if bounds.route.is_empty());
+        // Most files reach no program or server, so what their mutants write is not worth a digest.
+        if has_no_route && deeds::is_only_contents(deed) {
+            return;
+        }
+        if let Deed::Program(_) = deed {
+            self.attends_children.call_once(|| self.attend_children());
+        }
+        self.deeds.examine(deed).into_iter().for_each(|act| self.judge(act));
+    }
+
+    fn judge(&self, act: Act) {
+        let mut guard = self.state.lock();
+        // Those that it wakes go on once the lock is free.
+        self.moved_on.notify_all();
+        let Some(act) = guard.surroundings.weigh(act) else { return };
+        let bounds = match &self.task {
+            Task::Survey(surveyor) => {
+                guard.surroundings.admit(&act);
+                return surveyor.lock().note(act);
+            }
+            Task::Trials(bounds, _) => bounds,
+        };
+        let mut may_wait = !bounds.patience.is_zero();
+        let shown = loop {
+            let State { conduct, surroundings, running, .. } = &mut *guard;
+            let since = conduct.position();
+            match conduct.judge(bounds, surroundings, (*running, &act), may_wait) {
+                Ruling::Allowed => {
+                    self.moved_on.notify_all();
+                    return surroundings.admit(&act);
+                }
+                Ruling::Early => {
+                    let stands = |state: &mut State| state.conduct.position() == since;
+                    let waited = self.moved_on.wait_while_for(&mut guard, stands, bounds.patience);
+                    may_wait = !waited.timed_out();
+                }
+                Ruling::Refused(shown) => break shown,
+            }
+        };
+        guard.surroundings.kill_programs();
+        let verdict = guard.verdict.take().unwrap_or(Verdict::Stopped(guard.running, shown));
+        // With the lock still held, so that no other task has a deed or a verdict meanwhile.
+        self.leave(&Message::Tried(guard.trial.unwrap_or(0), verdict))
+    }
+
+    fn attend_children(self: &Arc<Lab>) {
+        let change = match &self.task {
+            Task::Survey(_) => None,
+            Task::Trials(_, trials) => trials[self.state.lock().trial.unwrap_or(0)].change.clone(),
+        };
+        let scratch = self.deeds.scratch.clone().into();
+        let (orders, this) =
+            (Orders { scratch, max_memory: self.max_memory(), change }, self.clone());
+        if let Err(error) = offspring::attend(orders, move |report| this.answer(report)) {
+            self.conclude(killed(OUTSIDE, &format!("cannot listen for its programs: {error}")));
+        }
+    }
+
+    /// What a child `ecko` is told.
+    fn answer(&self, report: Report) -> bool {
+        match (report, &self.task) {
+            (Report::Here { pid, command_line }, _) => {
+                let mut state = self.state.lock();
+                self.moved_on.wait_while(&mut state, |state| state.surroundings.starting > 0);
+                return state.surroundings.enlist(pid, command_line);
+            }
+            (Report::Intends(act), _) => self.judge(act),
+            (_, Task::Trials(..)) => {}
+            (Report::Loaded(path, version), Task::Survey(surveyor)) => {
+                surveyor.lock().add_module(path, version);
+            }
+            (Report::Reached(path, mark), Task::Survey(surveyor)) => {
+                let mut surveyor = surveyor.lock();
+                surveyor.module_at(&path).into_iter().for_each(|index| surveyor.reach(index, mark));
+            }
+            (Report::Uses(bytes), Task::Survey(surveyor)) => surveyor.lock().note_memory(bytes),
+        }
+        true
     }
 
     fn conclude(&self, verdict: Verdict) -> ! {
@@ -275,6 +365,25 @@ impl Lab {
         channel.send(message);
         (self.exit)(0)
     }
+}
+
+/// Has `engine` see the changed file, if `script` imports it. Any other is for a child to run.
+fn apply(change: &Change, engine: &mut Engine, script: &Script) -> Result<(), Verdict> {
+    let (path, modules) = (Path::new(&change.path), script.module().reachable());
+    let is_sound = match modules.iter().find(|module| module.path() == Some(path)) {
+        Some(module) => {
+            engine.substitute(script, path, &change.edit.apply(module.syntax.source.text()))
+        }
+        None => {
+            let source = read_source(path).ok().filter(|it| digest(it.text()) == change.version);
+            let source = source.ok_or(Verdict::Outdated)?;
+            let changed = Source::new(source.name(), &change.edit.apply(source.text()));
+            let mut loads = |source| engine.compile_source(source, Some(path)).is_ok();
+            // What does not load here as it is can only be judged by running it.
+            loads(changed) || !loads(source)
+        }
+    };
+    is_sound.then_some(()).ok_or(Verdict::Invalid)
 }
 
 fn killed(case: usize, message: &str) -> Verdict {

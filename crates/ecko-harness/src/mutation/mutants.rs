@@ -46,18 +46,13 @@ pub fn subject(name: String, path: PathBuf) -> Result<Subject, String> {
         context: Context::default(),
         mutants: Vec::new(),
     };
-    let marked = |word: &'static str| {
-        let says = move |comment: &str| {
-            let mut words = comment.split(|letter: char| !letter.is_alphabetic() && letter != '-');
-            words.any(|found| found == word)
-        };
-        let source = &source;
-        file.comments.iter().filter(move |comment| says(source.slice(**comment)))
+    finder.block(&file.body);
+    let is_mark = |comment: &&Span| {
+        let is_gap = |letter: char| !letter.is_alphabetic() && letter != '-';
+        source.slice(**comment).split(is_gap).any(|word| word == "no-mutate")
     };
-    if marked("no-mutate-file").next().is_none() {
-        finder.block(&file.body);
-    }
-    let exempt: BTreeSet<_> = marked("no-mutate").map(|it| source.line(it.start)).collect();
+    let marks = file.comments.iter().filter(is_mark);
+    let exempt: BTreeSet<_> = marks.map(|mark| source.line(mark.start)).collect();
     let mut mutants = finder.mutants;
     mutants.retain(|mutant| exempt.range(mutant.lines.clone()).next().is_none());
     mutants.sort_by_cached_key(|Mutant { edit, .. }| {

@@ -30,6 +30,11 @@ pub(super) fn may_share_state(module: &Module) -> bool {
     }
 }
 
+/// Whether its deeds may come from several threads. A needless yes only has a mutant wait a while.
+pub(super) fn may_start_tasks(module: &Module) -> bool {
+    ["async", "pmap", "std.bg"].iter().any(|word| module.syntax.source.text().contains(word))
+}
+
 struct Search<'a> {
     resolution: &'a Resolution,
     owner: Option<NodeId>,

@@ -7,7 +7,9 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use ecko_events::files::remove_tree;
-use ecko_events::mutation::{Mutant, OUTSIDE, Reach, Subject, Survey, Trial, Verdict, digest};
+use ecko_events::mutation::{
+    Change, Mutant, OUTSIDE, Reach, Subject, Survey, Trial, Verdict, digest,
+};
 use ecko_events::text::one_line;
 use ecko_report::mutation::{Judge, Progress};
 use parking_lot::Mutex;
@@ -47,7 +49,7 @@ impl Suite<'_> {
     /// A run of `cases` or of all, and the time that it may take.
     fn trial(
         &self,
-        change: Option<(&Path, &Mutant)>,
+        change: Option<(&Reach, &Mutant)>,
         cases: Option<Vec<usize>>,
     ) -> (Trial, Duration) {
         let efforts = &self.survey.cases;
@@ -59,7 +61,11 @@ impl Suite<'_> {
         };
         let steps: u64 = efforts.iter().map(|effort| effort.steps).sum();
         let time: Duration = efforts.iter().map(|effort| effort.time).sum();
-        let change = change.map(|(path, mutant)| (path.into(), mutant.edit.clone()));
+        let change = change.map(|(Reach { path, version, .. }, mutant)| Change {
+            path: path.clone(),
+            version: *version,
+            edit: mutant.edit.clone(),
+        });
         let max_steps = steps.saturating_mul(STEP_FACTOR).saturating_add(SPARE_STEPS);
         (Trial { change, cases, max_steps }, time * TIME_FACTOR + SPARE_TIME)
     }
@@ -168,17 +174,17 @@ pub(super) fn run<'a>(
         // In one round, each mutant meets the next file that could notice it.
         let mut queues: Vec<Vec<_>> = suites.iter().map(|_| Vec::new()).collect();
         for mut open in pending.drain(..) {
-            let subject = &mut subjects[open.subject];
-            let mutant = &mut subject.mutants[open.mutant];
+            let mutant = &subjects[open.subject].mutants[open.mutant];
             // One that nothing reaches is still compiled, since it may turn out to be no mutant.
             let first = importers[open.subject].first().filter(|_| open.passed == 0);
             let mut candidates = importers[open.subject][open.passed..].iter();
             let next = candidates.find_map(|&(index, reach)| {
                 open.passed += 1;
                 let cases = suites[index].cases_reaching(reach, mutant);
-                (mutant.is_ahead || !cases.is_empty()).then_some((index, cases))
+                (mutant.is_ahead || !cases.is_empty()).then_some((index, reach, cases))
             });
-            let Some((index, cases)) = next.or(first.map(|(index, _)| (*index, Vec::new()))) else {
+            let unreached = first.map(|&(index, reach)| (index, reach, Vec::new()));
+            let Some((index, reach, cases)) = next.or(unreached) else {
                 progress.lock().advance(1);
                 continue;
             };
@@ -186,8 +192,7 @@ pub(super) fn run<'a>(
             let needs_all = mutant.is_ahead
                 || cases.contains(&OUTSIDE)
                 || is_reached && suites[index].survey.shares_state;
-            let trial =
-                suites[index].trial(Some((&subject.path, mutant)), (!needs_all).then_some(cases));
+            let trial = suites[index].trial(Some((reach, mutant)), (!needs_all).then_some(cases));
             queues[index].push(((open, is_reached), trial));
         }
         let (opens, queues): (Vec<Vec<_>>, Vec<Vec<_>>) =

@@ -104,9 +104,7 @@ fn a_low_score_fails() {
 #[test]
 fn comments_and_paths_leave_code_out() {
     let marked = FEES.replace("0 }", "0 } # no-mutate: the law says so");
-    let project = project(&marked, FEE_TESTS)
-        .file("tools/other.ecko", "print(1)")
-        .file("tools/main.ecko", "# no-mutate-file\nprint(1)");
+    let project = project(&marked, FEE_TESTS).file("tools/other.ecko", "print(1)");
     project.test(&["--mutate"]).has("6 mutants: 1 killed, 0 survived, 5 not reached");
     project.test(&["--mutate=m.ecko"]).has("4 mutants: 1 killed");
     project.test(&["--mutate=tools"]).has("not reached: tools/other.ecko:1").has("2 mutants");

@@ -1,8 +1,12 @@
 //! `ecko test --mutate`, end to end.
 
+#[cfg(unix)]
+mod children;
 mod command;
 #[cfg(unix)]
 mod harm;
+#[cfg(unix)]
+mod route;
 mod truth;
 
 use serde_json::Value;

@@ -48,7 +48,7 @@ fn with_diff<'a>(project: &Project, diff: &'a str) -> (&'a str, String) {
 }
 
 #[track_caller]
-fn assert_true_verdicts(project: &Project) -> Mutated {
+pub(super) fn assert_true_verdicts(project: &Project) -> Mutated {
     let mutated = project.mutate(&[]);
     let passes = |name: &str, text: &str, timeout: &str| {
         let original = project.read(name);
