@@ -4,6 +4,7 @@ mod agent;
 mod body;
 mod client;
 pub(crate) mod headers;
+mod pool;
 mod proxy;
 mod request;
 mod response;

@@ -18,9 +18,10 @@ use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, watch};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
+use super::pool::Pool;
 use super::response::{self, Content, bare};
 use super::stall::Impatient;
 use super::{RequestScope, request};
@@ -29,6 +30,9 @@ use crate::waiting::{SLICE, background};
 
 /// Handlers start with this much stack, so that most never have to grow it.
 const WORKER_STACK: usize = 8 << 20;
+/// How many requests may be in the pool besides those that are running. The rest wait with their
+/// connections, and go when those do.
+const QUEUED: usize = 64;
 /// How long the rest of a body that was refused is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);
 /// How long a handler whose client has left keeps its worker, whoever waits for one.
@@ -49,7 +53,9 @@ struct Server {
     options: Options,
     snapshot: Snapshot,
     handler: Portable,
-    workers: Arc<Semaphore>,
+    pool: Arc<Pool<Response<Outgoing>>>,
+    /// A permit for each request in the pool.
+    turns: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     /// The queue of handlers whose clients have left. The first is the next to be cancelled.
     deserted: tokio::sync::Mutex<()>,
@@ -72,11 +78,15 @@ pub(super) fn run(
         .thread_stack_size(WORKER_STACK)
         .thread_name("ecko-handler")
         .build()?;
+    let pool = {
+        let _entered = runtime.enter();
+        Pool::start(options.workers)
+    };
     let server = Arc::new(Server {
         snapshot: vm.snapshot(),
         handler: Portable::new(handler.clone().into()),
-        // Twice the workers, so that each finds its next request waiting.
-        workers: Arc::new(Semaphore::new(options.workers * 2)),
+        pool,
+        turns: Arc::new(Semaphore::new(options.workers + QUEUED)),
         streams: Arc::new(Semaphore::new(options.max_streams)),
         deserted: Default::default(),
         closing: watch::Sender::new(false),
@@ -166,7 +176,7 @@ impl Server {
         let body = self.read_body(body).await?;
         let time = self.options.request_timeout;
         let handled = within(time, async {
-            let turn = self.workers.clone().acquire_owned().await.ok()?;
+            let turn = self.turns.clone().acquire_owned().await.ok()?;
             let (cancellation, server) = (Arc::new(Cancellation::default()), self.clone());
             let own = cancellation.clone();
             let work = move || {
@@ -174,9 +184,9 @@ impl Server {
                 let handle = |vm: &mut Vm| server.handle(vm, &head, body);
                 server.outgoing(server.snapshot.run_cancellable(&own, handle))
             };
-            let job = Job { handle: tokio::task::spawn_blocking(work), cancellation };
+            let job = Job { response: self.pool.run(work), cancellation };
             let mut awaited = Awaited { job: Some(job), server: self.clone() };
-            (&mut awaited.job.as_mut()?.handle).await.ok()
+            (&mut awaited.job.as_mut()?.response).await.ok()
         });
         handled
             .await
@@ -191,12 +201,12 @@ impl Server {
             sleep(GRACE).await;
             drop(closing);
             let _first = self.deserted.lock().await;
-            until(|| self.workers.available_permits() < self.options.workers).await;
+            until(|| self.turns.available_permits() < QUEUED).await;
             job.cancellation.cancel();
             // So that the next one is not cancelled for the same request.
             sleep(SLICE).await;
         };
-        select(&mut job.handle, pin!(needed)).await;
+        select(&mut job.response, pin!(needed)).await;
     }
 
     async fn read_body(&self, mut body: Incoming) -> Result<Vec<u8>, StatusCode> {
@@ -279,13 +289,19 @@ impl Server {
 
 /// A handler that is running or about to. It is cancelled when this goes, as when the server does.
 struct Job {
-    handle: tokio::task::JoinHandle<Response<Outgoing>>,
+    response: oneshot::Receiver<Response<Outgoing>>,
     cancellation: Arc<Cancellation>,
+}
+
+impl Job {
+    fn is_finished(&self) -> bool {
+        self.response.is_terminated() || !self.response.is_empty()
+    }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        if !self.handle.is_finished() {
+        if !self.is_finished() {
             self.cancellation.cancel();
         }
     }
@@ -299,7 +315,7 @@ struct Awaited {
 
 impl Drop for Awaited {
     fn drop(&mut self) {
-        let job = self.job.take().filter(|job| !job.handle.is_finished());
+        let job = self.job.take().filter(|job| !job.is_finished());
         if let Some((job, runtime)) = job.zip(tokio::runtime::Handle::try_current().ok()) {
             runtime.spawn(self.server.clone().look_after(job));
         }
