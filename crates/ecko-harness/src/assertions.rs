@@ -9,7 +9,7 @@ use crate::case::Case;
 use crate::compare;
 use crate::door::{Cell, Error, Function, Native, Result, Task, Value, Vm, native};
 use crate::narration::{checked, given};
-use crate::step::{await_members, call_and_await, has_false, unfinished_check};
+use crate::step::{Expected, await_members, call_and_await, err_in, has_false, unfinished_check};
 
 pub(crate) static NATIVES: &[&Native] = &[&EQ, &OK, &ERR, &FAIL, &SKIP, &SOFT];
 
@@ -93,6 +93,9 @@ fn mistaken_condition(value: &Value, message: Option<&Value>) -> Option<&'static
         Value::Function(_) => "`test.ok` got a function that was never called",
         _ if value.as_object::<Task>().is_some() => "`test.ok` got a task that was not awaited",
         _ if has_false(value) => "`test.ok` got a list with false in it: join them with `all`",
+        Value::Struct(_) if err_in(value).is_some() => {
+            "`test.ok` got an `Err`, which is truthy: compare it with `test.eq`"
+        }
         _ if value.as_object::<Cell>().is_some() => "`test.ok` got a cell: read it with `cell_get`",
         _ if value.is_truthy() && message.is_some_and(is_like_value) => {
             "`test.ok` takes a condition and a message: compare two values with `test.eq`"
@@ -132,6 +135,9 @@ fn err(vm: &mut Vm, f: &Function, text: Option<&str>) -> Result<Value> {
         Err(error) if error.stop().is_some() => return Err(error),
         Err(error) => error,
     };
+    if let Some(case) = err_in(error.value()).and_then(|_| Case::current(vm)) {
+        *case.attachments.get::<Expected>().0.lock() = Some(error.value().brief().to_string());
+    }
     let message = match error.value() {
         Value::Struct(record) => record.find(&"message".into()).map(Value::to_string),
         _ => None,
@@ -200,9 +206,10 @@ fn skip(vm: &mut Vm, reason: Option<&Value>) -> Result<()> {
 fn soft(vm: &mut Vm, f: &Function) -> Result<()> {
     let case = Case::required(vm, "soft")?;
     let outer = vm.set_context(Some(Arc::new(Soft)));
-    let result = call_and_await(vm, f)
-        .and_then(|value| await_members(vm, value))
-        .and_then(|value| unfinished_check(&value).map_or(Ok(()), |failure| failed(vm, failure)));
+    let result =
+        call_and_await(vm, f).and_then(|value| await_members(vm, value)).and_then(|value| {
+            unfinished_check(&case, &value).map_or(Ok(()), |failure| failed(vm, failure))
+        });
     vm.set_context(outer);
     match result {
         // The builtin `assert` knows nothing of cases, and has thrown.

@@ -76,7 +76,7 @@ impl Session {
         let file = Case::required(vm, "group")?;
         let result = match result {
             Ok(value) => {
-                if let Some(failure) = unfinished_check(&value) {
+                if let Some(failure) = unfinished_check(&file, &value) {
                     let message = format!("the group '{name}' {}", failure.message);
                     file.fail(Failure { message, place: self.call_place(vm), ..failure });
                 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ecko_events::event::{Detail, Failure, Hook};
+use parking_lot::Mutex;
 
 use crate::case::Case;
 use crate::door::{Function, Result, Task, Value, Vm};
@@ -43,7 +44,7 @@ pub(crate) fn step(
     match result {
         Ok(Value::Null) => {}
         Ok(value) => {
-            if let Some(failure) = unfinished_check(&value).filter(|_| case.is_passing()) {
+            if let Some(failure) = unfinished_check(case, &value).filter(|_| case.is_passing()) {
                 case.fail(failure);
             }
         }
@@ -109,13 +110,34 @@ pub(crate) fn has_false(value: &Value) -> bool {
     list.iter().all(|item| item.as_bool().is_some()) && list.iter().any(|item| !item.is_truthy())
 }
 
+/// The `Err` that `value` is, or the first in a list, as `map` gives for a call that can fail.
+pub(crate) fn err_in(value: &Value) -> Option<&Value> {
+    let is_err =
+        |value: &&Value| matches!(value, Value::Struct(it) if it.variant().name.as_str() == "Err");
+    match value {
+        Value::List(list) => list.iter().find(is_err),
+        _ => Some(value).filter(is_err),
+    }
+}
+
+/// The text of what `test.err` last gave, if that has an `Err`. A case may well end in that.
+#[derive(Default)]
+pub(crate) struct Expected(pub Mutex<Option<String>>);
+
 /// The failure of code that gave `result`, if that looks like a check which nothing acts on.
-pub(crate) fn unfinished_check(result: &Value) -> Option<Failure> {
+pub(crate) fn unfinished_check(case: &Case, result: &Value) -> Option<Failure> {
+    let is_expected =
+        || *case.attachments.get::<Expected>().0.lock() == Some(result.brief().to_string());
     let (message, remedy) = match result {
-        Value::False => ("returned false", "assert it with `test.ok` or `test.eq`"),
-        _ if has_false(result) => ("returned a list with false in it", "assert it with `all`"),
-        Value::Function(_) => ("ended in a function that was never called", "call it"),
-        _ => return None,
+        Value::False => ("returned false".into(), "assert it with `test.ok` or `test.eq`"),
+        _ if has_false(result) => {
+            ("returned a list with false in it".into(), "assert it with `all`")
+        }
+        Value::Function(_) => ("ended in a function that was never called".into(), "call it"),
+        _ => {
+            let err = err_in(result).filter(|_| !is_expected())?;
+            (format!("ended in {}", err.brief()), "compare it with `test.eq` if it is expected")
+        }
     };
     let hint = format!("hint: {remedy}, or drop it with `let _ = ...`");
     Some(Failure { details: vec![Detail::Note(hint)], ..Failure::new(message) })

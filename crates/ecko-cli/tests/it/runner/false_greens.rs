@@ -34,6 +34,27 @@ fn a_condition_that_cannot_be_false_fails() {
 }
 
 #[test]
+fn an_err_that_nothing_looks_at_fails() {
+    let project = Project::with(
+        r#"fn save(n) = if n > 1 { Err("full") } else { Ok(n) }
+        test.case("body", fn() save(2))
+        test.case("task", async fn() save(2))
+        test.case("soft", fn() test.soft(fn() save(2)))
+        test.case("list", fn() map([1, 2], save))
+        test.case("ok", fn() test.ok(save(2)))
+        test.case("after another", fn() { test.err(fn() error(Err("other"))); save(2) })
+        test.property("property", fn(n: Int) save(n))
+        test.case("succeeds", fn() save(1))
+        test.case("compared", fn() test.eq(save(2), Err("full")))
+        test.case("thrown", fn() test.err(fn() error(save(2))))
+        test.case("dropped", fn() { let _ = save(2) })"#,
+    );
+    let run = project.test(&[]);
+    run.exits(1).has("FAIL body - ended in Err").has("FAIL ok - `test.ok` got an `Err`");
+    assert_eq!(run.passed(), ["succeeds", "compared", "thrown", "dropped"]);
+}
+
+#[test]
 fn a_table_without_rows_is_a_failed_case() {
     for rows in ["[]", "3..3"] {
         let project = Project::with(&format!("test.each(\"rows\", {rows}, fn(_) null)\n{PASSES}"));
