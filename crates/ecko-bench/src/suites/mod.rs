@@ -15,7 +15,9 @@ mod many_calls;
 mod memory;
 mod mutation;
 mod programs;
+mod projects;
 mod runner;
+mod serving;
 mod startup;
 mod tasks;
 mod watch;
@@ -53,6 +55,8 @@ pub enum Suite {
     Mutation,
     /// JSON, CSV, regular expressions, text and sorting, beside CPython
     Library,
+    /// `http.serve` beside Node's `http`, under wrk
+    Serving,
     /// A mocked typed call, beside pydantic-ai's `TestModel`
     Ai,
     /// 2,000 typed calls to a slow server and to one that limits their rate, beside pydantic-ai
@@ -81,6 +85,7 @@ impl Suite {
             Suite::Coverage => coverage::run(bench),
             Suite::Mutation => mutation::run(bench),
             Suite::Library => library::run(bench),
+            Suite::Serving => serving::run(bench),
             Suite::Ai => ai::run(bench),
             Suite::ManyCalls => many_calls::run(bench),
             Suite::Evals => evals::run(bench),

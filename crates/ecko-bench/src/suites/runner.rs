@@ -1,21 +1,22 @@
 //! `ecko test` beside `bun test`, its properties beside fast-check, and its search for test files
 //! beside `find`.
 
-use std::fs;
-use std::iter::once;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::Result;
 
+use super::projects::{CASES_PER_FILE, Language, Project};
 use crate::job::{Job, Output, Tool};
 use crate::race::Bench;
 use crate::table::{Comparison, print_heading};
 
-const CASES_PER_FILE: usize = 20;
+/// Like `--parallel`, this runs one file on each processor.
+pub const IN_PARALLEL: [&str; 3] = ["test", "--jobs", "auto"];
 
 pub fn run(bench: &Bench) -> Result<()> {
     print_heading("runner", "whole processes; memory is that of the largest one");
-    run_cases(&bench.repeated(4))?;
+    run_cases(bench)?;
     properties(bench)?;
     discover(bench)
 }
@@ -23,21 +24,35 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn run_cases(bench: &Bench) -> Result<()> {
     let tools = bench.contenders(&[Tool::Bun]);
     let mut table = Comparison::start(&tools);
-    let rows: [(_, _, &[_], &[_]); 2] = [
-        ("200 files of 20 cases", 200, &["test", "--jobs", "4"], &["test", "--parallel"]),
-        ("one file of 20 cases", 1, &["test"], &["test"]),
-    ];
-    for (row, files, ecko_args, bun_args) in rows.into_iter().filter(|row| bench.selects(row.0)) {
-        let (ecko, bun) = (tempfile::tempdir()?, tempfile::tempdir()?);
-        for file in 0..files {
-            fs::write(ecko.path().join(format!("f{file}_test.ecko")), ecko_tests())?;
-            fs::write(bun.path().join(format!("f{file}.test.js")), bun_tests(CASES_PER_FILE))?;
+    let mut race = |bench: &Bench, row: &str, is_parallel, write: &dyn Fn(&Path, _) -> _| {
+        if !bench.selects(row) {
+            return Ok(());
         }
+        let (ecko, bun) = (tempfile::tempdir()?, tempfile::tempdir()?);
+        io::Result::and(
+            write(ecko.path(), Language::Ecko),
+            write(bun.path(), Language::TypeScript),
+        )?;
+        let (ecko_args, bun_args): (&[_], &[_]) = match is_parallel {
+            true => (&IN_PARALLEL, &["test", "--parallel"]),
+            false => (&["test"], &["test"]),
+        };
         let job = |&tool| match tool {
             Tool::Bun => Job::new(tool, bun.path(), bun_args).answering(bun_passes),
             _ => Job::new(tool, ecko.path(), ecko_args).answering(ecko_passes),
         };
         table.add(row, &bench.race(row, &tools.iter().map(job).collect::<Vec<_>>())?);
+        anyhow::Ok(())
+    };
+    for (row, project) in Project::ALL {
+        race(bench, row, true, &|root, language| project.write(root, language))?;
+    }
+    for (row, files) in [("200 files without imports", 200), ("one file without imports", 1)] {
+        race(&bench.repeated(4), row, files > 1, &|root, language| {
+            fs::create_dir(root.join("tests"))?;
+            let text = doubling(language, CASES_PER_FILE);
+            (0..files).try_for_each(|file| fs::write(root.join(language.test_path(file)), &text))
+        })?;
     }
     Ok(())
 }
@@ -101,27 +116,19 @@ fn write_tree(root: &Path) -> Result<()> {
             fs::File::create(directory.join(format!("file{file}.{extension}")))?;
         }
     }
-    Ok(fs::write(root.join("part57/module31/found_test.ecko"), ecko_cases(1))?)
+    Ok(fs::write(root.join("part57/module31/found_test.ecko"), doubling(Language::Ecko, 1))?)
 }
 
-fn ecko_tests() -> String {
-    ecko_cases(CASES_PER_FILE)
-}
-
-fn ecko_cases(cases: usize) -> String {
-    let case = |n| {
-        format!("test.case(\"doubles {n}\", fn() {{\n    test.eq(double({n}), {})\n}})\n", n * 2)
+/// A test file that has its subject in itself.
+fn doubling(language: Language, cases: usize) -> String {
+    let subject = match language {
+        Language::Ecko => "fn double(n) = n * 2\n",
+        Language::TypeScript => "const double = (n) => n * 2;\n",
     };
-    let head = "import std.test\nfn double(n) = n * 2\n";
-    once(head.to_owned()).chain((0..cases).map(case)).collect()
-}
-
-fn bun_tests(cases: usize) -> String {
-    let case = |n| {
-        format!("test(\"doubles {n}\", () => {{\n  expect(double({n})).toBe({});\n}});\n", n * 2)
+    let case = |n: usize| {
+        language.case(&format!("doubles {n}"), &format!("double({n})"), &(n * 2).to_string())
     };
-    let head = "import { expect, test } from \"bun:test\";\nconst double = (n) => n * 2;\n";
-    once(head.to_owned()).chain((0..cases).map(case)).collect()
+    language.test_import().to_owned() + subject + &(0..cases).map(case).collect::<String>()
 }
 
 fn ecko_passes(output: &Output) -> Option<String> {

@@ -10,18 +10,74 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::projects::{CASES_PER_FILE, Language, Project};
+use super::runner::IN_PARALLEL;
+use crate::job::{Job, Tool};
 use crate::race::Bench;
 use crate::table::{print_heading, print_row};
 
 const FILES: usize = 200;
-const CASES_PER_FILE: usize = 20;
 const SAVES: usize = 100;
 /// A save without a verdict by then has been missed.
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let about = format!("ms from a save to the summary line, among {FILES} test files");
-    print_heading("watch", &about);
+    print_heading("watch", "ms from a save to the summary line");
+    print_row("", ["median", "95th", "slowest"]);
+    separate_modules(bench)?;
+    let mut projects = Project::ALL.iter().filter(|(name, _)| bench.selects(name));
+    projects.try_for_each(|(name, project)| shared_modules(bench, name, project))
+}
+
+fn print_times(row: &str, mut times: Vec<Duration>) {
+    times.sort_unstable();
+    let millis = |percent: usize| {
+        format!("{:.2}", times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3)
+    };
+    print_row(row, [50, 95, 100].map(millis));
+}
+
+/// Saves of a test file, and of the module that they all reach, beside runs that are not watched.
+fn shared_modules(bench: &Bench, name: &str, project: &Project) -> Result<()> {
+    println!("{name}");
+    let scratch = tempfile::tempdir()?;
+    let (root, language) = (scratch.path().join("project"), Language::Ecko);
+    project.write(&root, language)?;
+    let watcher = Watcher::start(bench, &root, &scratch.path().join("cache"))?;
+    watcher.verdict(project.test_files, "case 0")?;
+    let save = |path: String, text: String, files: usize, case: &str| {
+        let began = Instant::now();
+        fs::write(root.join(path), text)?;
+        Ok(watcher.verdict(files, case)? - began)
+    };
+
+    let mut random = fastrand::Rng::with_seed(7);
+    let save_test = |number| {
+        let (file, case) = (random.usize(..project.test_files), format!("save {number}"));
+        let text = project.tests(language, file).replace("case 1\"", &format!("{case}\""));
+        save(language.test_path(file), text, 1, &case)
+    };
+    print_times("  a test file", (0..SAVES).map(save_test).collect::<Result<_>>()?);
+
+    let whole = Job::new(Tool::Ecko, &root, &IN_PARALLEL);
+    let (mut saves, mut runs) = (Vec::new(), Vec::new());
+    for round in 0..bench.rounds * 2 {
+        let text = format!("{}# Save {round}.\n", project.module(language, 0));
+        saves.push(save(language.module_path(0), text, project.test_files, "case 0")?);
+        runs.push(whole.run(&bench.ecko, false)?.time);
+    }
+    print_times("  the shared module", saves);
+    print_times("  a whole run, unwatched", runs);
+    Ok(())
+}
+
+/// Saves of modules that have one test file each.
+fn separate_modules(bench: &Bench) -> Result<()> {
+    let name = format!("{FILES} files with a module each");
+    if !bench.selects(&name) {
+        return Ok(());
+    }
+    println!("{name}");
     let scratch = tempfile::tempdir()?;
     let project = scratch.path().join("project");
     fs::create_dir_all(project.join("tests"))?;
@@ -32,13 +88,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let watcher = Watcher::start(bench, &project, &scratch.path().join("cache"))?;
     watcher.verdict(FILES, "first")?;
 
-    print_row("", ["median", "95th", "slowest"]);
     let mut random = fastrand::Rng::with_seed(7);
     for (kind, by_rename) in [("in place", false), ("by rename", true)] {
-        let row = format!("{SAVES} saves {kind}");
-        if !bench.selects(&row) {
-            continue;
-        }
         let mut times = Vec::new();
         for save in 0..SAVES {
             let path = project.join(format!("m{}.ecko", random.usize(..FILES)));
@@ -50,9 +101,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             }
             times.push(watcher.verdict(1, &version)? - began);
         }
-        times.sort_unstable();
-        let millis = |rank: usize| format!("{:.2}", times[rank - 1].as_secs_f64() * 1e3);
-        print_row(&row, [SAVES / 2, SAVES * 95 / 100, SAVES].map(millis));
+        print_times(&format!("  a module, {kind}"), times);
     }
     Ok(())
 }
@@ -80,7 +129,7 @@ struct Watcher {
 impl Watcher {
     fn start(bench: &Bench, project: &Path, cache: &Path) -> Result<Watcher> {
         let mut command = Command::new(&bench.ecko);
-        command.args(["test", "--watch"]).current_dir(project).env("XDG_CACHE_HOME", cache);
+        command.args(IN_PARALLEL).arg("--watch").current_dir(project).env("XDG_CACHE_HOME", cache);
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let stdout = BufReader::new(process.stdout.take().context("no pipe")?);
         let (sender, lines) = mpsc::channel();
