@@ -79,6 +79,18 @@ impl Namespace {
         member.or_else(|| self.types.contains_key(name).then_some(ecko_check::Member::Value))
     }
 
+    /// Lowers its top level, and that of all that it imports, ahead of their run.
+    pub fn lower(&self, vm: &Vm) {
+        let mut pending = vec![self];
+        while let Some(namespace) = pending.pop() {
+            let Some(module) = &namespace.module else { continue };
+            if module.code(None).lowered().is_none() {
+                module.code(None).body(vm);
+                pending.extend(module.imports.values().map(|import| &**import));
+            }
+        }
+    }
+
     pub(crate) fn is(&self, other: &Namespace) -> bool {
         std::ptr::eq(self, other) || self.name == "core" && other.name == "core"
     }

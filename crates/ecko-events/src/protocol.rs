@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -54,6 +54,8 @@ pub struct Settings {
     /// Whether to send the points that it reaches.
     pub covers: bool,
     pub traces_lines: bool,
+    /// Set if a worker is likely to run several files. Those of one edition share what they import.
+    pub edition: Option<u64>,
     /// Under `--fail-fast`, a file whose existence tells every test process to stop.
     pub stop_marker: Option<OsString>,
     /// The text of a script that is in no file.
@@ -145,6 +147,13 @@ pub fn decode_all<T: DeserializeOwned>(
     }
     buffer.drain(..buffer.len() - rest.len());
     Ok(())
+}
+
+/// Writes one value, all at once.
+pub fn send(value: &impl Serialize, mut to: impl Write) -> io::Result<()> {
+    let mut frame = Vec::new();
+    encode(value, &mut frame);
+    to.write_all(&frame)
 }
 
 /// Waits for one value.

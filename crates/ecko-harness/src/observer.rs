@@ -13,9 +13,13 @@ use crate::outline::mark;
 use crate::session::Session;
 
 impl Session {
+    pub fn follows_lines(&self) -> bool {
+        self.settings.covers || self.settings.traces_lines
+    }
+
     /// Has the engine tell this session as much as the run's options need.
     pub fn observe(self: &Arc<Session>, runtime: &Runtime) {
-        let follows_lines = self.settings.covers || self.settings.traces_lines;
+        let follows_lines = self.follows_lines();
         if follows_lines {
             let session = self.clone();
             runtime.set_state(Arc::new(Probes(Box::new(move |source| session.listener(source)))));

@@ -12,7 +12,7 @@ use ecko::Source;
 use ecko_events::event::{self, Detail, Failure, Place, Status, Stream};
 use ecko_events::protocol::{Job, Message, Settings};
 use ecko_stdlib::Access;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::attachments::Attachments;
 use crate::door::{Call, Console, Diagnostic, Location, Output, Vm};
@@ -225,11 +225,21 @@ impl Output for Session {
 }
 
 /// The engine's own output, which gets what no case holds back.
-pub(crate) struct Aside(pub Arc<Session>);
+pub(crate) struct Aside(RwLock<Arc<Session>>);
+
+impl Aside {
+    pub fn new(session: Arc<Session>) -> Aside {
+        Aside(RwLock::new(session))
+    }
+
+    pub fn redirect(&self, session: Arc<Session>) {
+        *self.0.write() = session;
+    }
+}
 
 impl Output for Aside {
     fn write(&self, console: Console, bytes: &[u8]) -> io::Result<()> {
-        self.0.send_output(console, bytes, Message::PrintedAside);
+        self.0.read().send_output(console, bytes, Message::PrintedAside);
         Ok(())
     }
 }

@@ -49,7 +49,12 @@ impl Sightings {
         };
         let Sightings { read, temp_dirs, .. } = self;
         let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
-        for path in spellings(path).filter(|path| !is_temporary(path)) {
+        // The path of an import has been resolved.
+        let paths = match access {
+            Access::Import(..) => vec![path.to_owned()],
+            _ => spellings(path).collect(),
+        };
+        for path in paths.into_iter().filter(|path| !is_temporary(path)) {
             let named = path.clone().into();
             tell(match access {
                 Access::Write(_) => Observation::Writing(named, Version::of(&path)),

@@ -1,4 +1,4 @@
-//! What a worker does to get ready, and what each of its test processes then does.
+//! From a job to its verdict: what can be done before a fork, and what the test process then does.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,74 +7,142 @@ use ecko::{Builder, Engine, Source};
 use ecko_events::protocol::{Job, SCENARIO_ENDING};
 use ecko_project::{Graph, Purpose, read_source};
 
+use crate::door::{Diagnostic, with_stack};
 use crate::module::MODULE;
-use crate::scenario;
+use crate::scenario::{self, Suite};
 use crate::session::{Aside, Channel, Session};
 
-/// Does what all files have in common, and returns what runs one. That calls `exit` when it has
-/// sent its last message, or returns.
-pub fn prepare(builder: Builder, exit: fn(i32) -> !) -> impl FnOnce(Job, Box<dyn Channel>) {
-    let builder = builder.native_module(&MODULE).keep_state(false).permanent();
-    move |job, channel| {
+/// What all files have in common.
+pub struct Harness {
+    pub(crate) builder: Builder,
+    exit: fn(i32) -> !,
+}
+
+/// An engine that is set up for one file, and has run nothing.
+pub struct Stage {
+    pub(crate) session: Arc<Session>,
+    pub(crate) engine: ecko::Result<Engine>,
+    pub(crate) output: Arc<Aside>,
+    pub(crate) exit: fn(i32) -> !,
+    /// The file, if it has been read.
+    pub(crate) subject: Option<Subject>,
+}
+
+pub(crate) enum Subject {
+    Script(Arc<Source>),
+    Scenarios(Suite),
+    Unreadable(Diagnostic),
+}
+
+impl Harness {
+    /// `exit` is called when a test process has sent its last message.
+    pub fn new(builder: Builder, exit: fn(i32) -> !) -> Harness {
+        // Finding the stack's bounds is slow, and forks inherit them.
+        with_stack(|| ());
+        Harness { builder: builder.native_module(&MODULE).keep_state(false).permanent(), exit }
+    }
+
+    /// Sets an engine up for `job`.
+    pub fn set_up(self, job: Job, channel: Box<dyn Channel>) -> Stage {
+        let Harness { builder, exit } = self;
         let session = Session::new(job, channel, exit);
-        if let Err(error) = run_file(builder, &session, exit) {
-            session.refuse(error.diagnostics());
+        let output = Arc::new(Aside::new(session.clone()));
+        let builder = session.lab.iter().fold(builder, |builder, lab| lab.equip(builder));
+        let path = session.source().is_none().then(|| session.path());
+        let engine = builder.shared_output(output.clone()).program(path).map(|builder| {
+            // After the manifest has had its say, since that may set a key.
+            if session.records() { builder } else { builder.mock_ai() }.build()
+        });
+        engine.iter().for_each(|engine| session.observe(engine.runtime()));
+        Stage { session, engine, output, exit, subject: None }
+    }
+}
+
+impl Stage {
+    /// Runs the file, and ends the process.
+    pub fn run(mut self) -> ! {
+        let session = &self.session;
+        match &mut self.engine {
+            Ok(engine) => {
+                if let Err(error) = run_file(engine, session, self.subject.take(), self.exit) {
+                    session.refuse(error.diagnostics());
+                }
+            }
+            Err(error) => session.refuse(error.diagnostics()),
+        }
+        // Freeing every value would only delay the next file.
+        (self.exit)(0)
+    }
+}
+
+impl Subject {
+    pub fn read(engine: &mut Engine, session: &Session) -> Subject {
+        match session.source() {
+            Some((name, text)) => Subject::Script(Source::new(name, text)),
+            None => Subject::of_file(engine, &session.file, session.path()),
+        }
+    }
+
+    /// `name` is what the report calls the file.
+    pub fn of_file(engine: &mut Engine, name: &str, path: &Path) -> Subject {
+        if is_scenario(path) {
+            return Subject::Scenarios(scenario::read(engine, name, path));
+        }
+        read_source(path).map_or_else(|fault| Subject::Unreadable(fault.into()), Subject::Script)
+    }
+
+    /// What is to be compiled.
+    pub fn source(&self) -> Option<&Arc<Source>> {
+        match self {
+            Subject::Script(source) | Subject::Scenarios(Ok((_, source))) => Some(source),
+            Subject::Scenarios(Err(_)) | Subject::Unreadable(_) => None,
         }
     }
 }
 
-/// Compiles a line of the runner's own. Whatever a process sets up on first use (tables of
-/// natives, the stack's bounds, CPU features) is then inherited instead of made for each file.
-pub fn warm_up() {
-    let mut engine = Engine::builder().native_module(&MODULE).build();
-    // Short text is decoded without a look at the processor.
-    let text = format!("{:256}import std.test; test.eq(len([]), 0)", "");
-    _ = Source::decode("", text.as_bytes()).map(|source| engine.compile_source(source, None));
+fn is_scenario(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(SCENARIO_ENDING)
 }
 
-/// Returns only if the file cannot be run.
-fn run_file(builder: Builder, session: &Arc<Session>, exit: fn(i32) -> !) -> ecko::Result<()> {
-    let source = session.source().map(|(name, text)| Source::new(name, text));
-    let path = source.is_none().then(|| session.path());
-    let builder = session.lab.iter().fold(builder, |builder, lab| lab.equip(builder));
-    let mut builder = builder.output(Aside(session.clone())).program(path)?;
-    // After the manifest has had its say, since that may set a key.
-    if !session.records() {
-        builder = builder.mock_ai();
-    }
-    let mut engine = builder.build();
-    session.observe(engine.runtime());
-    let is_scenario = path.is_some_and(|path| path.to_string_lossy().ends_with(SCENARIO_ENDING));
+fn run_file(
+    engine: &mut Engine,
+    session: &Arc<Session>,
+    subject: Option<Subject>,
+    exit: fn(i32) -> !,
+) -> ecko::Result<()> {
     if let Some(lab) = &session.lab {
-        let script = match is_scenario {
-            true => scenario::compile(&mut engine, session.path()),
+        let script = match is_scenario(session.path()) {
+            true => scenario::compile(engine, session.path()),
             false => engine.compile_file(session.path()).ok(),
         };
-        lab.begin(&mut engine, script.as_ref());
+        lab.begin(engine, script.as_ref());
     }
-    if is_scenario {
-        scenario::run(&mut engine, session)?;
-        exit(0);
+    match subject.unwrap_or_else(|| Subject::read(engine, session)) {
+        Subject::Script(source) => {
+            let path = session.source().is_none().then(|| session.path());
+            let script = engine.compile_source(source, path)?;
+            engine.run_with(&script, |vm, top_level| {
+                session.run(vm, top_level);
+                exit(0)
+            })
+        }
+        Subject::Scenarios(suite) => scenario::run(engine, session, suite),
+        Subject::Unreadable(error) => {
+            session.refuse(&[error]);
+            Ok(())
+        }
     }
-    let script = match source {
-        Some(source) => engine.compile_source(source, None)?,
-        None => engine.compile_file(session.path())?,
-    };
-    engine.run_with(&script, |vm, top_level| {
-        session.run(vm, top_level);
-        // Freeing every value would only delay the next file.
-        exit(0)
-    })
 }
 
 /// The canonical paths of the files that the test file at `path` imports, directly or not, or
 /// `None` if it does not compile. None of them runs.
 pub fn imports_of(path: &Path, builder: Builder) -> Option<Vec<PathBuf>> {
     let builder = builder.native_module(&MODULE).program(Some(path)).ok()?;
-    if path.to_string_lossy().ends_with(SCENARIO_ENDING) {
-        return Some(scenario::compile(&mut builder.build(), path)?.files().to_vec());
-    }
-    let module =
-        builder.load(&mut Graph::default(), read_source(path).ok()?, Some(path), Purpose::Run);
+    let source = match is_scenario(path) {
+        // Decoding YAML makes values, which takes an engine.
+        true => scenario::read(&mut Engine::new(), "", path).ok()?.1,
+        false => read_source(path).ok()?,
+    };
+    let module = builder.load(&mut Graph::default(), source, Some(path), Purpose::Run);
     module.is_sound().then(|| module.files())
 }

@@ -1,5 +1,6 @@
 //! Loads a file and all that it imports: finds, parses and checks each, and runs none.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -171,7 +172,7 @@ impl Load<'_> {
         manifests: &mut Vec<PathBuf>,
     ) -> Found {
         let (world, written, sees_host) = (self.world, path.written(), home.package.is_none());
-        let stem = Path::new(written).file_stem().unwrap_or_default().to_string_lossy();
+        let stem = stem_of(written);
         if let ImportPath::Named(name) = path {
             let native = world.native_module(name).map(|it| (it, Origin::Native(name.clone())));
             let host = || Some((world.host_module(name)?, Origin::Host(name.clone())));
@@ -189,13 +190,12 @@ impl Load<'_> {
             let draft = Draft::new(&identity, &stem, Origin::Text, home);
             return self.once(&identity, &name, draft, Text::Given(&code));
         }
-        let home = match (&self.graph.bundle, path) {
-            (Some(bundle), _) => (bundle.link(&home.shown, path))
+        let home = match &self.graph.bundle {
+            Some(bundle) => (bundle.link(&home.shown, path))
                 .ok_or_else(|| format!("'{written}' was not built into this program"))
                 .and_then(|link| home.of_link(written, link))
                 .map_err(Into::into),
-            (None, ImportPath::File(path)) => home.of_file(path).map_err(Into::into),
-            (None, ImportPath::Named(name)) => home.of_package(name, manifests),
+            None => home.of_import(path, manifests),
         };
         manifests.iter().for_each(|manifest| world.has_consulted(manifest));
         let home = home?;
@@ -322,14 +322,23 @@ impl Load<'_> {
 
 impl<'a> Draft<'a> {
     fn new(identity: &str, name: &'a str, origin: Origin, home: &'a Home) -> Draft<'a> {
-        let key = match (&home.grants.package, &origin) {
-            (None, _) => identity.to_owned(),
-            // A file is shared by all who import it with the same rights, but a denial names the package.
-            (Some(package), Origin::Native(_)) => {
-                format!("{identity} {package} {}", home.grants.rights())
-            }
-            (Some(_), _) => format!("{identity} {}", home.grants.rights()),
-        };
+        let key = key_of(identity, &origin, home);
         Draft { key, name, origin, home, part_of: None, purpose: Purpose::Run }
     }
+}
+
+pub(crate) fn key_of(identity: &str, origin: &Origin, home: &Home) -> String {
+    match (&home.grants.package, origin) {
+        (None, _) => identity.to_owned(),
+        // A file is shared by all who import it with the same rights, but a denial names the package.
+        (Some(package), Origin::Native(_)) => {
+            format!("{identity} {package} {}", home.grants.rights())
+        }
+        (Some(_), _) => format!("{identity} {}", home.grants.rights()),
+    }
+}
+
+/// The name of the module that an import spells as `written`.
+pub(crate) fn stem_of(written: &str) -> Cow<'_, str> {
+    Path::new(written).file_stem().unwrap_or_default().to_string_lossy()
 }

@@ -4,6 +4,8 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use ecko_syntax::ast::ImportPath;
+
 use crate::bundle::Link;
 use crate::hints::Unresolved;
 use crate::manifest::ENTRYPOINT;
@@ -79,8 +81,21 @@ impl Home {
             .map_err(|denial| format!("can't import from there: {denial}"))
     }
 
+    /// The home of what `import path` means on the disk. The manifests that it consults are added
+    /// to `read`.
+    pub(super) fn of_import(
+        &self,
+        path: &ImportPath,
+        read: &mut Vec<PathBuf>,
+    ) -> Result<Home, Unresolved> {
+        match path {
+            ImportPath::File(path) => Ok(self.of_file(path)?),
+            ImportPath::Named(name) => self.of_package(name, read),
+        }
+    }
+
     /// The home of `import "path"`.
-    pub(super) fn of_file(&self, path: &str) -> Result<Home, String> {
+    fn of_file(&self, path: &str) -> Result<Home, String> {
         let file = match self.file.as_deref().and_then(Path::parent) {
             Some(directory) => resolve_from(directory.to_owned(), Path::new(path))
                 .map_err(|error| not_found(&directory.join(path), error))?,
@@ -88,15 +103,12 @@ impl Home {
         };
         self.may_read(&file)?;
         let shown = tidy(&self.shown.parent().unwrap_or(Path::new("")).join(path));
-        Ok(Home { shown, file: Some(file), ..self.clone() })
+        let (grants, package) = (self.grants.clone(), self.package.clone());
+        Ok(Home { shown, file: Some(file), grants, package })
     }
 
-    /// The home of `import name`. The manifests that it consults are added to `read`.
-    pub(super) fn of_package(
-        &self,
-        name: &str,
-        read: &mut Vec<PathBuf>,
-    ) -> Result<Home, Unresolved> {
+    /// The home of `import name`.
+    fn of_package(&self, name: &str, read: &mut Vec<PathBuf>) -> Result<Home, Unresolved> {
         let mut manifest = None;
         for directory in resolve(self.directory())?.ancestors() {
             let readable = self.may_read(&resolve(&directory.join(MANIFEST))?);

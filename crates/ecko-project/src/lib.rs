@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod bundle;
+mod confirm;
 pub mod definitions;
 pub mod docs;
 mod edited;

@@ -15,6 +15,7 @@ pub(crate) const ENTRYPOINT: &str = "main.ecko";
 
 /// An `ecko.json`. Fields are kept as JSON until they are needed, since the file may be there only
 /// for `std.defaults`.
+#[derive(PartialEq)]
 pub struct Manifest {
     directory: PathBuf,
     text: String,

@@ -1,9 +1,8 @@
 //! A whole command, from options to exit status.
 
-use std::fs::File;
 use std::num::NonZeroUsize;
 
-use ecko_events::protocol::Job;
+use ecko_harness::Harness;
 use ecko_report::{Format, Reports};
 
 use crate::discover::{TestFile, discover};
@@ -16,7 +15,7 @@ use crate::stderr::say;
 use crate::timings::Timings;
 
 /// Finds the files that `options` name, and runs them. `prepare` gets a worker ready.
-pub(crate) fn test<F: FnOnce(Job, File)>(options: &Options, prepare: impl FnOnce() -> F) -> u8 {
+pub(crate) fn test(options: &Options, prepare: impl FnOnce() -> Harness) -> u8 {
     match discover(&options.paths) {
         Ok(files) => test_files(options, files, None, prepare),
         Err(message) => wrong_call(&message),
@@ -24,11 +23,11 @@ pub(crate) fn test<F: FnOnce(Job, File)>(options: &Options, prepare: impl FnOnce
 }
 
 /// Runs `files`. `source` is the text of a single one that is not on disk.
-pub(crate) fn test_files<F: FnOnce(Job, File)>(
+pub(crate) fn test_files(
     options: &Options,
     mut files: Vec<TestFile>,
     source: Option<String>,
-    prepare: impl FnOnce() -> F,
+    prepare: impl FnOnce() -> Harness,
 ) -> u8 {
     let all = options.shard.map(|_| files.clone());
     match (options.timings.as_deref().map(Timings::read), options.shard) {
@@ -44,9 +43,6 @@ pub(crate) fn test_files<F: FnOnce(Job, File)>(
         Ok(scope) => scope,
         Err(message) => return wrong_call(&message),
     };
-    if files.len() > options.file_jobs() {
-        ecko_harness::warm_up();
-    }
     let workers =
         fork_workers(options.file_jobs().min(files.len()), &options.environment(), prepare);
     let (reports, mut runner) =

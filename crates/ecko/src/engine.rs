@@ -22,8 +22,8 @@ use crate::{
 /// cycles, that empties the cells and channels in which its scripts stored more than plain scalars
 /// and text, even if the host still has a [`Value`](crate::Value) of one.
 pub struct Engine {
-    machine: Machine,
-    loader: Loader,
+    pub(crate) machine: Machine,
+    pub(crate) loader: Loader,
     /// The compiled scripts, which the linker holds under these keys.
     scripts: Vec<(Weak<Compiled>, String)>,
     compiled: u64,

@@ -22,11 +22,24 @@ use crate::doubles::fixture::Fixture;
 use crate::scopes::{CaseOptions, Plan};
 use crate::session::Session;
 
+/// A scenario file, and the script through which it gets its module.
+pub(crate) type Suite = Result<(Feature, Arc<Source>), Fault>;
+
+/// Reads the scenario file at `path`, which messages call `name`. Nothing runs.
+pub(crate) fn read(engine: &mut Engine, name: &str, path: &Path) -> Suite {
+    let feature = (engine.compile(name, ""))
+        .and_then(|nothing| engine.run_with(&nothing, |vm, _| Ok(load(vm, path))))
+        .map_err(|error| Fault { line: 1, message: error.to_string() })??;
+    // The import stands on the line of `module:`, which is where its errors belong.
+    let blank = "\n".repeat(feature.module_line.saturating_sub(1));
+    let import = format!(r#"{blank}import r"""{}""" as subject; subject"#, feature.module);
+    Ok((feature, Source::new(name, &import)))
+}
+
 /// Runs the scenario file of `session`, unless it or its module has a mistake.
-pub(crate) fn run(engine: &mut Engine, session: &Arc<Session>) -> ecko::Result<()> {
-    let nothing = engine.compile(&session.file, "")?;
-    let feature = match engine.run_with(&nothing, |vm, _| Ok(load(vm, session.path())))? {
-        Ok(feature) => feature,
+pub(crate) fn run(engine: &mut Engine, session: &Arc<Session>, suite: Suite) -> ecko::Result<()> {
+    let (feature, import) = match suite {
+        Ok(suite) => suite,
         Err(Fault { line, message }) => {
             session
                 .fail_file(Failure { place: Some(place(session, line)), ..Failure::new(message) });
@@ -34,7 +47,7 @@ pub(crate) fn run(engine: &mut Engine, session: &Arc<Session>) -> ecko::Result<(
             return Ok(());
         }
     };
-    let script = compile_import(engine, &feature, &session.file, session.path())?;
+    let script = engine.compile_source(import, Some(session.path()))?;
     engine.run_with(&script, |vm, import| {
         session.run(vm, |vm| {
             let module = Portable::new(import(vm)?);
@@ -51,21 +64,8 @@ pub(crate) fn run(engine: &mut Engine, session: &Arc<Session>) -> ecko::Result<(
 
 /// The script through which the scenario file at `path` gets its module. Nothing runs.
 pub(crate) fn compile(engine: &mut Engine, path: &Path) -> Option<Script> {
-    let nothing = engine.compile("", "").ok()?;
-    let feature = engine.run_with(&nothing, |vm, _| Ok(load(vm, path))).ok()?.ok()?;
-    compile_import(engine, &feature, "", path).ok()
-}
-
-fn compile_import(
-    engine: &mut Engine,
-    feature: &Feature,
-    name: &str,
-    path: &Path,
-) -> ecko::Result<Script> {
-    // The import stands on the line of `module:`, which is where its errors belong.
-    let blank = "\n".repeat(feature.module_line.saturating_sub(1));
-    let import = format!(r#"{blank}import r"""{}""" as subject; subject"#, feature.module);
-    engine.compile_source(Source::new(name, &import), Some(path))
+    let (_, import) = read(engine, "", path).ok()?;
+    engine.compile_source(import, Some(path)).ok()
 }
 
 fn function(body: impl Fn(&mut Vm) -> Result<()> + Send + Sync + 'static) -> Function {

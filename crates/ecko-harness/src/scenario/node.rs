@@ -8,7 +8,7 @@ use yaml_rust2::scanner::Marker;
 use crate::door::Value;
 
 /// What is wrong with a scenario file, and on which line.
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub line: usize,
     pub message: String,
 }

@@ -10,12 +10,12 @@ use crate::door::{Error, List, Map, Portable, Value, Vm};
 use crate::doubles::fixture::Fixture;
 use crate::doubles::stub::{Act, Stub};
 
-pub(super) struct Feature {
-    pub name: Option<String>,
-    pub module: String,
-    pub module_line: usize,
-    pub fixtures: Arc<Fixtures>,
-    pub scenarios: Vec<Arc<Scenario>>,
+pub(crate) struct Feature {
+    pub(super) name: Option<String>,
+    pub(super) module: String,
+    pub(super) module_line: usize,
+    pub(super) fixtures: Arc<Fixtures>,
+    pub(super) scenarios: Vec<Arc<Scenario>>,
 }
 
 #[derive(Default)]

@@ -2,23 +2,30 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::sync::Arc;
 
 use ecko::Builder;
-use ecko_events::protocol::{self, Job, Message};
+use ecko_events::protocol::{self, Message};
+use ecko_harness::Harness;
 
 use super::launch::WORKER_VARIABLE;
 use super::platform::{self, exit_now};
 
-/// Gets a worker ready, and returns what runs a job and writes its results to a file.
-pub(crate) fn prepare(builder: impl FnOnce() -> Builder) -> impl FnOnce(Job, File) {
-    let run = ecko_harness::prepare(builder().variable(WORKER_VARIABLE, None), exit_now);
-    move |job, results| run(job, Box::new(Channel { results, frame: Vec::new() }))
+/// Gets a worker ready.
+pub(crate) fn prepare(builder: impl FnOnce() -> Builder) -> Harness {
+    Harness::new(builder().variable(WORKER_VARIABLE, None), exit_now)
 }
 
 /// A test process's end of the results channel.
-struct Channel {
-    results: File,
+pub(super) struct Channel {
+    results: Arc<File>,
     frame: Vec<u8>,
+}
+
+impl Channel {
+    pub fn to(results: impl Into<Arc<File>>) -> Box<Channel> {
+        Box::new(Channel { results: results.into(), frame: Vec::new() })
+    }
 }
 
 impl ecko_harness::Channel for Channel {

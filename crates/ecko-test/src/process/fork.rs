@@ -1,6 +1,6 @@
-//! The worker on Linux: it forks a test process for each job, and clears up after it.
+//! Forking test processes on Linux, and clearing up after them.
 //!
-//! The worker adopts every orphan below it, so it finds what a test left running even in another
+//! Their parent adopts every orphan below it, so it finds what a test left running even in another
 //! process group or session.
 #![allow(unsafe_code)]
 
@@ -26,58 +26,105 @@ use super::platform::{self, TERM_GRACE};
 
 /// When to give up on an orphan that cannot be killed, such as another user's.
 const KILL_GRACE: Duration = Duration::from_secs(1);
+const THREAD_GRACE: Duration = Duration::from_secs(10);
 
-/// Proof that the process has one thread. A host may have started more, and then cannot fork.
-pub(super) struct SingleThreaded(());
+/// Whether the process can fork. A host may have started more threads.
+pub(super) fn has_one_thread() -> bool {
+    // The directory has a link for each thread, besides its own two.
+    fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 3)
+}
 
-impl SingleThreaded {
-    pub fn check() -> Option<SingleThreaded> {
-        // The directory has a link for each thread, besides its own two.
-        (fs::metadata("/proc/self/task").ok()?.nlink() == 3).then_some(SingleThreaded(()))
+/// A thread that has been joined is listed for a moment longer.
+pub(super) fn await_one_thread() {
+    let began = Instant::now();
+    while !has_one_thread() && began.elapsed() < THREAD_GRACE {
+        thread::sleep(Duration::from_micros(20));
     }
 }
 
-/// Returns once in each new test process. In the worker it returns only an error, which is
-/// `UnexpectedEof` when the runner has no more jobs.
-pub(super) fn for_each_job(_: SingleThreaded, mut control: UnixStream) -> io::Result<Job> {
-    prctl::set_child_subreaper(true)?;
-    let child_ended = SigSet::from(Signal::SIGCHLD);
-    child_ended.thread_block()?;
-    let endings = SignalFd::with_flags(&child_ended, SfdFlags::SFD_CLOEXEC)?;
-    loop {
-        let job = protocol::receive(&control)?;
-        // SAFETY: the process had one thread and this loop starts none, so the child inherits no
-        // lock that is held and no state that is half changed.
-        let ForkResult::Parent { child } = (unsafe { fork() })? else {
+/// What forks test processes for the runner at the other end of `control`.
+pub(super) struct Parent {
+    control: UnixStream,
+    endings: SignalFd,
+}
+
+impl Parent {
+    pub fn new(control: UnixStream) -> io::Result<Parent> {
+        prctl::set_child_subreaper(true)?;
+        let child_ended = SigSet::from(Signal::SIGCHLD);
+        child_ended.thread_block()?;
+        Ok(Parent { control, endings: SignalFd::with_flags(&child_ended, SfdFlags::SFD_CLOEXEC)? })
+    }
+
+    pub fn next_job(&self) -> io::Result<Job> {
+        protocol::receive(&self.control)
+    }
+
+    /// Gives `None` in the new process. In this one it gives how that ended, once all that it left
+    /// behind is gone too.
+    pub fn fork_test_process(&self) -> io::Result<Option<ExitStatus>> {
+        let Some(child) = fork_bound()? else {
             // A test that signals its own group must not hit the worker.
             setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
-            prctl::set_pdeathsig(Signal::SIGKILL)?;
-            child_ended.thread_unblock()?;
-            return Ok(job);
+            SigSet::from(Signal::SIGCHLD).thread_unblock()?;
+            return Ok(None);
         };
-        let status = await_child(child, &control, &endings)?;
+        let status = await_child(child, &self.control, &self.endings)?;
         end_orphans();
-        control.write_all(&status.into_raw().to_ne_bytes())?;
+        Ok(Some(status))
     }
+
+    /// Tells the runner how its job ended.
+    pub fn report(&self, status: ExitStatus) -> io::Result<()> {
+        (&self.control).write_all(&status.into_raw().to_ne_bytes())
+    }
+
+    /// Makes a copy that is to be the parent in place of this process. Gives `None` in the copy.
+    pub fn fork_stand_in(&self) -> io::Result<Option<Pid>> {
+        let child = fork_bound()?;
+        prctl::set_child_subreaper(true)?;
+        Ok(child)
+    }
+
+    pub fn await_stand_in(&self, child: Pid) -> io::Result<ExitStatus> {
+        let (_, status) = platform::wait_for_child(child, 0)?.ok_or(io::ErrorKind::NotFound)?;
+        end_orphans();
+        Ok(status)
+    }
+}
+
+/// Makes a copy of this process that does not outlive it. Gives `None` in the copy.
+fn fork_bound() -> io::Result<Option<Pid>> {
+    let parent = getpid();
+    if !has_one_thread() {
+        return Err(io::Error::other("the worker has started a thread"));
+    }
+    // SAFETY: the process has one thread, so the child inherits no lock that another holds and no
+    // state that is half changed.
+    if let ForkResult::Parent { child } = unsafe { fork() }? {
+        return Ok(Some(child));
+    }
+    if prctl::set_pdeathsig(Signal::SIGKILL).is_err() || getppid() != parent {
+        platform::exit_now(1);
+    }
+    Ok(None)
+}
+
+/// Ends this process in the way that another has ended.
+pub(super) fn end_like(status: ExitStatus) -> ! {
+    _ = status.signal().map(signal_hook::low_level::emulate_default_handler);
+    platform::exit_now(status.code().unwrap_or(1))
 }
 
 /// Makes a copy of a test process, which does not outlive it, and waits for the copy to end.
 pub(super) fn fork_and_wait() -> Fork {
-    let parent = getpid();
-    // SAFETY: the process has one thread, so the child inherits no lock that another holds and no
-    // state that is half changed.
-    match SingleThreaded::check().map(|_| unsafe { fork() }) {
-        Some(Ok(ForkResult::Child)) => {
-            if prctl::set_pdeathsig(Signal::SIGKILL).is_err() || getppid() != parent {
-                platform::exit_now(1);
-            }
-            Fork::Child
-        }
-        Some(Ok(ForkResult::Parent { child })) => {
+    match fork_bound() {
+        Ok(None) => Fork::Child,
+        Ok(Some(child)) => {
             let status = platform::wait_for_child(child, 0).ok().flatten().map(|ended| ended.1);
             Fork::Parent(status.filter(|status| !status.success()).map(platform::describe))
         }
-        Some(Err(_)) | None => Fork::Unable,
+        Err(_) => Fork::Unable,
     }
 }
 

@@ -16,6 +16,8 @@ mod launch;
 mod platform;
 #[cfg(unix)]
 mod serve;
+#[cfg(target_os = "linux")]
+mod zygote;
 
 pub(crate) use child::prepare;
 pub(crate) use family::Family;
@@ -28,10 +30,10 @@ pub(crate) use serve::forking::fork_workers;
 pub(crate) use serve::serve;
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn fork_workers<F>(
+pub(crate) fn fork_workers(
     _: usize,
     _: &launch::Environment,
-    _: impl FnOnce() -> F,
+    _: impl FnOnce() -> ecko_harness::Harness,
 ) -> Vec<Worker> {
     Vec::new()
 }

@@ -8,17 +8,19 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use ecko_events::protocol::{self, Job};
+use ecko_events::protocol;
+use ecko_harness::{Harness, Stage};
 use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::getpid;
 
+use super::child::Channel;
 use super::launch::WORKER_VARIABLE;
 use super::platform::{TERM_GRACE, exit_now, worker_variable};
 use crate::stderr::say;
 
-/// The worker's side. Calls what `prepare` returns once in each test process, and never returns.
-pub(crate) fn serve<F: FnOnce(Job, File)>(prepare: impl FnOnce() -> F) -> ! {
+/// The worker's side. It calls `prepare` once, and never returns.
+pub(crate) fn serve(prepare: impl FnOnce() -> Harness) -> ! {
     let Some((control, results)) = inherited_channels() else {
         say(format_args!("error: {WORKER_VARIABLE} is set, but not by a test runner"));
         exit_now(2);
@@ -26,14 +28,9 @@ pub(crate) fn serve<F: FnOnce(Job, File)>(prepare: impl FnOnce() -> F) -> ! {
     serve_on(control, results, prepare)
 }
 
-fn serve_on<F: FnOnce(Job, File)>(
-    control: UnixStream,
-    results: File,
-    prepare: impl FnOnce() -> F,
-) -> ! {
-    let run = prepare();
-    match await_job(control) {
-        Ok(job) => run(job, results),
+fn serve_on(control: UnixStream, results: File, prepare: impl FnOnce() -> Harness) -> ! {
+    match await_job(prepare(), control, results) {
+        Ok(stage) => stage.run(),
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
         Err(error) => {
             say(format_args!("error: cannot start a test process: {error}"));
@@ -60,10 +57,10 @@ fn inherited_channels() -> Option<(UnixStream, File)> {
 }
 
 /// Returns in the process that is to run the job.
-fn await_job(mut control: UnixStream) -> io::Result<Job> {
+fn await_job(harness: Harness, mut control: UnixStream, results: File) -> io::Result<Stage> {
     #[cfg(target_os = "linux")]
-    if let Some(alone) = super::fork::SingleThreaded::check() {
-        return super::fork::for_each_job(alone, control);
+    if super::fork::has_one_thread() {
+        return super::zygote::for_each_job(harness, control, results);
     }
     let job = protocol::receive(&control)?;
     thread::Builder::new().spawn(move || {
@@ -73,7 +70,7 @@ fn await_job(mut control: UnixStream) -> io::Result<Job> {
         thread::sleep(TERM_GRACE);
         _ = killpg(getpid(), Signal::SIGKILL);
     })?;
-    Ok(job)
+    Ok(harness.set_up(job, Channel::to(results)))
 }
 
 #[cfg(target_os = "linux")]
@@ -85,19 +82,19 @@ pub(super) mod forking {
     use nix::unistd::{ForkResult, dup2_stderr, dup2_stdin, dup2_stdout, fork, setpgid};
 
     use super::*;
-    use crate::process::fork::SingleThreaded;
+    use crate::process::fork::has_one_thread;
     use crate::process::launch::Environment;
     use crate::process::platform::{self, Worker, WorkerEnds};
 
     /// Makes up to `count` workers out of copies of this process, which spares each the start-up of a
     /// program. That must be before the runner has threads or handles signals.
-    pub(crate) fn fork_workers<F: FnOnce(Job, File)>(
+    pub(crate) fn fork_workers(
         count: usize,
         environment: &Environment,
-        prepare: impl FnOnce() -> F,
+        prepare: impl FnOnce() -> Harness,
     ) -> Vec<Worker> {
         let mut started = Vec::new();
-        if SingleThreaded::check().is_none() || io::stdout().flush().is_err() {
+        if !has_one_thread() || io::stdout().flush().is_err() {
             return Vec::new();
         }
         while started.len() < count
@@ -132,10 +129,7 @@ pub(super) mod forking {
     }
 
     /// Sets this process up as `Worker::start` would have. Returns only an error.
-    fn become_worker<F: FnOnce(Job, File)>(
-        ends: WorkerEnds,
-        prepare: impl FnOnce() -> F,
-    ) -> io::Result<()> {
+    fn become_worker(ends: WorkerEnds, prepare: impl FnOnce() -> Harness) -> io::Result<()> {
         let WorkerEnds { control, results, stdout, stderr } = ends;
         dup2_stdin(File::open("/dev/null")?)?;
         dup2_stdout(stdout)?;

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -33,9 +33,9 @@ const UNWATCHED: Duration = Duration::from_millis(8);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 /// How long a process has between TERM and KILL.
 pub(super) const TERM_GRACE: Duration = Duration::from_millis(200);
-const READ_SIZE: usize = 64 * 1024;
+const READ_SIZE: usize = 16 * 1024;
 /// Enough reads to empty the largest pipe, so that a writer who never stops is not waited for.
-const MAX_READS: usize = 17;
+const MAX_READS: usize = 65;
 
 /// The runner's handle on a worker.
 pub(crate) struct Worker {
@@ -119,10 +119,8 @@ impl Worker {
     pub fn send(&mut self, job: &Job) -> io::Result<()> {
         self.unread.clear();
         self.job_sent = Instant::now();
-        let mut frame = Vec::new();
-        protocol::encode(job, &mut frame);
         // If the worker has died, `receive` tells how.
-        _ = self.ends.control.write_all(&frame);
+        _ = protocol::send(job, &self.ends.control);
         Ok(())
     }
 
@@ -190,13 +188,16 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         if !self.reaped {
+            // One that has been asked to stop gets to wait for its zygote, which is then no orphan.
+            let mut watched = [PollFd::new(self.ends.control.as_fd(), PollFlags::POLLIN)];
+            _ = self.stop_asked.map(|_| wait(&mut watched, Some(TERM_GRACE)));
             _ = self.reap();
         }
     }
 }
 
 /// A pipe whose reading end never blocks.
-fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
+pub(super) fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
     fcntl(&reader, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
     Ok((reader, writer))

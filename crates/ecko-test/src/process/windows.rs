@@ -116,21 +116,20 @@ pub(super) fn worker_variable() -> Option<std::ffi::OsString> {
     env::var_os(WORKER_VARIABLE)
 }
 
-/// The worker's side. Calls what `prepare` returns once, and never returns.
+/// The worker's side. It calls `prepare` once, and never returns.
 #[allow(unsafe_code)]
-pub(crate) fn serve<F: FnOnce(Job, File)>(prepare: impl FnOnce() -> F) -> ! {
+pub(crate) fn serve(prepare: impl FnOnce() -> ecko_harness::Harness) -> ! {
     let directory = std::path::PathBuf::from(worker_variable().unwrap_or_default());
     // SAFETY: on Windows the environment can be changed at any time.
     unsafe { env::remove_var(WORKER_VARIABLE) };
     let job = File::open(directory.join("job")).and_then(protocol::receive);
     match job.and_then(|job| Ok((job, append(&directory, "results")?))) {
-        Ok((job, results)) => prepare()(job, results),
+        Ok((job, results)) => prepare().set_up(job, super::child::Channel::to(results)).run(),
         Err(error) => {
             say(format_args!("error: cannot start a test process: {error}"));
             exit_now(1);
         }
     }
-    exit_now(0)
 }
 
 /// There is no way to tell how far the runner has read, so nothing is waited for.

@@ -68,6 +68,7 @@ impl<'a> Runner<'a> {
             watches: options.watch,
             covers: options.covers(),
             traces_lines: options.trace_lines,
+            edition: None,
             stop_marker: None,
             source,
         };
@@ -80,10 +81,18 @@ impl<'a> Runner<'a> {
         })
     }
 
+    /// Tells the workers that what they have loaded is out of date, so that they need not find out.
+    pub fn start_afresh(&mut self) {
+        self.settings.edition.iter_mut().for_each(|edition| *edition += 1);
+    }
+
     /// Runs the files and completes the reports. An error means that a report is not to be trusted.
     pub fn run(&mut self, files: &[TestFile], reports: Reports) -> io::Result<Summary> {
         let (began, histories) = (Instant::now(), Mutex::default());
         let repeats = self.options.repeat.get();
+        if self.options.watch || files.len().saturating_mul(repeats) > self.options.file_jobs() {
+            self.settings.edition.get_or_insert(0);
+        }
         for _ in 1..repeats {
             let earlier = Round { began, histories: Some(&histories), is_last: false };
             let has_failed = self.run_once(files, Reports::silent(), earlier)?.tally.failed > 0;

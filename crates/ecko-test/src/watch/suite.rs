@@ -174,8 +174,11 @@ impl Watch<'_> {
                 true => self.search(),
                 false => Default::default(),
             };
+            let mut is_import_saved = false;
             for (path, readers) in refresh(&mut self.inputs, &mut self.changes, &paths) {
                 self.own_writes.saw_save(&path);
+                is_import_saved |=
+                    path.extension().is_some_and(|it| it == "ecko") && !readers.contains(&path);
                 self.due.extend(readers);
                 causes.insert(path);
             }
@@ -187,6 +190,9 @@ impl Watch<'_> {
                     self.due.extend(self.starters.iter().cloned());
                     causes.insert(path);
                 }
+            }
+            if is_import_saved {
+                self.runner.start_afresh();
             }
             if !causes.is_empty() {
                 announce("changed", &causes, &self.here);

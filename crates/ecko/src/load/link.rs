@@ -43,7 +43,7 @@ impl Loader {
         linked.map(|namespace| (module, namespace)).inspect_err(|_| self.forget_unlinked(linker))
     }
 
-    fn load(
+    pub(super) fn load(
         &mut self,
         vm: &Vm,
         linker: &Linker,
@@ -85,7 +85,7 @@ impl Loader {
         Ok(linker.link(vm, Unit { module, imports, part_of, persistent }))
     }
 
-    fn link_import(
+    pub(super) fn link_import(
         &self,
         vm: &mut Vm,
         linker: &mut Linker,

@@ -1,6 +1,7 @@
 //! Loads a module graph in the world of one engine or builder, and links it.
 
 mod link;
+mod preload;
 mod substitute;
 mod world;
 

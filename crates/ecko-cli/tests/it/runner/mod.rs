@@ -12,6 +12,8 @@ mod outcomes;
 mod processes;
 mod report;
 mod rerun;
+#[cfg(unix)]
+mod shared_imports;
 mod snapshots;
 mod verdict;
 #[cfg(unix)]
