@@ -35,7 +35,7 @@ fn change_variable(vm: &Vm, function: &str, name: &str, value: Option<&str>) -> 
             ecko_eval::Deed::Write { function, path: &path, follows: true }.announce();
         }
     }
-    process(vm).set_variable(name, value.map(str::to_owned));
+    Process::to_change(vm.runtime()).set_variable(name, value.map(str::to_owned));
     Ok(())
 }
 

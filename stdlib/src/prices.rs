@@ -18,7 +18,7 @@ impl Price {
 }
 
 /// The price of each model, by its name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Prices(BTreeMap<String, Price>);
 
 impl Prices {

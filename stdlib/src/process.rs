@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use ecko_eval::Runtime;
 use parking_lot::RwLock;
 
 use crate::paths::{from_path, to_path};
@@ -26,6 +28,7 @@ pub struct Process {
 }
 
 /// What a built program has in place of its project's folder.
+#[derive(Clone)]
 pub struct Built {
     /// The manifest that `std.defaults` shows.
     pub defaults: Option<String>,
@@ -34,6 +37,19 @@ pub struct Built {
 }
 
 impl Process {
+    /// That of `runtime`, for changing. A call of a program gets a copy, which no other call sees.
+    pub(crate) fn to_change(runtime: &Arc<Runtime>) -> Arc<Process> {
+        let process = runtime.state::<Process>();
+        runtime.own_state(|| Process {
+            arguments: process.arguments.clone(),
+            script: process.script.read().clone().into(),
+            inherits: process.inherits,
+            prices: process.prices.clone(),
+            built: process.built.clone(),
+            overlay: process.overlay.read().clone().into(),
+        })
+    }
+
     /// The embedded file or folder that stands in for `path`, where the disk has nothing.
     pub(crate) fn embedded(&self, path: &Path) -> Option<PathBuf> {
         let folder = self.built.as_ref()?.embedded.as_ref()?;

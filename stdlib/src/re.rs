@@ -38,7 +38,7 @@ fn compile(vm: &Vm, function: &str, pattern: &str) -> Result<Arc<Regex>> {
     static SHARED: LazyLock<Cache> = LazyLock::new(Cache::default);
     // An engine with a memory limit has a cache in proportion, which goes when it does.
     let memory = vm.runtime().limits().memory;
-    let own = memory.map(|_| vm.runtime().state::<Cache>());
+    let own = memory.map(|_| vm.runtime().program().state::<Cache>());
     let cache = &own.as_deref().unwrap_or_else(|| &SHARED).0;
     if let Some(regex) = cache.lock().0.get(pattern) {
         return Ok(regex.clone());

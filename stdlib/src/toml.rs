@@ -75,7 +75,7 @@ fn decode(vm: &Vm, function: &str, text: &str) -> Result<Map> {
     let text = &without_bom(text).replace("\r\n", "\n");
     let reader = Reader { function, text, limit: vm.runtime().limits().parse_depth };
     // The parser recurses, up to a depth limit of its own.
-    stacker::maybe_grow(2 << 20, 8 << 20, || match DeTable::parse(text) {
+    ecko_eval::with_room(2 << 20, 8 << 20, || match DeTable::parse(text) {
         Ok(table) => reader.table(table.get_ref(), 1),
         Err(error) => Err(reader.error(error.message(), error.span().map_or(0, |span| span.start))),
     })

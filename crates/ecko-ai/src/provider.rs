@@ -106,15 +106,15 @@ impl Request {
         [&self.history[..], &[prompt], &self.follow_ups].concat()
     }
 
-    /// Refuses a request with a part that `provider` would pass over.
-    pub fn check_support(&self, provider: &dyn Provider) -> Result<(), Failure> {
+    /// Refuses a request with a part that a provider would pass over.
+    pub fn check_support(&self, supports: impl Fn(Feature) -> bool) -> Result<(), Failure> {
         let has_files = |message: &Message| !message.files.is_empty();
         let mut turns = self.history.iter().chain(&self.follow_ups);
         let parts = [
             (Feature::Files, "files", !self.files.is_empty() || turns.any(has_files)),
             (Feature::Options, "a model's options", !self.options.is_empty()),
         ];
-        match parts.iter().find(|(feature, _, is_used)| *is_used && !provider.supports(*feature)) {
+        match parts.iter().find(|(feature, _, is_used)| *is_used && !supports(*feature)) {
             Some((_, what, _)) => {
                 Err(Failure::new(Reason::Provider, format!("this provider does not take {what}")))
             }

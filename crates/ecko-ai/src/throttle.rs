@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ecko_eval::sync::Waiters;
-use ecko_eval::{Result, Vm};
+use ecko_eval::{Result, Runtime, Vm};
 use parking_lot::Mutex;
 
 use crate::resends::LONGEST_PAUSE;
@@ -49,8 +49,8 @@ pub struct Place<'a> {
 
 impl Throttle {
     /// The one that all of an engine's calls to `route` share.
-    pub fn of(vm: &Vm, route: &Route) -> Arc<Throttle> {
-        let throttles = vm.runtime().state::<Throttles>();
+    pub fn of(runtime: &Runtime, route: &Route) -> Arc<Throttle> {
+        let throttles = runtime.state::<Throttles>();
         throttles.0.lock().entry(route.base_url.clone()).or_default().clone()
     }
 

@@ -7,7 +7,16 @@
 //! To learn the language, read `value`, `ops`, `lower` and `tree`. The optional fast paths are in
 //! `fast`, and the unsafe core is in `raw`.
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("Ecko builds only for 64-bit targets");
+
+// First, since it replaces `thread_local!` for the rest.
+#[cfg(feature = "async")]
+#[macro_use]
+mod local;
+
 mod ai;
+mod allowance;
 mod argument;
 pub mod builtins;
 mod call;
@@ -37,11 +46,14 @@ mod vm;
 pub use ecko_check::{ParameterInfo, ParameterKind, Signature, type_meant};
 pub use ecko_macros::native;
 pub use ecko_project::{Capability, Grants};
+pub use ecko_syntax::stack::with_room;
 pub use ecko_syntax::{Call, Diagnostic, Location, with_stack};
 pub use rust_decimal::Decimal;
 
 pub use self::ai::{AiCall, AiHooks, Attempt, Captured, Judgment};
 pub use self::argument::{Argument, Data, Millis, ObjectArgument};
+#[doc(hidden)]
+pub use self::cycles::push_pruning;
 #[doc(hidden)]
 pub use self::deed::Deed;
 pub use self::error::{Cause, Error, Result, Stop};
@@ -52,7 +64,7 @@ pub use self::namespace::Namespace;
 pub use self::native::{Arguments, Borrowed, Builtins, Native, NativeModule, Outcome, Reader};
 use self::raw::{heap, variable};
 pub use self::runtime::{Console, Limits, Output, Runtime, Settings};
-pub use self::stop::{Cancellation, Watcher, checkpoint};
+pub use self::stop::{Cancellation, Watcher, checkpoint, context, deadline};
 pub use self::types::{Declared, Type};
 pub use self::value::{
     Bytes, Class, Cursor, Float, Form, Function, Handle, HostFunction, Instance, List, Map, Object,

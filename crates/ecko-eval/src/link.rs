@@ -8,6 +8,7 @@ use ecko_syntax::ast::{ImportBinds, ImportPath, StatementKind};
 use ecow::EcoString;
 use foldhash::HashMap;
 
+use crate::cycles::is_held_only_by;
 use crate::heap::Shared;
 use crate::module::{Code, Module, Origin, native_value};
 use crate::namespace::Member;
@@ -37,6 +38,9 @@ pub struct Linker {
     /// The global of each name that was ever in `scope` as a variable, or was about to be.
     places: HashMap<EcoString, u32>,
     prelude: Option<Shared<Namespace>>,
+    /// Scripts that will not be run again, but whose functions may still be called.
+    retired: Vec<Shared<Module>>,
+    free_globals: Vec<u32>,
     /// Modules, under whatever key the loader chooses.
     pub loaded: HashMap<String, Shared<Namespace>>,
 }
@@ -54,6 +58,7 @@ impl Linker {
             grants: checked.grants.clone(),
             engine: vm.runtime.id,
             top_level: HashMap::default(),
+            own_globals: Vec::new(),
             imported_types: HashMap::default(),
             outer,
             outer_types: self.scope.types.clone(),
@@ -120,7 +125,9 @@ impl Linker {
             let index = if is_variable && persistent && redeclared.insert(&binding.name) {
                 self.place(vm, &binding.name)
             } else if is_variable && (binding.captured || exported.contains(&id)) {
-                new_global(vm)
+                let index = self.free_globals.pop().unwrap_or_else(|| new_global(vm));
+                module.own_globals.push(index);
+                index
             } else {
                 continue;
             };
@@ -148,6 +155,22 @@ impl Linker {
         self.scope
             .types
             .extend(namespace.types.iter().map(|(name, kind)| (name.clone(), kind.clone())));
+    }
+
+    /// Forgets the script under `key`. Its variables are freed once none of its functions is left:
+    /// at once if that is so now, and otherwise when the list is full, which takes linear time.
+    pub fn retire(&mut self, vm: &mut Vm, key: &str) {
+        let module = self.loaded.remove(key).and_then(|namespace| namespace.module.clone());
+        let free_globals = &mut self.free_globals;
+        let mut stays = |module: &Shared<Module>| !free_variables(vm, module, free_globals);
+        let Some(module) = module.filter(|it| !it.own_globals.is_empty() && stays(it)) else {
+            return;
+        };
+        crate::cycles::push_pruning(&mut self.retired, module, stays);
+    }
+
+    pub(crate) fn take_scope(&mut self) -> Namespace {
+        std::mem::take(&mut self.scope)
     }
 
     /// Gives later evaluations a name that never changes, such as a function of the host.
@@ -178,6 +201,30 @@ impl Linker {
     pub fn scope(&self) -> &Namespace {
         &self.scope
     }
+}
+
+/// Frees the variables and types of `module`, if nothing else leads to its code. Tells whether it did.
+fn free_variables(vm: &mut Vm, module: &Shared<Module>, free_globals: &mut Vec<u32>) -> bool {
+    // A task that shares either table then has references of its own, which show.
+    vm.globals.make_unique(0);
+    let is_own = |variants: &Value| match variants {
+        Value::List(all) => {
+            all.iter().any(|it| matches!(it, Value::Function(it) if module.has(it)))
+        }
+        _ => false,
+    };
+    let (own_types, other_types): (Vec<_>, Vec<_>) = (vm.types.take().iter())
+        .flat_map(|types| types.unordered().map(|(key, it)| (key.clone(), it.clone())))
+        .partition(|(_, variants)| is_own(variants));
+    let globals = module.own_globals.iter().flat_map(|&index| &vm.globals.items()[index as usize]);
+    let is_unused = is_held_only_by(module, globals.chain(own_types.iter().map(|(_, it)| it)));
+    let kept = own_types.into_iter().filter(|_| !is_unused);
+    vm.types = Some(other_types.into_iter().chain(kept).collect());
+    if is_unused {
+        module.own_globals.iter().for_each(|&index| *vm.global_mut(index) = None);
+        free_globals.extend(&module.own_globals);
+    }
+    is_unused
 }
 
 fn new_global(vm: &mut Vm) -> u32 {

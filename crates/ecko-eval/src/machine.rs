@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use crate::heap::{self, Array, Lease};
+use crate::heap::{self, Array, Lease, OuterMeter};
 use crate::stop::{Reasons, Running};
 use crate::{Linker, Runtime, Settings, Vm};
 
@@ -14,16 +14,6 @@ pub struct Machine {
     lease: Lease,
     /// Last, so that it is dropped after everything else has been freed.
     outer_meter: OuterMeter,
-}
-
-/// Puts the thread's meter back, so that freeing one engine is no credit to another.
-#[derive(Default)]
-struct OuterMeter(isize);
-
-impl Drop for OuterMeter {
-    fn drop(&mut self) {
-        heap::restore_meter(self.0);
-    }
 }
 
 #[allow(unsafe_code)]
@@ -66,6 +56,9 @@ impl Machine {
         let vm = &mut self.vm;
         vm.stack.begin();
         vm.watch.begin_run();
+        if vm.runtime.memory.begin_run() {
+            vm.fuel = 0;
+        }
         if let Some(steps) = vm.runtime.limits().steps {
             vm.fuel = 0;
             vm.runtime.steps_left.store(steps, Ordering::Relaxed);
@@ -75,7 +68,7 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        self.outer_meter.0 = heap::read_meter();
+        self.outer_meter.begin();
         self.vm.runtime.finish();
         self.vm.runtime.interrupt();
     }

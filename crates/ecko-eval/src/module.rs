@@ -32,6 +32,8 @@ pub(crate) struct Module {
     pub(crate) engine: u64,
     /// The top-level bindings that are not slots of the file's frame or its own functions.
     pub(crate) top_level: HashMap<BindingId, Member>,
+    /// The globals that are its alone, and go when it does.
+    pub(crate) own_globals: Vec<u32>,
     pub(crate) imported_types: HashMap<BindingId, Declared>,
     /// The names from outside that it uses, other than the builtins.
     pub(crate) outer: HashMap<EcoString, Member>,
@@ -62,6 +64,11 @@ pub(crate) struct Tables {
 impl Module {
     pub(crate) fn code(&self, id: Option<NodeId>) -> CodeRef {
         CodeRef::within_module(&self.tables.lock().codes[&id])
+    }
+
+    /// Whether the code of `function` is in it.
+    pub(crate) fn has(&self, function: &Function) -> bool {
+        function.code().is_some_and(|code| std::ptr::eq(code.module(), self))
     }
 
     /// The one copy of a literal, so that equal keys and variant names are the same word.

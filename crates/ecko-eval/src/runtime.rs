@@ -2,19 +2,18 @@
 
 use std::any::Any;
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::allowance::Allowance;
 use crate::cycles::Cycles;
 use crate::stop::{Alarm, Halt, Watch};
-use crate::sync::{Roster, Scheduler, Waiters};
+use crate::sync::{Helpers, Roster, Scheduler, Waiters};
 use crate::{AiHooks, Builtins, Diagnostic, Error, Grants, Result, Stop, Value, checkpoint, heap};
 
-/// Allocations up to this size are not checked one by one.
-const UNCHECKED: usize = 4096;
 /// A thread keeps this many bytes of growth to itself, where no limit needs the exact total.
 const UNSETTLED: usize = 16 << 10;
 /// The largest allocation whatever the limit, which keeps every length within 32 bits.
@@ -84,6 +83,7 @@ pub trait Output: Send + Sync {
 }
 
 /// How an engine is set up.
+#[derive(Clone)]
 pub struct Settings {
     /// The ceilings.
     pub limits: Limits,
@@ -119,14 +119,19 @@ impl Failures {
 
 type Shared = Arc<dyn Any + Send + Sync>;
 
-/// The state of one engine that all its tasks share.
+struct State {
+    value: Shared,
+    /// Whether it was [set](Runtime::set_state), and so holds for the calls of a program too.
+    is_given: bool,
+}
+
+/// The state of one engine, or of one call of a program, that all its tasks share.
 pub struct Runtime {
     /// How the engine was set up.
     pub settings: Settings,
     pub(crate) id: u64,
-    unchecked: usize,
     pub(crate) steps_left: AtomicU64,
-    memory_used: AtomicIsize,
+    pub(crate) memory: Allowance,
     pub(crate) halt: Halt,
     pub(crate) is_interruptible: AtomicBool,
     pub(crate) deadlock_finder: OnceLock<std::thread::ThreadId>,
@@ -137,11 +142,18 @@ pub struct Runtime {
     pub(crate) roster: Roster,
     pub(crate) failures: Arc<Failures>,
     pub(crate) scheduler: Scheduler,
-    pub(crate) pool: OnceLock<Option<rayon::ThreadPool>>,
+    /// Whether its threads of work are fibers.
+    pub(crate) is_async: bool,
+    #[cfg(feature = "async")]
+    pub(crate) fibers: crate::sync::Fibers,
+    pub(crate) helpers: Mutex<Weak<Helpers>>,
     pub(crate) stand_ins: AtomicUsize,
-    states: Mutex<Vec<Shared>>,
+    pub(crate) context: Option<Shared>,
+    states: Mutex<Vec<State>>,
     at_end: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
     pub(crate) cycles: Cycles,
+    /// Set for a call of a program.
+    program: Option<Arc<Runtime>>,
 }
 
 impl Runtime {
@@ -151,11 +163,10 @@ impl Runtime {
         settings.limits.allocation = settings.limits.allocation.min(largest);
         Runtime {
             id: heap::fresh_stamp(),
-            unchecked: settings.limits.allocation.min(UNCHECKED),
+            memory: Allowance::new(&settings.limits),
             failures: Arc::new(Failures { output: settings.output.clone(), any: false.into() }),
             settings,
             steps_left: AtomicU64::new(0),
-            memory_used: AtomicIsize::new(0),
             halt: Halt::default(),
             is_interruptible: AtomicBool::new(false),
             deadlock_finder: OnceLock::new(),
@@ -163,12 +174,43 @@ impl Runtime {
             workers: Waiters::default(),
             roster: Roster::default(),
             scheduler: Scheduler::default(),
-            pool: OnceLock::new(),
+            is_async: false,
+            #[cfg(feature = "async")]
+            fibers: Default::default(),
+            helpers: Mutex::default(),
+            context: None,
             stand_ins: AtomicUsize::new(0),
             states: Mutex::default(),
             at_end: Mutex::default(),
             cycles: Cycles::default(),
+            program: None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn for_call(
+        program: &Arc<Runtime>,
+        limits: Limits,
+        context: Option<Shared>,
+        is_async: bool,
+    ) -> Runtime {
+        let steps_left = limits.steps.unwrap_or(0).into();
+        Runtime {
+            id: program.id,
+            steps_left,
+            // Dropping the future is an interrupt.
+            is_interruptible: is_async.into(),
+            is_async,
+            context,
+            program: Some(program.clone()),
+            ..Runtime::new(Settings { limits, ..program.settings.clone() })
+        }
+    }
+
+    /// For a call of a program, the runtime that outlasts it and ran the top level. Otherwise itself.
+    /// Its [state](Runtime::state) is the place for caches, and for whatever all calls queue at.
+    pub fn program(self: &Arc<Runtime>) -> &Arc<Runtime> {
+        self.program.as_ref().unwrap_or(self)
     }
 
     /// The ceilings.
@@ -193,7 +235,7 @@ impl Runtime {
     /// [`Runtime::reserve`] for a value that exists, and that `more` bytes take to `total`.
     #[inline(always)]
     pub fn reserve_growth(&self, total: usize, more: usize) -> Result<()> {
-        if total > self.settings.limits.allocation || more > self.unchecked {
+        if total > self.settings.limits.allocation || more > self.memory.unchecked() {
             self.reserve_large(total, more)?;
         }
         checkpoint()
@@ -204,7 +246,9 @@ impl Runtime {
         if total > self.limits().allocation {
             return Err(self.too_large());
         }
-        self.check_memory(more)
+        self.check_memory(more)?;
+        self.memory.note_peak(self.memory_used() + more as isize);
+        Ok(())
     }
 
     /// The error for a value that would pass the allocation limit.
@@ -220,10 +264,7 @@ impl Runtime {
 
     /// Adds what this thread has allocated to the engine's total, and gives that.
     pub(crate) fn settle_meter(&self) -> isize {
-        match heap::read_meter() {
-            0 => self.memory_used.load(Ordering::Relaxed),
-            change => self.memory_used.fetch_add(change, Ordering::Relaxed) + change,
-        }
+        self.memory.add(heap::read_meter())
     }
 
     /// [`Runtime::settle_meter`] that spares the other threads a write while the change is small.
@@ -233,7 +274,7 @@ impl Runtime {
         if change.unsigned_abs() > UNSETTLED {
             return self.settle_meter();
         }
-        self.memory_used.load(Ordering::Relaxed) + change
+        self.memory.used.load(Ordering::Relaxed) + change
     }
 
     /// Raises unless `more` bytes fit the memory limit, if need be once cycles have been freed.
@@ -241,7 +282,7 @@ impl Runtime {
         let Some(limit) = self.limits().memory else { return Ok(()) };
         let fits = || {
             let used = self.settle_meter().max(0) as usize + self.settings.output.held();
-            used.saturating_add(more) <= limit
+            used.saturating_add(more) <= self.memory.ceiling()
         };
         if !fits() {
             Watch::current().inspect(|watch| watch.collector.make_room(self));
@@ -280,6 +321,11 @@ impl Runtime {
         self.memory_used().max(0) as usize
     }
 
+    /// About the most bytes that they have taken at once.
+    pub fn peak_memory(&self) -> usize {
+        self.memory.peak()
+    }
+
     pub(crate) fn return_steps(&self, steps: u64) {
         if steps > 0 && self.limits().steps.is_some() {
             self.steps_left.fetch_add(steps, Ordering::Relaxed);
@@ -293,31 +339,40 @@ impl Runtime {
         let result = work();
         let change = heap::read_meter();
         heap::restore_meter(before);
-        runtime.inspect(|runtime| _ = runtime.memory_used.fetch_add(change, Ordering::Relaxed));
+        runtime.inspect(|runtime| _ = runtime.memory.add(change));
         result
     }
 
     /// The engine's one `T`, made on first use. This is where a native keeps what outlives a call.
     pub fn state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.find_state().unwrap_or_else(|| {
-            let made = Arc::new(T::default());
-            self.states.lock().push(made.clone());
+        self.find_state().unwrap_or_else(|| self.own_state(T::default))
+    }
+
+    /// [`Runtime::state`] that is never the program's, and that `make` makes.
+    pub fn own_state<T: Send + Sync + 'static>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        self.find_own(|_| true).unwrap_or_else(|| {
+            let made = Arc::new(make());
+            self.states.lock().push(State { value: made.clone(), is_given: false });
             // Another thread may have been first.
-            self.find_state().unwrap_or(made)
+            self.find_own(|_| true).unwrap_or(made)
         })
     }
 
     /// The engine's one `T`, if it has been made or set.
     pub fn find_state<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
-        let states = self.states.lock();
-        states.iter().find(|state| state.is::<T>())?.clone().downcast().ok()
+        self.find_own(|_| true).or_else(|| self.program.as_ref()?.find_own(|it| it.is_given))
     }
 
-    /// Replaces the engine's one `T`.
+    fn find_own<T: Send + Sync + 'static>(&self, counts: fn(&State) -> bool) -> Option<Arc<T>> {
+        let states = self.states.lock();
+        states.iter().find(|it| it.value.is::<T>() && counts(it))?.value.clone().downcast().ok()
+    }
+
+    /// Replaces the engine's one `T`. The calls of a program have it too, until they set their own.
     pub fn set_state<T: Send + Sync + 'static>(&self, state: Arc<T>) {
         let mut states = self.states.lock();
-        states.retain(|state| !state.is::<T>());
-        states.push(state);
+        states.retain(|state| !state.value.is::<T>());
+        states.push(State { value: state, is_given: true });
     }
 
     /// Has `work` run when the program ends or exits, or the engine is dropped.

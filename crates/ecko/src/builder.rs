@@ -7,7 +7,7 @@ use std::time::Duration;
 use ecko_ai::Provider;
 use ecko_eval::{Grants, Machine, NativeModule, Settings};
 use ecko_stdlib::Process;
-use ecko_stdlib::ai::HostProvider;
+use ecko_stdlib::ai::{AsyncProvider, HostProvider};
 
 use crate::load::Loader;
 use crate::{Capability, Engine, HostFn, Limits, Module, ModuleLoader, Output, Stdio};
@@ -19,7 +19,7 @@ pub struct Builder {
     pub(crate) grants: Grants,
     output: Option<Arc<dyn Output>>,
     pub(crate) loader: Loader,
-    provider: Option<Arc<dyn Provider>>,
+    provider: Option<HostProvider>,
     /// What needs no import.
     pub(crate) functions: Module,
     pub(crate) modules: Vec<Module>,
@@ -154,7 +154,12 @@ impl Builder {
     /// one, the `ECKO_AI_*` [variables](Builder::variable) decide, and with none of those a call
     /// raises `ai`. [`Builder::mock_ai`] asks for the mock.
     pub fn provider(self, provider: impl Provider + 'static) -> Builder {
-        Builder { provider: Some(Arc::new(provider)), ..self }
+        Builder { provider: Some(HostProvider::Blocking(Arc::new(provider))), ..self }
+    }
+
+    /// [`Builder::provider`] for one that is `async`, and so takes no thread.
+    pub fn async_provider(self, provider: impl AsyncProvider) -> Builder {
+        Builder { provider: Some(HostProvider::Async(Arc::new(provider))), ..self }
     }
 
     /// Has the mock answer every model call, whatever else is set and whatever a script does. Keys
@@ -202,7 +207,7 @@ impl Builder {
         });
         machine.runtime().set_state(Arc::new(self.process));
         if let Some(provider) = self.provider {
-            machine.runtime().set_state(Arc::new(HostProvider(provider)));
+            machine.runtime().set_state(Arc::new(provider));
         }
         let mut engine = Engine::from_parts(machine, self.loader);
         let functions = Some(self.functions).filter(|functions| !functions.is_empty());

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use ecko_eval::{Linker, Vm};
+use ecko_eval::{Namespace, Runtime, Vm};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -17,7 +17,7 @@ pub trait Callee {
     fn call<T: DeserializeOwned>(
         self,
         vm: &mut Vm,
-        linker: &Linker,
+        names: &Namespace,
         arguments: impl Arguments,
     ) -> Result<T>;
 }
@@ -27,7 +27,7 @@ impl Callee for &Function {
     fn call<T: DeserializeOwned>(
         self,
         vm: &mut Vm,
-        _: &Linker,
+        _: &Namespace,
         arguments: impl Arguments,
     ) -> Result<T> {
         call(vm, self.raw(), arguments)
@@ -39,16 +39,11 @@ impl Callee for &str {
     fn call<T: DeserializeOwned>(
         self,
         vm: &mut Vm,
-        linker: &Linker,
+        names: &Namespace,
         arguments: impl Arguments,
     ) -> Result<T> {
-        match &look_up(vm, linker, self)? {
-            Raw::Function(function) => call(vm, function, arguments),
-            other => {
-                let mismatch = convert::Mismatch::expected("Fn", other);
-                Err(Error::mismatch(&mismatch, format_args!("`{self}`")))
-            }
-        }
+        let function = function_named(vm, names, self)?;
+        call(vm, &function, arguments)
     }
 }
 
@@ -56,17 +51,31 @@ impl Callee for &String {
     fn call<T: DeserializeOwned>(
         self,
         vm: &mut Vm,
-        linker: &Linker,
+        names: &Namespace,
         arguments: impl Arguments,
     ) -> Result<T> {
-        self.as_str().call(vm, linker, arguments)
+        self.as_str().call(vm, names, arguments)
     }
 }
 
 #[inline]
-pub(crate) fn look_up(vm: &Vm, linker: &Linker, name: &str) -> Result<Raw> {
-    let scope = linker.scope();
-    scope.value_of(name, vm).ok_or_else(|| Error::undefined(name, scope.names()))
+pub(crate) fn look_up(vm: &Vm, names: &Namespace, name: &str) -> Result<Raw> {
+    names.value_of(name, vm).ok_or_else(|| Error::undefined(name, names.names()))
+}
+
+#[inline]
+pub(crate) fn function_named(
+    vm: &Vm,
+    names: &Namespace,
+    name: &str,
+) -> Result<ecko_eval::Function> {
+    match look_up(vm, names, name)? {
+        Raw::Function(function) => Ok(function),
+        other => {
+            let mismatch = convert::Mismatch::expected("Fn", &other);
+            Err(Error::mismatch(&mismatch, format_args!("`{name}`")))
+        }
+    }
 }
 
 #[inline]
@@ -75,17 +84,51 @@ fn call<T: DeserializeOwned>(
     function: &ecko_eval::Function,
     arguments: impl Arguments,
 ) -> Result<T> {
-    let mut result = arguments.pass(vm, function)?;
+    let result = awaited(function, arguments.pass(vm, function)?, vm)?;
+    read_result(vm.runtime(), &result, function)
+}
+
+/// What a call of `function` gave, or if that is its task, what the task gives.
+#[inline]
+pub(crate) fn awaited(function: &ecko_eval::Function, result: Raw, vm: &mut Vm) -> Result<Raw> {
     if function.is_async() {
-        result = vm.wait_for(result).map_err(|error| Error::of_run(error, vm))?;
+        return vm.wait_for(result).map_err(|error| Error::of_run(error, vm));
     }
-    convert::read(Some(vm.runtime()), &result).map_err(|mismatch| {
-        Error::mismatch(&mismatch, format_args!("the result of `{}`", title(function)))
+    Ok(result)
+}
+
+#[inline]
+pub(crate) fn read_result<T: DeserializeOwned>(
+    runtime: &Arc<Runtime>,
+    result: &Raw,
+    function: &(impl Titled + ?Sized),
+) -> Result<T> {
+    convert::read(Some(runtime), result).map_err(|mismatch| {
+        Error::mismatch(&mismatch, format_args!("the result of `{}`", function.title()))
     })
 }
 
-fn title(function: &ecko_eval::Function) -> &str {
-    function.name().unwrap_or("<fn>")
+/// A run that ends late, or after an interrupt, has failed, even if it took no step since.
+#[inline]
+pub(crate) fn in_time<T>(result: T, vm: &Vm) -> Result<T> {
+    vm.check_in_time().map(|()| result).map_err(|error| Error::of_run(error, vm))
+}
+
+/// A function or its name. Finding the name is left until a message needs it.
+pub(crate) trait Titled {
+    fn title(&self) -> &str;
+}
+
+impl Titled for ecko_eval::Function {
+    fn title(&self) -> &str {
+        self.name().unwrap_or("<fn>")
+    }
+}
+
+impl Titled for str {
+    fn title(&self) -> &str {
+        self
+    }
 }
 
 /// The arguments of a call: a tuple of up to eight serde values, such as `()`, `(1,)` or
@@ -94,17 +137,20 @@ fn title(function: &ecko_eval::Function) -> &str {
 pub trait Arguments {
     #[doc(hidden)]
     fn pass(self, vm: &mut Vm, function: &ecko_eval::Function) -> Result<Raw>;
+
+    #[doc(hidden)]
+    fn write(self, runtime: &Arc<Runtime>, function: &str) -> Result<Vec<Raw>>;
 }
 
 #[inline]
 fn argument(
-    vm: &Vm,
-    function: &ecko_eval::Function,
+    runtime: &Arc<Runtime>,
+    function: &(impl Titled + ?Sized),
     position: usize,
     value: &impl Serialize,
 ) -> Result<Raw> {
-    convert::write(Some(vm.runtime()), value).map_err(|mismatch| {
-        let subject = format_args!("argument {} of `{}`", position + 1, title(function));
+    convert::write(Some(runtime), value).map_err(|mismatch| {
+        let subject = format_args!("argument {} of `{}`", position + 1, function.title());
         Error::mismatch(&mismatch, subject)
     })
 }
@@ -114,8 +160,13 @@ macro_rules! tuples {
         impl<$($kind: Serialize),*> Arguments for ($($kind,)*) {
             #[inline]
             fn pass(self, vm: &mut Vm, function: &ecko_eval::Function) -> Result<Raw> {
-                let arguments = [$(argument(vm, function, $position, &self.$position)?),*];
+                let arguments = [$(argument(vm.runtime(), function, $position, &self.$position)?),*];
                 vm.call(function, arguments).map_err(|error| Error::of_run(error, vm))
+            }
+
+            #[allow(unused_variables)]
+            fn write(self, runtime: &Arc<Runtime>, function: &str) -> Result<Vec<Raw>> {
+                Ok(vec![$(argument(runtime, function, $position, &self.$position)?),*])
             }
         }
     )*};
@@ -135,10 +186,12 @@ tuples! {
 
 impl Arguments for &[Value] {
     fn pass(self, vm: &mut Vm, function: &ecko_eval::Function) -> Result<Raw> {
-        let arguments =
-            self.iter().enumerate().map(|(at, value)| argument(vm, function, at, value));
-        let arguments = arguments.collect::<Result<_>>()?;
+        let arguments = self.write(vm.runtime(), function.title())?;
         vm.call_with(function, arguments).map_err(|error| Error::of_run(error, vm))
+    }
+
+    fn write(self, runtime: &Arc<Runtime>, function: &str) -> Result<Vec<Raw>> {
+        self.iter().enumerate().map(|(at, value)| argument(runtime, function, at, value)).collect()
     }
 }
 
@@ -163,6 +216,9 @@ impl<'a> Caller<'a> {
 
 /// A parameter through which a host's function takes a script's function, to call before it returns.
 /// The calls are part of the run that is under way, and count towards its limits.
+///
+/// A closure cannot be suspended, so in an async call one that takes a `Callback` runs on a thread
+/// of its own, away from the executor.
 ///
 /// ```
 /// use ecko::{Callback, Engine};

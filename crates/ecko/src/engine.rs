@@ -8,7 +8,7 @@ use ecko_project::{Origin, Unreadable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::call::look_up;
+use crate::call::{in_time, look_up};
 use crate::convert::{self, Raw};
 use crate::load::Loader;
 use crate::{
@@ -92,6 +92,10 @@ impl Engine {
         Engine { machine, loader, scripts: Vec::new(), compiled: 0 }
     }
 
+    pub(crate) fn into_machine(self) -> Machine {
+        self.machine
+    }
+
     /// Runs `code`, and gives the value of its last statement. Its top-level names stay, for later
     /// code and for the host. With `()` for `T`, the value is ignored.
     ///
@@ -145,7 +149,7 @@ impl Engine {
         function: impl Callee,
         arguments: impl Arguments,
     ) -> Result<T> {
-        self.enter(|vm, linker| in_time(function.call(vm, linker, arguments)?, vm))
+        self.enter(|vm, linker| in_time(function.call(vm, linker.scope(), arguments)?, vm))
     }
 
     /// Finds a top-level function once, for many calls. It stays the same function even if later
@@ -157,7 +161,7 @@ impl Engine {
     /// The value of a top-level name.
     pub fn get<T: DeserializeOwned + Send>(&mut self, name: &str) -> Result<T> {
         self.enter(|vm, linker| {
-            convert::read(Some(vm.runtime()), &look_up(vm, linker, name)?)
+            convert::read(Some(vm.runtime()), &look_up(vm, linker.scope(), name)?)
                 .map_err(|mismatch| Error::mismatch(&mismatch, format_args!("`{name}`")))
         })
     }
@@ -213,7 +217,7 @@ impl Engine {
         let key = format!("script {}", self.compiled);
         let (loader, scripts) = (&mut self.loader, &mut self.scripts);
         let module = self.machine.enter(|vm, linker| -> Result<_> {
-            release_dropped(scripts, linker);
+            release_dropped(scripts, vm, linker);
             let (module, namespace) =
                 loader.compile(vm, linker, source, path).map_err(Error::compile)?;
             linker.loaded.insert(key.clone(), namespace);
@@ -313,17 +317,11 @@ impl Engine {
     }
 }
 
-/// A run that ends late, or after an interrupt, has failed, even if it took no step since.
-#[inline]
-fn in_time<T>(result: T, vm: &Vm) -> Result<T> {
-    vm.check_in_time().map(|()| result).map_err(|error| Error::of_run(error, vm))
-}
-
 /// Frees the scripts that the host has dropped: the newest at once, and the others whenever the list
 /// is full, so that compiling many takes linear time.
-fn release_dropped(scripts: &mut Vec<(Weak<Compiled>, String)>, linker: &mut Linker) {
+fn release_dropped(scripts: &mut Vec<(Weak<Compiled>, String)>, vm: &mut Vm, linker: &mut Linker) {
     let mut release = |(script, key): &mut (Weak<Compiled>, String)| {
-        script.strong_count() == 0 && linker.loaded.remove(key).is_some()
+        (script.strong_count() == 0).then(|| linker.retire(vm, key)).is_some()
     };
     while scripts.pop_if(&mut release).is_some() {}
     if scripts.len() == scripts.capacity() {

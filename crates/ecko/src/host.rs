@@ -32,6 +32,9 @@ pub trait Parameter<Kind> {
     type Read<'a>;
 
     #[doc(hidden)]
+    const CALLS_BACK: bool = false;
+
+    #[doc(hidden)]
     fn is_optional() -> bool {
         false
     }
@@ -55,6 +58,7 @@ impl<T: DeserializeOwned> Parameter<Data> for T {
 
 impl Parameter<Borrowed> for Callback<'_> {
     type Read<'a> = Callback<'a>;
+    const CALLS_BACK: bool = true;
 
     #[inline]
     fn read<'a>(caller: &'a Caller<'a>, value: &'a Raw) -> Result<Callback<'a>, Mismatch> {
@@ -65,6 +69,7 @@ impl Parameter<Borrowed> for Callback<'_> {
 
 impl Parameter<Borrowed> for Option<Callback<'_>> {
     type Read<'a> = Option<Callback<'a>>;
+    const CALLS_BACK: bool = true;
 
     fn is_optional() -> bool {
         true
@@ -134,7 +139,7 @@ fn misfit(mismatch: &Mismatch, subject: impl Display) -> ecko_eval::Error {
 }
 
 /// A closure or function that scripts can call: it has up to eight [`Parameter`]s, and its result
-/// is [`Returned`].
+/// is [`Returned`], or a [future](crate::Outcome) of that.
 ///
 /// A script may leave out the `Option`s at the end. Tasks can call it from several threads at once,
 /// which is why it is `Fn + Send + Sync`. If it panics, the script gets an error of kind `bug`.
@@ -189,11 +194,11 @@ macro_rules! closures {
         where
             Run: Fn($($parameter),*) -> R + for<'a> Fn($($parameter::Read<'a>),*) -> R,
             Run: Send + Sync + 'static,
-            R: Returned<RK>,
+            R: crate::Outcome<RK>,
             $($parameter: Parameter<$kind>,)*
         {
             fn rust_types() -> RustTypes {
-                RustTypes::of::<R>(&[$(std::any::type_name::<$parameter>()),*])
+                RustTypes::of::<R::Output>(&[$(std::any::type_name::<$parameter>()),*])
             }
 
             #[allow(non_snake_case, unused_variables, clippy::too_many_arguments)]
@@ -206,7 +211,7 @@ macro_rules! closures {
                     run($($parameter),*)
                 }
 
-                function(name, &[$($parameter::is_optional()),*], move |vm, arguments, name| {
+                let run = move |vm: &mut Vm, arguments: &[Raw], name: &str| {
                     let (caller, omitted) = (Caller::new(&mut *vm), Raw::Null);
                     $(
                         let value = arguments.get($position).unwrap_or(&omitted);
@@ -215,7 +220,14 @@ macro_rules! closures {
                     caller.vm.borrow().check_in_time()?;
                     let result: R = apply::<R, $($parameter::Read<'_>),*>(&self, $($parameter),*);
                     caller.resume()?;
-                    result.finish(&caller.vm.borrow(), name)
+                    result.resolve(&mut caller.vm.borrow_mut(), name)
+                };
+                function(name, &[$($parameter::is_optional()),*], move |vm, arguments, name| {
+                    // The closure's frame must not be suspended, since it may be tied to its thread.
+                    match false $(|| $parameter::CALLS_BACK)* {
+                        true => vm.off_executor(|vm| run(vm, arguments, name)),
+                        false => run(vm, arguments, name),
+                    }
                 })
             }
         }

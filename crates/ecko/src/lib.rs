@@ -21,6 +21,12 @@
 //! | Let scripts call Rust | [`Engine::define`], [`Module`], [`Callback`], [`Object`], [`HostType`] |
 //! | Take the output, supply modules or answer `ai` | [`Builder::output`], [`Builder::loader`], [`Builder::provider`] |
 //!
+//! # Serving requests
+//!
+//! A [`Program`] is compiled once and shared by all threads. Each call of it starts from fresh state.
+//! A [`Run`] gives one call its own limits, [`context`] and [`Cancel`] handle, and with the `async`
+//! feature makes it a future.
+//!
 //! # Data
 //!
 //! Any serde type goes in and comes out. Structs are maps, enums are variants, and `None` is `null`.
@@ -73,13 +79,17 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `async` | Calls that are futures |
 //! | `net` | `std.net`, `std.http` and live model providers |
 //! | `sql` | `std.sql`, on a bundled SQLite |
 
 #![warn(missing_docs)]
 
+mod awaited;
 mod builder;
 mod call;
+mod compiled;
+mod context;
 mod convert;
 mod declaration;
 mod definitions;
@@ -93,6 +103,7 @@ mod load;
 mod module;
 mod output;
 mod program;
+mod run;
 mod value;
 
 /// What a [`Provider`](ai::Provider) of model replies is written against.
@@ -101,6 +112,7 @@ pub mod ai {
         Failure, Feature, File, Listener, Message, Mock, Options, Provider, Reason, Reply, Request,
         Role, Schema, Tool, ToolCall, Usage,
     };
+    pub use ecko_stdlib::ai::{AsyncListener, AsyncProvider};
 }
 
 /// What natives declared with [`native`](native::native) are written against, for
@@ -117,8 +129,11 @@ pub use ecko_eval::{Capability, Console, Decimal, Limits, Output};
 pub use ecko_project::ModuleText;
 pub use ecko_syntax::{Diagnostic, Severity, Source};
 
+pub use self::awaited::Outcome;
 pub use self::builder::Builder;
 pub use self::call::{Arguments, Callback, Callee};
+pub use self::compiled::Program;
+pub use self::context::{context, deadline};
 pub use self::engine::{Engine, Interrupt, Script};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::host::{HostFn, Parameter, Returned};
@@ -127,4 +142,5 @@ pub use self::instance::Instance;
 pub use self::load::ModuleLoader;
 pub use self::module::Module;
 pub use self::output::{BufferedStdio, Captured, Stdio};
+pub use self::run::{Cancel, Run, Usage};
 pub use self::value::{Function, Object, Value};

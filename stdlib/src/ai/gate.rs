@@ -11,6 +11,7 @@ use ecko_eval::{Capability, Error, Result, Vm};
 
 use super::doubles::{Answer, Answerer, Asked, Observed, Tester};
 use super::exchange::Exchange;
+use super::send::Embedding;
 use super::setup::{HostProvider, settings};
 use super::track::Tracked;
 use super::wire::{self, Names};
@@ -18,7 +19,7 @@ use super::wire::{self, Names};
 /// Who answers what no double does.
 pub(super) enum Source {
     Mock,
-    Host(Arc<dyn Provider>),
+    Host(HostProvider),
     Live,
     /// The provider needs a key and has none, and nobody asked for the mock.
     Missing,
@@ -47,7 +48,7 @@ impl Gate {
         let route = settings.route(via.clone(), reads_env).map_err(Error::bug)?;
         let source = match vm.runtime().find_state::<HostProvider>() {
             _ if settings.forces_mock => Source::Mock,
-            Some(host) => Source::Host(host.0.clone()),
+            Some(host) => Source::Host(HostProvider::clone(&host)),
             None if route.lacks_key() => Source::Missing,
             None => Source::Live,
         };
@@ -179,10 +180,7 @@ impl Gate {
             names = wire::prepare(&mut request);
         }
         let outcome = self
-            .go_out(vm, pieces, move |provider, listener| {
-                request.check_support(provider)?;
-                provider.chat(&request, listener)
-            })
+            .go_out(vm, pieces, request)
             .inspect_err(|_| self.observe(vm, Observed::Unanswered))?;
         Ok((Answerer::Model, outcome.map(|reply| names.restore(reply))))
     }
@@ -219,7 +217,7 @@ impl Gate {
         }
         let (model, texts) = (self.settings.embed_model.clone(), texts.to_vec());
         let vectors = self
-            .go_out(vm, &|_| {}, move |provider, _| provider.embed(&model, &texts))
+            .go_out(vm, &|_| {}, Embedding { model, texts })
             .inspect_err(|_| self.observe(vm, Observed::Unanswered))?;
         Ok((Answerer::Model, vectors))
     }

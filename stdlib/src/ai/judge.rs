@@ -50,7 +50,8 @@ pub(super) fn judge(
 fn name_unchecked(vm: &Vm, gate: &Gate, contract: &str, condition: &str) -> Result<()> {
     let Some(site) = vm.call_site() else { return Ok(()) };
     let file = site.source.name();
-    if !vm.runtime().state::<Named>().0.lock().insert((file.to_owned(), site.span.start)) {
+    if !vm.runtime().program().state::<Named>().0.lock().insert((file.to_owned(), site.span.start))
+    {
         return Ok(());
     }
     gate.observe(vm, Observed::Unchecked(&site));

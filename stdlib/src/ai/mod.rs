@@ -8,6 +8,7 @@
 
 mod ask;
 mod attempts;
+mod awaited;
 mod budget;
 pub(crate) mod builtins;
 mod doubles;
@@ -33,8 +34,10 @@ mod wire;
 
 use ecko_eval::AiHooks;
 
+pub use self::awaited::{AsyncListener, AsyncProvider};
 pub use self::doubles::{Answer, Answerer, Asked, Doubles, Observed, Tester};
 pub use self::setup::{HostProvider, check_settings, force_mock};
+pub use self::track::Limits;
 pub use self::transcript::{Files, entries};
 pub use crate::prices::Prices;
 

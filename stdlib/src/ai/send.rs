@@ -2,60 +2,111 @@
 //! limits.
 
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use ecko_ai::{Failure, Listener, Provider, Reason, Resends, Throttle};
+use ecko_ai::{Failure, Listener, Provider, Reason, Reply, Request, Resends, Throttle};
 use ecko_eval::sync::Waiters;
 use ecko_eval::{Capability, Result, Vm};
 use parking_lot::Mutex;
 
+use super::HostProvider;
+use super::awaited::{self, Answering, AnyAsyncProvider, AsyncListener};
 use super::gate::{Gate, Pieces, Source};
 
+/// Something to ask a provider of either kind.
+pub(super) trait Query: Send + Sync + 'static {
+    type Answer: Send + 'static;
+
+    fn put(&self, provider: &dyn Provider, listener: &Listener) -> Result<Self::Answer, Failure>;
+
+    fn put_async(
+        self: Arc<Self>,
+        provider: Arc<dyn AnyAsyncProvider>,
+        listener: Box<AsyncListener>,
+    ) -> Answering<Self::Answer>;
+}
+
+impl Query for Request {
+    type Answer = Reply;
+
+    fn put(&self, provider: &dyn Provider, listener: &Listener) -> Result<Reply, Failure> {
+        self.check_support(|feature| provider.supports(feature))?;
+        provider.chat(self, listener)
+    }
+
+    fn put_async(
+        self: Arc<Self>,
+        provider: Arc<dyn AnyAsyncProvider>,
+        listener: Box<AsyncListener>,
+    ) -> Answering<Reply> {
+        provider.chat(self, listener)
+    }
+}
+
+pub(super) struct Embedding {
+    pub model: String,
+    pub texts: Vec<String>,
+}
+
+impl Query for Embedding {
+    type Answer = Vec<Vec<f64>>;
+
+    fn put(&self, provider: &dyn Provider, _: &Listener) -> Result<Self::Answer, Failure> {
+        provider.embed(&self.model, &self.texts)
+    }
+
+    fn put_async(
+        self: Arc<Self>,
+        provider: Arc<dyn AnyAsyncProvider>,
+        _: Box<AsyncListener>,
+    ) -> Answering<Self::Answer> {
+        provider.embed(self.model.clone(), self.texts.clone())
+    }
+}
+
 impl Gate {
-    fn online(&self, vm: &Vm) -> Result<Arc<dyn Provider>> {
+    /// Who answers, and the queue for that.
+    fn online(&self, vm: &Vm) -> Result<(HostProvider, Arc<Throttle>)> {
         match &self.source {
             Source::Mock => unreachable!("a mocked call never goes out"),
             Source::Missing => Err(self.no_provider()),
-            Source::Host(provider) => Ok(provider.clone()),
+            Source::Host(host) => Ok((host.clone(), Throttle::of(vm.runtime(), &self.route))),
             Source::Live => {
                 vm.grants().require(Capability::Net)?;
-                live(vm, self)
+                // The calls of a program have one key, and so one rate limit.
+                let throttle = Throttle::of(vm.runtime().program(), &self.route);
+                Ok((HostProvider::Blocking(live(vm, self)?), throttle))
             }
         }
     }
 
-    /// Puts a question to the real provider, again if it failed on its way.
-    pub(super) fn go_out<T: Send + 'static>(
+    /// Puts a query to the real provider, again if it failed on its way.
+    pub(super) fn go_out<Q: Query>(
         &self,
         vm: &mut Vm,
         pieces: &Pieces,
-        ask: impl Fn(&dyn Provider, &Listener) -> Result<T, Failure> + Send + Sync + 'static,
-    ) -> Result<Result<T, Failure>> {
-        let (provider, ask) = (self.online(vm)?, Arc::new(ask));
-        let (throttle, mut resends) = (Throttle::of(vm, &self.route), Resends::default());
-        let mut replies = throttle.replies();
+        query: Q,
+    ) -> Result<Result<Q::Answer, Failure>> {
+        let ((provider, throttle), query) = (self.online(vm)?, Arc::new(query));
+        let (mut replies, mut resends) = (throttle.replies(), Resends::default());
         loop {
-            let (provider, ask) = (provider.clone(), ask.clone());
             // What a script has read cannot be taken back, so a stream is not begun twice.
             let mut has_begun = false;
             let pass_on = |piece: &str| {
                 has_begun = true;
                 pieces(piece);
             };
-            let work = move |listener: &Listener| ask(&*provider, listener);
-            #[cfg(feature = "net")]
-            let work = {
-                // Hanging up as soon as the script is stopped also stops the model.
-                let watcher = vm.watcher();
-                let must_stop = move || watcher.must_stop();
-                move |listener: &Listener| {
-                    crate::http::transport::interruptible_by(must_stop, || work(listener))
+            let place = throttle.enter(vm, &self.settings)?;
+            let (query, silence) = (query.clone(), self.settings.read_timeout);
+            let outcome = match provider.clone() {
+                HostProvider::Blocking(provider) => {
+                    on_own_thread(vm, silence, pass_on, move |to| query.put(&*provider, to))?
+                }
+                HostProvider::Async(provider) => {
+                    awaited::wait_for(vm, silence, pass_on, |to| query.put_async(provider, to))?
                 }
             };
-            let place = throttle.enter(vm, &self.settings)?;
-            let outcome = on_own_thread(vm, self.settings.read_timeout, pass_on, work)?;
             place.leave(outcome.as_ref().err());
             let Err(failure) = outcome else { return Ok(outcome) };
             if std::mem::replace(&mut replies, throttle.replies()) != replies {
@@ -76,7 +127,7 @@ impl Gate {
 #[cfg(feature = "net")]
 fn live(vm: &Vm, Gate { route, settings, .. }: &Gate) -> Result<Arc<dyn Provider>> {
     let agent = crate::http::agent(vm.runtime(), route.base_url())?;
-    let learned = vm.runtime().state();
+    let learned = vm.runtime().program().state();
     Ok(Arc::new(ecko_ai::Live::new(agent, route.clone(), settings.read_timeout, learned)))
 }
 
@@ -159,14 +210,20 @@ fn on_own_thread<T: Send + 'static>(
             }
             ControlFlow::Continue(())
         };
-        let panicked = |_| Err(Failure::new(Reason::Provider, "the provider panicked"));
-        let outcome = catch_unwind(AssertUnwindSafe(|| work(&listener))).unwrap_or_else(panicked);
+        let work = || work(&listener);
+        // Hanging up as soon as the script is stopped also stops the model.
+        #[cfg(feature = "net")]
+        let work = || {
+            let watcher = watcher.clone();
+            crate::http::transport::interruptible_by(move || watcher.must_stop(), work)
+        };
+        let outcome = watcher.serve(work).unwrap_or_else(|_| Err(panicked()));
         if let Some(mailbox) = address.upgrade() {
             mailbox.news.lock().outcome = Some(outcome);
             mailbox.waiters.wake_all();
         }
     };
-    let idle = vm.runtime().state::<IdleThreads>();
+    let idle = vm.runtime().program().state::<IdleThreads>();
     let thread = match idle.start(Box::new(run)) {
         Ok(thread) => thread,
         Err(error) => {
@@ -193,12 +250,19 @@ fn on_own_thread<T: Send + 'static>(
                 }
             }
             None if patience == Some(Duration::ZERO) => {
-                let ms = longest_silence.unwrap_or_default().as_millis();
-                let message =
-                    format!("the provider sent nothing for {ms} ms (ECKO_AI_READ_TIMEOUT_MS)");
-                return Ok(Err(Failure::new(Reason::Timeout, message)));
+                return Ok(Err(silent_for(longest_silence)));
             }
             None => {}
         }
     }
+}
+
+pub(super) fn panicked() -> Failure {
+    Failure::new(Reason::Provider, "the provider panicked")
+}
+
+pub(super) fn silent_for(time: Option<Duration>) -> Failure {
+    let ms = time.unwrap_or_default().as_millis();
+    let message = format!("the provider sent nothing for {ms} ms (ECKO_AI_READ_TIMEOUT_MS)");
+    Failure::new(Reason::Timeout, message)
 }

@@ -5,10 +5,17 @@ use std::sync::Arc;
 use ecko_ai::{Keys, Provider, Settings};
 use ecko_eval::{Error, Result, Runtime};
 
+use super::awaited::AnyAsyncProvider;
 use crate::Process;
 
 /// As the engine's [state](Runtime::set_state), takes the place of the live providers.
-pub struct HostProvider(pub Arc<dyn Provider>);
+#[derive(Clone)]
+pub enum HostProvider {
+    /// One that is given a thread.
+    Blocking(Arc<dyn Provider>),
+    /// One whose futures the script waits for.
+    Async(Arc<dyn AnyAsyncProvider>),
+}
 
 pub(super) fn settings(runtime: &Runtime) -> Result<Settings> {
     check_settings(&runtime.state::<Process>()).map_err(Error::bug)

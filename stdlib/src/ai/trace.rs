@@ -31,7 +31,8 @@ impl Gate {
         let usage = tally.0.unwrap_or_default();
         let results = with_calls(&request.follow_ups[*carried..]);
         let line = TraceLine {
-            id: vm.runtime().state::<LinesWritten>().0.fetch_add(1, Ordering::Relaxed) + 1,
+            id: vm.runtime().program().state::<LinesWritten>().0.fetch_add(1, Ordering::Relaxed)
+                + 1,
             file: site.as_ref().map(|site| site.source.name().to_owned()),
             line: site.as_ref().map(|site| site.line()),
             col: site.as_ref().map(|site| site.column()),

@@ -13,11 +13,23 @@ use super::exchange::{Exchange, Tally};
 use super::transcript::{self, Files};
 use crate::effects::Grace;
 
-#[derive(Clone, Copy)]
-pub(super) struct Limits {
+/// What some model calls may use in all.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    /// Requests.
     pub calls: Option<usize>,
+    /// Tokens, in and out.
     pub tokens: Option<usize>,
+    /// Dollars.
     pub cost: Option<f64>,
+}
+
+impl Limits {
+    /// Puts them on all that this thread of work does from now on.
+    pub fn impose(self, vm: &mut Vm) {
+        let tracker = Tracker::new(vm, self);
+        vm.set_context(Some(tracker));
+    }
 }
 
 /// One `llm.track`. It is a context, so the tasks that its function starts count too.
@@ -28,6 +40,13 @@ struct Tracker {
     /// The calls that have begun and not ended, and who waits for that.
     open: AtomicUsize,
     waiters: Waiters,
+}
+
+impl Tracker {
+    fn new(vm: &Vm, limits: Limits) -> Arc<Tracker> {
+        let (totals, open, waiters) = Default::default();
+        Arc::new(Tracker { outer: vm.context(), limits, totals, open, waiters })
+    }
 }
 
 #[derive(Default)]
@@ -105,8 +124,7 @@ pub(super) fn unpriced(max: f64, model: &str) -> Error {
 
 /// Calls `function` under a new tracker, and gives its report.
 pub(super) fn track(vm: &mut Vm, function: &Function, limits: Limits) -> Result<Map> {
-    let (totals, open, waiters) = Default::default();
-    let tracker = Arc::new(Tracker { outer: vm.context(), limits, totals, open, waiters });
+    let tracker = Tracker::new(vm, limits);
     let outer = vm.set_context(Some(tracker.clone()));
     let value = vm.call(function, []);
     vm.set_context(outer);

@@ -1,6 +1,7 @@
 //! An engine's connection pools.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ecko_eval::{Error, Result, Runtime};
 use parking_lot::Mutex;
@@ -17,12 +18,12 @@ struct Agents(Mutex<HashMap<(bool, Option<String>), Agent>>);
 
 /// The engine's agent for requests to `url`, made on first use. It trusts what the system does and
 /// uses the environment's proxy. It follows no redirect, and takes no status for an error.
-pub(crate) fn agent(runtime: &Runtime, url: &str) -> Result<Agent> {
+pub(crate) fn agent(runtime: &Arc<Runtime>, url: &str) -> Result<Agent> {
     let uri: Uri = url.parse().unwrap_or_default();
     let is_https = uri.scheme_str() == Some("https");
     let proxy = proxy_for(&runtime.state(), &uri);
     let key = (is_https || proxy.as_ref().is_some_and(|proxy| proxy.starts_with("https")), proxy);
-    let agents = runtime.state::<Agents>();
+    let agents = runtime.program().state::<Agents>();
     let mut agents = agents.0.lock();
     if let Some(agent) = agents.get(&key) {
         return Ok(agent.clone());

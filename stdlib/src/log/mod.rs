@@ -31,7 +31,9 @@ struct Sinks(Mutex<Option<Vec<Sink>>>);
 fn emit(vm: &mut Vm, function: &str, message: &Value, fields: Option<&Map>) -> Result<()> {
     let name = &function["log.".len()..];
     let level = level_named(name).unwrap_or_default();
-    let sinks = vm.runtime().state::<Sinks>();
+    // A call of a program has those of the top level, until it sets up its own.
+    let sinks =
+        vm.runtime().find_state::<Sinks>().unwrap_or_else(|| vm.runtime().program().state());
     let mut sinks = sinks.0.lock();
     let mut first;
     let sinks = match &mut *sinks {

@@ -19,7 +19,8 @@ use ecko_syntax::with_stack;
 use foldhash::HashMap;
 
 use super::{Container, SharedContainer};
-use crate::heap::Count;
+use crate::heap::{Count, Shared};
+use crate::module::Module;
 use crate::sync::{Cell, Channel, Task};
 use crate::variable::{Boxes, Copies, Variable};
 use crate::{Handle, Value, checkpoint};
@@ -86,6 +87,34 @@ pub(crate) struct Graph<'a> {
     copies: Option<&'a Copies>,
     bytes: usize,
     is_abandoned: bool,
+    /// If set, collects the handles that are met.
+    handles: Option<Vec<Handle>>,
+    /// If set, the first node is this module, and its functions hold it.
+    module: Option<&'a Module>,
+}
+
+/// Every handle that can be reached from `values`.
+pub(crate) fn handles_within<'v>(values: impl Iterator<Item = &'v Value>) -> Vec<Handle> {
+    let mut graph = Graph { handles: Some(Vec::new()), ..Graph::default() };
+    values.for_each(|value| graph.value(value));
+    graph.found.clear();
+    graph.open_all();
+    graph.handles.take().unwrap_or_default()
+}
+
+/// Whether nothing can lead to the code of `module` but the caller's reference, and `values`, which
+/// only that code can read.
+pub(crate) fn is_held_only_by<'v>(
+    module: &Shared<Module>,
+    values: impl Iterator<Item = &'v Value>,
+) -> bool {
+    let mut graph = Graph { module: Some(module), ..Graph::default() };
+    graph.add_node(Kind::Block(module.count().into()), 0..0);
+    graph.nodes[0].known = 1;
+    values.for_each(|value| graph.value(value));
+    graph.nodes[0].holds = graph.add_edges(0);
+    graph.open_all();
+    !graph.is_abandoned && !graph.find_live()[0]
 }
 
 /// Empties the containers that only cycles hold, and gives the bytes that it looked through.
@@ -110,9 +139,7 @@ pub(super) fn empty_garbage(
         let original = graph.variable(&entry.0, entry.0.count());
         graph.nodes[original].known += 1;
     }
-    while let Some(node) = graph.unopened.pop().filter(|_| !graph.is_abandoned) {
-        graph.open(node);
-    }
+    graph.open_all();
     if graph.is_abandoned {
         return None;
     }
@@ -175,9 +202,13 @@ impl Graph<'_> {
             Value::Struct(record) => {
                 self.block(count, |graph| graph.values(record.values().iter()))
             }
-            Value::Function(it) => self.block(count, |graph| graph.values(it.captures().iter())),
+            Value::Function(function) => self.block(count, |graph| {
+                graph.values(function.captures().iter());
+                graph.found.extend(graph.module.filter(|it| it.has(function)).map(|_| 0));
+            }),
             Value::Secret(inner) => self.block(count, |graph| graph.value(inner)),
             Value::Handle(handle) => self.block(count, |graph| {
+                graph.handles.iter_mut().for_each(|handles| handles.push(handle.clone()));
                 let node = container_behind(handle).map(|container| graph.shared(container));
                 graph.found.extend(node);
             }),
@@ -226,6 +257,12 @@ impl Graph<'_> {
         self.seen.insert(address, Some(node));
         self.unopened.push(node);
         node
+    }
+
+    fn open_all(&mut self) {
+        while let Some(node) = self.unopened.pop().filter(|_| !self.is_abandoned) {
+            self.open(node);
+        }
     }
 
     fn open(&mut self, node: usize) {

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-pub(crate) use self::graph::Graph;
+pub(crate) use self::graph::{Graph, handles_within, is_held_only_by};
 use crate::stop::Alarm;
 use crate::variable::{Boxes, Copies};
 use crate::{Runtime, Value, heap};
@@ -203,7 +203,7 @@ impl Value {
 }
 
 /// Adds to a list of weak references. Dropping the dead ones takes O(1) for each one added.
-pub(crate) fn push_pruning<T>(list: &mut Vec<T>, item: T, is_alive: impl FnMut(&T) -> bool) {
+pub fn push_pruning<T>(list: &mut Vec<T>, item: T, is_alive: impl FnMut(&T) -> bool) {
     if list.len() == list.capacity() {
         list.retain(is_alive);
         list.reserve(list.len());

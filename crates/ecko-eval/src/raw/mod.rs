@@ -12,6 +12,8 @@
 pub(crate) mod bits;
 pub(crate) mod boxed;
 pub(crate) mod code;
+#[cfg(feature = "async")]
+pub(crate) mod fiber;
 pub(crate) mod frame;
 pub(crate) mod heap;
 pub(crate) mod stack;

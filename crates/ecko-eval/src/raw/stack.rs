@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use ecko_syntax::{Call, Location, Span};
+use ecko_syntax::{Call, Location, Span, stack};
 
 use crate::Vm;
 use crate::module::{Code, Module};
@@ -55,7 +55,7 @@ impl Stack {
     fn measure(&mut self) {
         // The caller's frame lies above this one, and makes the first call.
         const ABOVE: usize = 4096;
-        let usable = stacker::remaining_stack().and_then(|left| left.checked_sub(RED_ZONE));
+        let usable = stack::remaining().and_then(|left| left.checked_sub(RED_ZONE));
         self.room = usable.map_or((0, 0), |usable| (stack_address() - usable, usable + ABOVE));
     }
 
@@ -119,7 +119,7 @@ impl Vm {
             return work(self);
         }
         let before = self.stack.room;
-        let result = stacker::maybe_grow(2 * RED_ZONE, SEGMENT, || {
+        let result = stack::with_room(2 * RED_ZONE, SEGMENT, || {
             self.stack.measure();
             work(self)
         });

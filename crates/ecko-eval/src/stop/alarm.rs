@@ -1,6 +1,8 @@
 //! How other threads get the attention of one thread of work, whether it runs or waits.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::task::Wake;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
@@ -39,6 +41,18 @@ struct State {
     /// Whether it belongs to a member of a simulation, which tells by `rings` whether it was woken.
     is_simulated: bool,
     rings: u64,
+    #[cfg(feature = "async")]
+    parked: Option<crate::sync::Parked>,
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Alarm>) {
+        self.ring();
+    }
+
+    fn wake_by_ref(self: &Arc<Alarm>) {
+        self.ring();
+    }
 }
 
 /// It starts raised, so that the first step looks.
@@ -89,8 +103,30 @@ impl Alarm {
         let mut state = self.state.lock();
         (state.has_rung, state.activity) = (true, Activity::Busy);
         state.rings += 1;
+        #[cfg(feature = "async")]
+        if let Some(parked) = state.parked.take() {
+            drop(state);
+            return parked.wake();
+        }
         drop(state);
         self.rung.notify_one();
+    }
+
+    /// Keeps a fiber until it rings.
+    #[cfg(feature = "async")]
+    pub(crate) fn keep(&self, parked: crate::sync::Parked) {
+        let mut state = self.state.lock();
+        if state.has_rung {
+            drop(state);
+            return parked.wake();
+        }
+        state.parked = Some(parked);
+    }
+
+    /// Called by a fiber that it has kept.
+    #[cfg(feature = "async")]
+    pub(crate) fn end_wait(&self) {
+        self.state.lock().has_rung = false;
     }
 
     /// Blocks until it rings, or until `time`.

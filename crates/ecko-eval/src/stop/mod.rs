@@ -5,7 +5,10 @@
 //! step. Long work within one step looks at the alarm through [`checkpoint`].
 
 mod alarm;
+mod clock;
 mod timer;
+#[cfg(feature = "async")]
+mod turn;
 mod watch;
 
 use std::sync::atomic::Ordering;
@@ -13,7 +16,9 @@ use std::time::{Duration, Instant};
 
 use self::alarm::RAISED;
 pub(crate) use self::alarm::{Activity, Alarm};
-pub use self::watch::{Cancellation, Watcher, checkpoint};
+#[cfg(feature = "async")]
+pub(crate) use self::timer::Timer;
+pub use self::watch::{Cancellation, Watcher, checkpoint, context, deadline};
 pub(crate) use self::watch::{Halt, Reasons, Running, Watch, error_for};
 use crate::{Error, Result, Stop, Vm};
 
@@ -55,14 +60,17 @@ impl Vm {
         // Left empty on an error, so that the very next step raises again.
         self.return_fuel();
         self.alarm.calm();
+        let most = self.runtime.memory.most_steps();
+        #[cfg(feature = "async")]
+        let most = most.min(self.share_thread());
         self.watch.look()?;
         if self.watch.collector.is_due() {
             self.watch.collector.collect(self.variables.unshared_copies());
         }
         self.runtime.check_memory(0)?;
         let batch = match self.runtime.limits().steps {
-            None => BATCH,
-            Some(limit) => self.runtime.take_steps(LIMITED_BATCH).ok_or_else(|| {
+            None => BATCH.min(most),
+            Some(limit) => self.runtime.take_steps(LIMITED_BATCH.min(most)).ok_or_else(|| {
                 let message = format!("step limit exceeded: {limit} loop iterations and calls");
                 Error::limit(message, limit as usize, "ECKO_LIMIT_STEPS")
             })?,
@@ -96,7 +104,7 @@ impl Vm {
     /// can be late, so it guards what must never happen after a deadline: an effect, or a success.
     #[inline]
     pub fn check_in_time(&self) -> Result<()> {
-        if self.watch.next_deadline().is_some() { self.watch.look() } else { self.checkpoint() }
+        if self.watch.may_be_late() { self.watch.look() } else { self.checkpoint() }
     }
 
     /// Whether there is a deadline, or a host that may interrupt.

@@ -1,5 +1,6 @@
 //! The reasons for which one thread of work has to stop.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::time::Instant;
 use smallvec::SmallVec;
 
 use super::Alarm;
+use super::clock::SafeUntil;
 use super::timer::Timer;
 use crate::cycles::Collector;
 use crate::sync::Waiters;
@@ -121,14 +123,39 @@ pub(crate) struct Watch {
     alarm: Arc<Alarm>,
     reasons: RefCell<Reasons>,
     next_deadline: Cell<Option<Instant>>,
+    safe_until: Cell<SafeUntil>,
     /// May be set for earlier than is needed, so that most changes of deadline leave it alone.
     timer: RefCell<Option<Timer>>,
     /// Here so that a check of the memory limit, which has no `Vm`, can reach it.
     pub(crate) collector: Collector,
+    #[cfg(feature = "async")]
+    pub(crate) turn: super::turn::Turn,
 }
 
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Watch>>> = const { RefCell::new(None) };
+    /// Set on a thread that works for a script, but runs none.
+    static SERVED: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+}
+
+fn of_current_work<T>(find: impl Fn(&Runtime, &Reasons) -> Option<T>) -> Option<T> {
+    if let Some(watch) = Watch::current() {
+        return find(&watch.runtime, &watch.reasons());
+    }
+    let served = |it: &RefCell<Option<Watcher>>| {
+        it.borrow().as_ref().and_then(|watcher| find(&watcher.runtime, &watcher.reasons))
+    };
+    SERVED.try_with(served).ok()?
+}
+
+/// The context of the call that this thread is working for.
+pub fn context() -> Option<Arc<dyn Any + Send + Sync>> {
+    of_current_work(|runtime, _| runtime.context.clone())
+}
+
+/// When the work on this thread will be out of time.
+pub fn deadline() -> Option<Instant> {
+    of_current_work(|_, reasons| reasons.next_deadline())
 }
 
 /// Raises if the work on this thread has been told to stop. It takes a few instructions and no
@@ -177,8 +204,11 @@ impl Watch {
             runtime,
             alarm,
             next_deadline: reasons.next_deadline().into(),
+            safe_until: Cell::default(),
             reasons: reasons.into(),
             timer: None.into(),
+            #[cfg(feature = "async")]
+            turn: Default::default(),
         })
     }
 
@@ -187,13 +217,40 @@ impl Watch {
         CURRENT.try_with(|current| current.borrow().clone()).ok()?
     }
 
+    /// Gives the one before.
+    #[cfg(feature = "async")]
+    pub(crate) fn replace_current(watch: Option<Rc<Watch>>) -> Option<Rc<Watch>> {
+        CURRENT.try_with(|current| current.replace(watch)).ok()?
+    }
+
     /// Forgets what stopped earlier runs, and starts the host's time limit afresh.
     #[inline]
     pub(crate) fn begin_run(&self) {
         self.reasons.borrow_mut().generation = self.runtime.halt.generation();
-        if let Some(time) = self.runtime.limits().time {
-            self.change(|reasons| reasons.end_of_run = Instant::now().checked_add(time));
+        self.start_time_limit();
+    }
+
+    #[inline]
+    pub(crate) fn start_time_limit(&self) {
+        let Some(time) = self.runtime.limits().time else { return };
+        let safe_until = SafeUntil::deadline_in(|| time);
+        let is_nearest = self.change(|reasons| {
+            reasons.end_of_run = Instant::now().checked_add(time);
+            reasons.next_timeout().is_none()
+        });
+        if is_nearest {
+            self.safe_until.set(safe_until);
         }
+    }
+
+    /// Whether it takes the exact time to tell that no deadline has passed.
+    #[inline]
+    pub(super) fn may_be_late(&self) -> bool {
+        self.next_deadline().is_some() && !self.safe_until.get().holds()
+    }
+
+    pub(crate) fn lift_time_limit(&self) {
+        self.change(|reasons| reasons.end_of_run = None);
     }
 
     pub(crate) fn reasons(&self) -> std::cell::Ref<'_, Reasons> {
@@ -204,6 +261,7 @@ impl Watch {
         let mut reasons = self.reasons.borrow_mut();
         let result = change(&mut reasons);
         self.next_deadline.set(reasons.next_deadline());
+        self.safe_until.take();
         if self.needs_timer().is_some() {
             self.alarm.raise();
         }
@@ -222,8 +280,11 @@ impl Watch {
 
     /// The next deadline, unless the timer is set to ring by then.
     fn needs_timer(&self) -> Option<Instant> {
-        let timer = self.timer.borrow();
-        self.next_deadline().filter(|&time| timer.as_ref().is_none_or(|timer| time < timer.time))
+        self.next_deadline().filter(|&time| !self.rings_by(time))
+    }
+
+    pub(crate) fn rings_by(&self, time: Instant) -> bool {
+        self.timer.borrow().as_ref().is_some_and(|timer| timer.time <= time)
     }
 
     /// Raises if there is a reason to stop. The alarm then stays raised.
@@ -231,9 +292,13 @@ impl Watch {
     pub(super) fn look(&self) -> Result<()> {
         let was_raised = self.alarm.lower();
         let now =
-            (self.next_deadline().is_some() || self.timer.borrow().is_some()).then(Instant::now);
+            (self.may_be_late() || was_raised && self.timer.borrow().is_some()).then(Instant::now);
         self.reasons().check(&self.runtime, now).inspect_err(|_| self.alarm.raise())?;
         if was_raised {
+            #[cfg(feature = "async")]
+            if self.turn.is_overdue() {
+                self.alarm.hurry();
+            }
             self.timer.borrow_mut().take_if(|timer| Some(timer.time) <= now);
             if let Some(time) = self.needs_timer() {
                 match Timer::set(&self.alarm, time) {
@@ -252,12 +317,21 @@ impl Watch {
 
 /// Tells code that cannot borrow the [`Vm`], such as a library's callback, when to give
 /// up. The reason is then found with [`Vm::poll`].
+#[derive(Clone)]
 pub struct Watcher {
     runtime: Arc<Runtime>,
     reasons: Reasons,
 }
 
 impl Watcher {
+    /// Runs `work`, on a thread that runs no script, with the watched work's [`context`] and [`deadline`].
+    pub fn serve<T>(&self, work: impl FnOnce() -> T) -> std::thread::Result<T> {
+        let before = SERVED.try_with(|served| served.replace(Some(self.clone())));
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        _ = SERVED.try_with(|served| served.replace(before.unwrap_or(None)));
+        result
+    }
+
     /// Whether the work was cancelled or interrupted, or is out of time.
     pub fn must_stop(&self) -> bool {
         let now = self.reasons.next_deadline().map(|_| Instant::now());

@@ -61,7 +61,7 @@ impl Vm {
     }
 
     fn run_aside(&mut self, values: &mut [Value], work: Work) -> Result<Value> {
-        let asides = self.runtime.state::<Asides>();
+        let asides = self.runtime.program().state::<Asides>();
         let one_more = |running: usize| (running < *MOST_AT_ONCE).then_some(running + 1);
         let admit =
             || asides.running.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more).ok();
@@ -78,7 +78,7 @@ impl Vm {
             own_asides.running.fetch_sub(1, Ordering::SeqCst);
             own_asides.waiters.wake_all();
         };
-        self.runtime.scheduler.submit(&self.runtime, None, Box::new(job));
+        self.runtime.scheduler.submit_to_thread(&self.runtime, None, Box::new(job));
         let result = self.wait_until(&[&asides.waiters], None, || outcome.lock().take())?;
         result.expect("there is no timeout").into_inner()
     }

@@ -1,6 +1,6 @@
 //! Cells: boxes that tasks share.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -14,6 +14,8 @@ use crate::{Error, Object, ObjectArgument, Portable, Result, Value, Vm};
 pub struct Cell {
     state: Mutex<State>,
     waiters: Waiters,
+    /// Numbers a cell of an [`Image`](super::Image), of which each call uses a copy.
+    frozen: OnceLock<u64>,
     _size: Metered,
 }
 
@@ -61,8 +63,23 @@ impl Cell {
             let (value, unlisted) = (Portable::new(value), Some(cell.clone()));
             let state =
                 Mutex::new(State { value, updater: None, contended: false, uses: 0, unlisted });
-            Cell { state, waiters: Waiters::default(), _size: Metered::new(size_of::<Cell>()) }
+            let (waiters, frozen) = Default::default();
+            Cell { state, waiters, frozen, _size: Metered::new(size_of::<Cell>()) }
         })
+    }
+
+    pub(super) fn freeze(&self) {
+        self.frozen.get_or_init(crate::heap::fresh_stamp);
+    }
+
+    /// What stands in for it in this call, if it is frozen.
+    #[inline]
+    fn copy(&self, vm: &Vm) -> Option<Arc<Cell>> {
+        #[derive(Default)]
+        struct Copies(Mutex<HashMap<u64, Arc<Cell>>>);
+
+        let (number, make) = (*self.frozen.get()?, || Cell::new(self.state.lock().value.get()));
+        Some(vm.runtime.state::<Copies>().0.lock().entry(number).or_insert_with(make).clone())
     }
 
     /// Runs `access` at a moment when no update is under way.
@@ -99,12 +116,13 @@ impl Cell {
 
     /// The value.
     pub fn get(&self, vm: &mut Vm) -> Result<Value> {
-        self.when_free(vm, |state, _| state.value.get())
+        self.copy(vm).as_deref().unwrap_or(self).when_free(vm, |state, _| state.value.get())
     }
 
     /// Stores `value`.
     pub fn set(&self, vm: &mut Vm, value: Value) -> Result<()> {
-        self.when_free(vm, |state, cycles| state.store(value, cycles)).map(drop)
+        let store = |state: &mut State, cycles: &Collector| state.store(value, cycles);
+        self.copy(vm).as_deref().unwrap_or(self).when_free(vm, store).map(drop)
     }
 
     /// Lets `change` work on the value while everyone else waits. Whatever it leaves is stored.
@@ -113,6 +131,9 @@ impl Cell {
         vm: &mut Vm,
         change: impl FnOnce(&mut Vm, &mut Value) -> Result<T>,
     ) -> Result<T> {
+        if let Some(copy) = self.copy(vm) {
+            return copy.update(vm, change);
+        }
         let id = crate::heap::fresh_stamp();
         let value = self.when_free(vm, |state, _| {
             state.updater = Some(id);

@@ -3,6 +3,10 @@
 mod aside;
 mod cell;
 mod channel;
+#[cfg(feature = "async")]
+mod fibers;
+mod future;
+mod image;
 mod parallel;
 mod roster;
 mod scheduler;
@@ -13,6 +17,11 @@ mod wait;
 
 pub use self::cell::Cell;
 pub use self::channel::Channel;
+#[cfg(feature = "async")]
+pub(crate) use self::fibers::{Fibers, Parked};
+pub use self::future::HostFuture;
+pub use self::image::{Image, Invocation};
+pub(crate) use self::parallel::Helpers;
 pub(crate) use self::roster::Roster;
 pub(crate) use self::scheduler::Scheduler;
 pub use self::simulation::{Director, Simulation, Strand};

@@ -7,8 +7,8 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -133,7 +133,8 @@ impl Crew {
         state.members += 1;
         state.seated += 1;
         drop(state);
-        let mut places = Places { has_slot: stand_in.is_some(), member, ..Places::default() };
+        let has_slot = stand_in.as_ref().is_some_and(|worker| !worker.runtime.is_async);
+        let mut places = Places { has_slot, member, ..Places::default() };
         let worker = stand_in.unwrap_or_else(|| job.snapshot.worker());
         self.take_part(&job, &worker.alarm, &mut places);
         drop(job);
@@ -185,16 +186,33 @@ impl Crew {
     }
 }
 
+/// The pool that an engine has while any of its `pmap`s is under way.
+pub(crate) struct Helpers(Option<rayon::ThreadPool>);
+
+/// The last pool that was in use, for whichever engine is next. Idle engines keep no threads.
+static SPARE: Mutex<Option<rayon::ThreadPool>> = Mutex::new(None);
+
+impl Drop for Helpers {
+    fn drop(&mut self) {
+        let _older = std::mem::replace(&mut *SPARE.lock(), self.0.take());
+    }
+}
+
 impl Runtime {
-    /// The pool of helpers, made on first use. `None` if there is one seat.
-    fn pool(&self) -> Option<&rayon::ThreadPool> {
-        let make = || {
-            let cpus = || std::thread::available_parallelism().map_or(1, usize::from);
-            let helpers =
-                self.limits().parallel.unwrap_or_else(cpus).checked_sub(1).filter(|&n| n > 0)?;
-            rayon::ThreadPoolBuilder::new().num_threads(helpers).build().ok()
-        };
-        self.pool.get_or_init(make).as_ref()
+    /// `None` if there is one seat.
+    fn helpers(&self) -> Option<Arc<Helpers>> {
+        static CPUS: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let count = self.limits().parallel.unwrap_or(*CPUS).checked_sub(1).filter(|&n| n > 0)?;
+        let mut held = self.helpers.lock();
+        held.upgrade().or_else(|| {
+            let spare = SPARE.lock().take_if(|pool| pool.current_num_threads() == count);
+            let pool =
+                spare.or_else(|| rayon::ThreadPoolBuilder::new().num_threads(count).build().ok());
+            let helpers = Arc::new(Helpers(Some(pool?)));
+            *held = Arc::downgrade(&helpers);
+            Some(helpers)
+        })
     }
 
     /// Each stand-in takes a thread, so there are no more of them than there may be tasks.
@@ -227,9 +245,16 @@ impl Vm {
         let (snapshot, depth) = (self.snapshot(), self.stack.depth());
         let job = Arc::new(Job { snapshot, work: Box::new(work), depth });
         let recruiter = self.recruiter(Some("pmap"));
-        let pool = if count > 1 && recruiter.is_none() { self.runtime.pool() } else { None };
+        let (runtime, is_async) = (&self.runtime, self.runtime.is_async);
+        let helpers = (count > 1 && recruiter.is_none() && !is_async).then(|| runtime.helpers());
+        let pool = helpers.iter().flatten().find_map(|helpers| helpers.0.as_ref());
+        // The fibers of an async call share one thread, so more of them help only with waiting.
+        let most = match pool {
+            Some(pool) => pool.current_num_threads() + 1,
+            None => runtime.limits().parallel.filter(|_| is_async).unwrap_or(1),
+        };
         let crew = Arc::new(Crew {
-            seats: pool.map_or(1, |pool| count.min(pool.current_num_threads() + 1)),
+            seats: most.min(count).max(1),
             takes_stand_ins: count > 1
                 && (recruiter.is_some() || self.runtime.limits().parallel.is_none()),
             recruiter,
@@ -237,9 +262,12 @@ impl Vm {
             caller: self.alarm.clone(),
             state: Mutex::new(State { job: Some(job.clone()), seated: 1, ..State::default() }),
         });
-        for pool in std::iter::repeat_n(pool, crew.seats - 1).flatten() {
-            let crew = crew.clone();
-            pool.spawn(move || crew.help(None, None));
+        for crew in std::iter::repeat_n(&crew, crew.seats - 1).cloned() {
+            let help = move |slot: Result<()>| _ = slot.map(|()| crew.help(None, None));
+            match pool {
+                Some(pool) => pool.spawn(move || help(Ok(()))),
+                None => runtime.scheduler.submit(runtime, None, Box::new(help)),
+            }
         }
         crew.take_part(&job, &self.alarm, &mut self.places);
         // Whatever stops the caller stops the others too, so this wait ends by itself.

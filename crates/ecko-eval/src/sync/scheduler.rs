@@ -39,6 +39,7 @@ struct State {
     is_thread_coming: bool,
     /// Whether no more threads can be had.
     is_full: bool,
+    is_closed: bool,
     /// Threads whose job cannot go on until other work does, which may be in the queue.
     dependent: usize,
 }
@@ -65,7 +66,22 @@ impl Drop for Dependent {
 }
 
 impl Scheduler {
+    /// Has `job` run on a thread, or in an async call as a fiber.
     pub(super) fn submit(&self, runtime: &Arc<Runtime>, task: Option<u64>, job: Job) {
+        #[cfg(feature = "async")]
+        if runtime.is_async {
+            return runtime.fibers.submit(job);
+        }
+        self.submit_to_thread(runtime, task, job);
+    }
+
+    /// Has threads end as soon as they have nothing to do.
+    pub(super) fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.job_queued.notify_all();
+    }
+
+    pub(super) fn submit_to_thread(&self, runtime: &Arc<Runtime>, task: Option<u64>, job: Job) {
         let mut state = self.state.lock();
         state.queue.push_back((task, job));
         self.dispatch(runtime, &mut state);
@@ -118,7 +134,8 @@ impl Scheduler {
                     self.slot_freed.notify_one();
                 }
             }
-            has_lingered = self.job_queued.wait_for(&mut state, LINGER).timed_out();
+            has_lingered =
+                state.is_closed || self.job_queued.wait_for(&mut state, LINGER).timed_out();
         }
         state.threads -= 1;
         state.is_full = false;

@@ -13,9 +13,15 @@ use crate::{Crosses, Map, Portable, Runtime, Vm};
 /// How many of the calls that led to a task its errors keep, so that chains of tasks stay small.
 const CALLS_KEPT: usize = 64;
 
-struct Tables {
-    globals: Globals,
-    types: Option<Map>,
+pub(super) struct Tables {
+    pub(super) globals: Globals,
+    pub(super) types: Option<Map>,
+}
+
+impl Tables {
+    pub(super) fn of(vm: &Vm) -> Portable<Tables> {
+        Portable::new(Tables { globals: vm.globals.clone(), types: vm.types.clone() })
+    }
 }
 
 #[allow(unsafe_code)]
@@ -43,10 +49,7 @@ impl Vm {
         Snapshot {
             runtime: self.runtime.clone(),
             past: self.variables.snapshot(),
-            tables: Portable::new(Tables {
-                globals: self.globals.clone(),
-                types: self.types.clone(),
-            }),
+            tables: Tables::of(self),
             start: Arc::new(Start { site: self.call_site(), calls, grants: self.grants() }),
             contexts: self.contexts.clone(),
             reasons: self.watch.reasons().clone(),
@@ -58,7 +61,7 @@ impl Vm {
 /// A thread of work, from when it is asked for until the last that it does for others. For that
 /// long, whatever can stop it reaches its alarm.
 pub(super) struct Worker {
-    runtime: Arc<Runtime>,
+    pub(super) runtime: Arc<Runtime>,
     pub(super) alarm: Arc<Alarm>,
     ticket: u64,
     cancellations: SmallVec<[(Arc<Cancellation>, u64); 1]>,

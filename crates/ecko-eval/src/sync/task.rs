@@ -141,7 +141,7 @@ impl Task {
         work: impl FnOnce(&mut Vm) -> Result<Value>,
     ) -> Result<Value> {
         self.started.store(true, Ordering::Relaxed);
-        (vm.task, vm.places.has_slot) = (Some(self.clone()), true);
+        (vm.task, vm.places.has_slot) = (Some(self.clone()), !vm.runtime.is_async);
         vm.poll()?;
         vm.catch_panic(work)
     }

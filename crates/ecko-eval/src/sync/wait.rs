@@ -182,7 +182,7 @@ impl Vm {
             is_dependent.then(|| self.runtime.scheduler.depend(&self.runtime)).transpose()?;
         let finds_deadlock = activity == Activity::Idle
             && self.runtime.deadlock_finder.get() == Some(&std::thread::current().id());
-        self.blocking(|vm| {
+        let wait = |vm: &mut Vm| {
             let _tickets = join(&vm.alarm);
             let next_look = || finds_deadlock.then(|| Instant::now() + DEADLOCK_PERIOD);
             let mut look = next_look();
@@ -205,10 +205,15 @@ impl Vm {
                     activity,
                 );
             }
-        })
+        };
+        self.pause(Pause::Outside, wait).0
     }
 
     pub(super) fn park(&self, time: Option<Instant>, activity: Activity) {
+        #[cfg(feature = "async")]
+        if self.is_on_executor() {
+            return self.park_fiber(time);
+        }
         self.runtime.roster.note_rest();
         self.alarm.park(time, activity);
     }
@@ -216,7 +221,17 @@ impl Vm {
     /// Runs `work`, which may block for long. Output is flushed first, a task or `pmap` worker gives
     /// up its place meanwhile, and the next step looks for a reason to stop.
     pub fn blocking<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
-        self.pause(Pause::Outside, work).0
+        self.pause(Pause::Outside, |vm| vm.off_executor(work)).0
+    }
+
+    /// Runs `work`, which may block, or cannot be suspended. In an async call it has a thread meanwhile.
+    #[inline(always)]
+    pub fn off_executor<T>(&mut self, work: impl FnOnce(&mut Vm) -> T) -> T {
+        #[cfg(feature = "async")]
+        if self.is_on_executor() {
+            return self.run_on_thread(work);
+        }
+        work(self)
     }
 
     /// [`Vm::blocking`], with the reason that a simulation is given. Also gives the error of a deadlock.
@@ -254,7 +269,7 @@ impl Vm {
         let (result, _) = self.pause(pause, |vm| {
             vm.runtime.roster.note_rest();
             let before = vm.alarm.set_listening(true);
-            let result = work(vm);
+            let result = vm.off_executor(work);
             vm.alarm.set_listening(before);
             result
         });

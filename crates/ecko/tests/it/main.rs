@@ -5,14 +5,18 @@ mod cycles;
 mod deadlines;
 mod evaluation;
 mod functions;
+#[cfg(feature = "async")]
+mod futures;
 mod generated;
 mod host_errors;
 mod host_types;
+mod leftovers;
 mod limits;
 mod long_blocks;
 mod memory;
 mod models;
 mod process;
+mod programs;
 mod replies;
 mod sandbox;
 mod tasks;

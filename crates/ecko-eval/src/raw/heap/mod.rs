@@ -99,6 +99,23 @@ pub(crate) fn restore_meter(bytes: isize) {
     METER.set(bytes);
 }
 
+/// Puts the thread's meter back, so that freeing one engine is no credit to another.
+#[derive(Default)]
+pub(crate) struct OuterMeter(isize);
+
+impl OuterMeter {
+    /// Nothing counts from now until this is dropped.
+    pub(crate) fn begin(&mut self) {
+        self.0 = read_meter();
+    }
+}
+
+impl Drop for OuterMeter {
+    fn drop(&mut self) {
+        restore_meter(self.0);
+    }
+}
+
 /// Memory outside any block, which counts towards the limit for as long as this exists.
 #[derive(Default)]
 pub(crate) struct Metered(usize);
