@@ -38,6 +38,24 @@ impl Vm {
         )
     }
 
+    /// [`Vm::call`] for arguments that the caller keeps.
+    #[inline(always)]
+    pub fn call_on<const N: usize>(
+        &mut self,
+        function: &Function,
+        arguments: [&Value; N],
+    ) -> Result<Value> {
+        #[inline(never)]
+        fn call<const N: usize>(
+            vm: &mut Vm,
+            function: &Function,
+            arguments: [&Value; N],
+        ) -> Result<Value> {
+            vm.call(function, arguments.map(Value::clone))
+        }
+        self.speculate_on(function, arguments).map_or_else(|| call(self, function, arguments), Ok)
+    }
+
     /// [`Vm::call`] for any number of arguments.
     pub fn call_with(&mut self, function: &Function, mut arguments: Vec<Value>) -> Result<Value> {
         self.call_taking(function, &mut arguments)

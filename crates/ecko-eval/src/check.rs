@@ -116,9 +116,14 @@ impl Check {
 
     #[inline(always)]
     pub(crate) fn accepts(&self, value: &Value) -> bool {
+        self.accepts_at_once(value) || self.accepts_inside(value.borrowed())
+    }
+
+    /// Whether `value` fits, going by its type alone.
+    #[inline(always)]
+    pub(crate) fn accepts_at_once(&self, value: &Value) -> bool {
         self.accepts_all_like(value)
             || matches!(value, Value::Struct(record) if record.variant().type_key == self.type_key)
-            || self.accepts_inside(value.borrowed())
     }
 
     /// Whether every value of the same type as `value` fits, whatever it holds.

@@ -19,21 +19,21 @@ fn search(
     wanted: bool,
 ) -> Result<Option<Value>> {
     f.map_or(Ok(()), |f| f.require_sync(name))?;
-    for item in items.iter() {
+    let mut found = None;
+    items.visit(|item| {
         let verdict = match f {
-            Some(f) => holds(vm, f, &item)?,
+            Some(f) => holds(vm, f, item)?,
             None => vm.step().map(|()| item.is_truthy())?,
         };
-        if verdict == wanted {
-            return Ok(Some(item));
-        }
-    }
-    Ok(None)
+        found = (verdict == wanted).then(|| item.clone());
+        Ok(found.is_none())
+    })?;
+    Ok(found)
 }
 
 #[inline(always)]
 fn holds(vm: &mut Vm, f: &Function, item: &Value) -> Result<bool> {
-    Ok(vm.call(f, [item.clone()])?.is_truthy())
+    vm.call_on(f, [item]).map(Value::into_truth)
 }
 
 /// Whether `f` holds for every item. Without `f`, whether every item is truthy. It stops at the
@@ -79,8 +79,12 @@ fn count(vm: &mut Vm, items: &Value, what: Option<&Value>) -> Result<usize> {
         (_, None) => ops::length(items),
         (_, Some(Value::Function(f))) => {
             f.require_sync("count")?;
-            seq.iter()
-                .try_fold(0, |total, item| Ok(total + usize::from(vm.call(f, [item])?.is_truthy())))
+            let mut total = 0;
+            seq.visit(|item| {
+                total += usize::from(holds(vm, f, item)?);
+                Ok(true)
+            })?;
+            Ok(total)
         }
         (Seq::List(list), Some(what)) => {
             let mut equal = list.iter().map(|item| checkpoint().and_then(|()| item.equals(what)));
@@ -99,11 +103,12 @@ fn count(vm: &mut Vm, items: &Value, what: Option<&Value>) -> Result<usize> {
 fn filter(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
     f.require_sync("filter")?;
     let mut kept = List::with_capacity(items.len().min(8));
-    for item in items.iter() {
-        if holds(vm, f, &item)? {
-            grow(vm, &mut kept, item)?;
+    items.visit(|item| {
+        if holds(vm, f, item)? {
+            grow(vm, &mut kept, item.clone())?;
         }
-    }
+        Ok(true)
+    })?;
     Ok(kept)
 }
 
@@ -129,7 +134,7 @@ fn group_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<Map> {
     vm.runtime().reserve_items(items.len())?;
     let (mut groups, mut keys) = (Map::new(), Keys::default());
     for item in items.iter() {
-        let key = vm.call(f, [item.clone()])?;
+        let key = vm.call_on(f, [&item])?;
         let key = keys.of(vm, "group_by", &groups, &key)?;
         match groups.entry(&key) {
             Value::List(group) => group.push(item),
@@ -148,9 +153,10 @@ fn group_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<Map> {
 pub(super) fn map(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
     vm.runtime().reserve_items(items.len())?;
     let mut results = List::with_capacity(items.len());
-    for item in items.iter() {
-        results.push(vm.call(f, [item])?);
-    }
+    items.visit(|item| {
+        results.push(vm.call_on(f, [item])?);
+        Ok(true)
+    })?;
     Ok(results)
 }
 

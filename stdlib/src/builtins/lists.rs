@@ -161,7 +161,7 @@ fn index_of(items: Indexed, item: &Value) -> Result<i64> {
     let position = match (&items.0, item) {
         (Value::List(list), _) => item.position_in(list)?,
         (Value::Str(text), Value::Str(part)) => {
-            return Ok(text::position_at(text, text.find(part.as_str())));
+            return Ok(text::position_at(text, text.offset_of_part(part)));
         }
         (Value::Bytes(bytes), Value::Bytes(part)) => memchr::memmem::find(bytes, part),
         (Value::Bytes(bytes), Value::Int(byte)) => {
@@ -273,7 +273,7 @@ fn reverse(vm: &mut Vm, items: Indexed) -> Result<Value> {
 fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
     let items = items.into_list(vm.runtime())?;
     let hasher = foldhash::fast::RandomState::default();
-    let mut seen = HashTable::<(u64, &Value)>::new();
+    let mut seen = HashTable::<(u64, &Value)>::with_capacity(items.len().min(1024));
     let mut kept = List::new();
     for item in items.iter() {
         let hash = hasher.hash_one(item);

@@ -139,7 +139,7 @@ fn sort_by(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
 fn sort_with(vm: &mut Vm, items: Seq, f: &Function) -> Result<List> {
     f.require_sync("sort_with")?;
     let items = items.into_list(vm.runtime())?;
-    merge_sort(&items, |a, b| match vm.call(f, [items[a].clone(), items[b].clone()])? {
+    merge_sort(&items, |a, b| match vm.call_on(f, [&items[a], &items[b]])? {
         Value::Int(order) => Ok(order > 0),
         Value::Float(order) if !order.get().is_nan() => Ok(order.get() > 0.0),
         Value::Decimal(order) => Ok(order.is_sign_positive() && !order.is_zero()),
@@ -186,7 +186,13 @@ fn arrange(function: &str, items: &[Value], keys: &[Value]) -> Result<List> {
         }
         return Ok(texts.into_iter().map(|entry| items[position(entry)].clone()).collect());
     }
-    merge_sort(items, |a, b| Ok(compare(function, &keys[a], &keys[b])?.is_gt()))
+    // Keys such as `[-score, name]` mostly differ in their first item.
+    let leading =
+        |key: &Value| if let Value::List(key) = key { key.first()?.as_int() } else { None };
+    merge_sort(items, |a, b| match (leading(&keys[a]), leading(&keys[b])) {
+        (Some(a), Some(b)) if a != b => checkpoint().map(|()| a > b),
+        _ => Ok(compare(function, &keys[a], &keys[b])?.is_gt()),
+    })
 }
 
 /// A word that orders as the number does, for a float or an int that a float holds exactly.

@@ -137,7 +137,9 @@ fn pad_start(vm: &mut Vm, text: &Str, width: i64, fill: Option<&str>) -> Result<
 /// ```
 #[native(module = "str")]
 fn partition(text: &Str, separator: &str) -> List {
-    let parts = text.split_once(separator).map(|(before, after)| [before, separator, after]);
+    let parts = text
+        .offset_of_part(separator)
+        .map(|at| [&text[..at], separator, &text[at + separator.len()..]]);
     parts.unwrap_or([text, "", ""]).into_iter().map(|part| text.piece(part)).collect()
 }
 

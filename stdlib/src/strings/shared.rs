@@ -74,7 +74,7 @@ fn from(vm: &mut Vm, value: &Value) -> Result<Str> {
 /// ```
 #[native(module = "str")]
 fn index_of(text: &Str, part: &str) -> i64 {
-    global::position_at(text, text.find(part))
+    global::position_at(text, text.offset_of_part(part))
 }
 
 /// The global `join`.

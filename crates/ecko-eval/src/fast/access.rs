@@ -1,5 +1,7 @@
 //! Fields and indices that are fused with their operands, and the inline cache for keys.
 
+use std::mem::ManuallyDrop;
+
 use ecko_syntax::Span;
 
 use super::Speculate;
@@ -69,9 +71,7 @@ impl Key {
             let value = match container {
                 Value::Map(map) => map.find_cached(&self.name, &self.position)?,
                 Value::Struct(record) => {
-                    let position = record.position(&self.name)?;
-                    self.position.set(position);
-                    &record.values()[position]
+                    &record.values()[record.position_cached(&self.name, Some(&self.position))?]
                 }
                 _ => return None,
             };
@@ -103,12 +103,12 @@ fn list_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
     )
 }
 
-/// [`Node`] for one that reads a part. It tries `speculate_inline`, and then its own `read`.
+/// [`Node`] for one that reads a part. It tries its own `read_inline`, and then `read`.
 macro_rules! read_inline_first {
     () => {
         #[inline(always)]
         fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-            match self.speculate_inline(vm, frame) {
+            match self.read_inline(vm, frame) {
                 Some(value) => Ok(value.to_value()),
                 None => self.read(vm, frame),
             }
@@ -122,17 +122,24 @@ macro_rules! read_inline_first {
 
         #[inline(always)]
         fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-            match vm.store_found(frame, rest.into, |vm| {
-                self.speculate_inline(vm, frame).map(Ref::into_bits)
-            }) {
+            let Some(value) = self.read_inline(vm, frame).map(Ref::into_bits) else {
+                return exec_by(Self::read, self, vm, frame, rest);
+            };
+            match vm.store_found(frame, rest.into, &value) {
                 Some(()) => rest.run(vm, frame),
-                None => exec_by(Self::read, self, vm, frame, rest),
+                None => give_copy(rest, vm, frame, value),
             }
         }
     };
 }
 
-/// [`Speculate`] for such a node, given its `speculate_inline`, and a `find` for the other cases.
+/// Gives `rest` a copy of a part that has just been found.
+#[inline(never)]
+fn give_copy(rest: &Rest, vm: &mut Vm, frame: Frame, part: ManuallyDrop<Value>) -> Flow<()> {
+    rest.give(Value::clone(&part), vm, frame)
+}
+
+/// [`Speculate`] for such a node, given its `read_inline`, and a `find` for the other cases.
 macro_rules! find_inline_first {
     () => {
         #[inline(always)]
@@ -145,7 +152,7 @@ macro_rules! find_inline_first {
             if Self::has_boxed_child() {
                 return self.find(vm, frame);
             }
-            self.speculate_inline(vm, frame).or_else(
+            self.read_inline(vm, frame).or_else(
                 #[inline(always)]
                 || out_of_line(Self::find, self, vm, frame),
             )
@@ -167,10 +174,12 @@ fn out_of_line<'a, N>(
 #[inline(never)]
 fn other_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
     container.part(|container| match (container, &*key) {
-        (Value::Str(text), &Value::Int(index)) => {
-            text.char_at(ops::position(index, text.char_count())?).map(Ref::plain)
-        }
         (Value::Map(map), Value::Str(key)) => map.find(key).map(Value::borrowed),
+        (Value::Str(text), &Value::Int(index))
+            if let Some(letter) = text.ascii_at(index as usize) =>
+        {
+            Some(Ref::plain(letter))
+        }
         _ => rare_item(container, key),
     })
 }
@@ -179,6 +188,9 @@ fn other_item<'a>(container: Ref<'a>, key: Ref<'_>) -> Option<Ref<'a>> {
 fn rare_item<'a>(container: &'a Value, key: Ref<'_>) -> Option<Ref<'a>> {
     match (container, &*key) {
         (Value::List(list), &Value::Int(index)) => ops::item(list, index).map(Value::borrowed),
+        (Value::Str(text), &Value::Int(index)) => {
+            text.char_at(ops::position(index, text.char_count())?).map(Ref::plain)
+        }
         (Value::Bytes(bytes), &Value::Int(index)) => {
             Some(Ref::plain(i64::from(bytes[ops::position(index, bytes.len())?])))
         }
@@ -210,6 +222,11 @@ pub(crate) fn field_generally(
 }
 
 impl<T: Node> Field<T> {
+    #[inline(always)]
+    fn read_inline<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        self.speculate_inline(vm, frame)
+    }
+
     #[inline(always)]
     fn find<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         self.target.speculate(vm, frame)?.part(
@@ -272,6 +289,21 @@ pub(crate) fn index_generally(
 }
 
 impl<T: Node, K: Node> Index<T, K> {
+    /// An item or a character. A node that calls others anyway finds any part at its first try.
+    #[inline(always)]
+    fn read_inline<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
+        if Self::has_boxed_child() {
+            return self.find(vm, frame);
+        }
+        let target = self.target.speculate_inline(vm, frame)?;
+        let key = self.key.speculate_inline(vm, frame)?;
+        match &*target {
+            Value::List(_) => list_item(target, key),
+            Value::Str(text) => text.ascii_at(key.as_int()? as usize).map(Ref::plain),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     fn find<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         item(self.target.speculate(vm, frame)?, self.key.speculate(vm, frame)?)

@@ -101,6 +101,7 @@ impl Edit for Replace {
         Ok(())
     }
 
+    #[inline(always)]
     fn keeps(&self, check: &Check, _: &Value, value: &Owned) -> bool {
         check.accepts(value)
     }
@@ -292,7 +293,9 @@ fn edit_and_store(
     if is_in_place {
         source.assign(Value::Null);
     }
-    edit.map_or(Ok(()), |edit| edit(if is_in_place { target } else { &mut source }))?;
+    if let Some(edit) = edit {
+        edit(if is_in_place { target } else { &mut source })?;
+    }
     if !is_in_place {
         target.assign(source.into_inner());
     }
@@ -334,9 +337,14 @@ impl<E: Edit> Edit for Reuse<E> {
         edit_and_store(target, source, operands.map(edit))
     }
 
-    fn keeps(&self, check: &Check, _: &Value, (source, operands): &Self::Operands<'_>) -> bool {
+    fn keeps(
+        &self,
+        check: &Check,
+        target: &Value,
+        (source, operands): &Self::Operands<'_>,
+    ) -> bool {
         check.accepts_all_like(source)
-            || check.accepts(source)
+            || (target.shares_block_with(source) || check.accepts(source))
                 && operands.as_ref().is_none_or(|it| self.edit.keeps(check, source, it))
     }
 }
@@ -389,8 +397,9 @@ impl Edit for Sum {
         edit_and_store(target, sum, tail.map(append))
     }
 
-    fn keeps(&self, check: &Check, _: &Value, (sum, tail): &Self::Operands<'_>) -> bool {
-        check.accepts(sum) && tail.as_ref().is_none_or(|tail| check.accepts(tail))
+    fn keeps(&self, check: &Check, target: &Value, (sum, tail): &Self::Operands<'_>) -> bool {
+        (target.shares_block_with(sum) || check.accepts(sum))
+            && tail.as_ref().is_none_or(|tail| check.accepts(tail))
     }
 }
 

@@ -19,10 +19,7 @@ pub(crate) fn contains(container: &Value, item: &Value) -> Option<bool> {
             .map(|other| other.equals_shallowly(item))
             .find(|equal| *equal != Some(false))
             .unwrap_or(Some(false)),
-        (Value::Str(text), Value::Str(part)) if text.len() <= 256 => Some(match part.as_bytes() {
-            [byte] => text.as_bytes().contains(byte),
-            _ => text.contains(part.as_str()),
-        }),
+        (Value::Str(text), Value::Str(part)) if text.len() <= 256 => Some(text.has_part(part)),
         _ => None,
     }
 }

@@ -4,7 +4,7 @@
 //! | Technique | Nodes | Chosen in |
 //! |---|---|---|
 //! | Superinstructions, generic over their operands | `operators`, `access` | `lower::fusion` |
-//! | Speculation | [`Speculate`], `speculate` | Each node that tries it |
+//! | Speculation | [`Speculate`], `speculate`, `steps` | Each node that tries it |
 //! | Inline caches for keys | `access` | |
 //! | Direct calls and intrinsics | `calls`, `intrinsics`, `methods` | `lower::calls` |
 //! | Dispatch of a `match` by its subject's bits | `switch` | |
@@ -23,6 +23,7 @@ pub(crate) mod operators;
 pub(crate) mod part;
 pub(crate) mod place;
 mod speculate;
+mod steps;
 pub(crate) mod store;
 pub(crate) mod switch;
 

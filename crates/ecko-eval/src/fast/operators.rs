@@ -189,7 +189,11 @@ impl<R: Rule, A: Node, B: Node> Fused<R, A, B> {
     /// level of an expression would double the work.
     #[inline(always)]
     fn operands<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<(Ref<'a>, Ref<'a>)> {
-        if Self::has_boxed_child() {
+        if !A::has_boxed_child() && B::has_boxed_child() {
+            // The order cannot be seen, and this way nothing has to be saved across the call.
+            let right = self.right.speculate(vm, frame)?;
+            Some((self.left.speculate(vm, frame)?, right))
+        } else if Self::has_boxed_child() {
             Some((self.left.speculate(vm, frame)?, self.right.speculate(vm, frame)?))
         } else {
             Some((self.left.speculate_inline(vm, frame)?, self.right.speculate_inline(vm, frame)?))

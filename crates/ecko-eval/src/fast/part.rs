@@ -100,12 +100,21 @@ impl<E: Edit> Edit for Part<E> {
                 None if self.missing == Missing::Raise || !map.is_flat() => None,
                 None => return self.add_entry(map, key, operands, runtime),
             },
+            (Value::Struct(record), Value::Str(name)) if self.missing != Missing::Insert => {
+                let fits = |&at: &usize| {
+                    self.inner.keeps(&record.variant().checks[at], &record.values()[at], &operands)
+                };
+                let position = record.position_cached(name, self.position.as_ref()).filter(fits);
+                position.map(|at| (&mut record.0.make_unique(0).into_items()[at], None))
+            }
             _ => None,
         };
-        match part {
-            Some(part) => self.inner.apply(part, operands, runtime),
-            None => self.apply_generally(target, key, operands, runtime),
-        }
+        let Some((part, facts)) = part else {
+            return self.apply_generally(target, key, operands, runtime);
+        };
+        let edited = self.inner.apply(part, operands, runtime);
+        facts.inspect(|facts| facts.note_added(part));
+        edited
     }
 
     fn is_sure(

@@ -11,7 +11,7 @@ use crate::tree::branch::{Choose, Leave, Sequence, Try, with_arm};
 use crate::tree::calls::AnyCall;
 use crate::tree::construct::{MakeClosure, MakeList, MakeMap, MakeStruct, StartList};
 use crate::tree::contract::Contracts;
-use crate::tree::loops::{Count, Each, Loop, While};
+use crate::tree::loops::{Count, Each, Loop, Numbered, While};
 use crate::tree::operators::{Binary, Coalesce, Logic, Negate, Not};
 use crate::tree::pattern::Match;
 use crate::tree::probe::Probe;
@@ -249,6 +249,7 @@ impl Speculate for Loop {}
 impl<C> Speculate for While<C> {}
 impl Speculate for Count {}
 impl Speculate for Each {}
+impl Speculate for Numbered {}
 impl<F> Speculate for Plain<F> {}
 impl Speculate for Guard {}
 impl Speculate for Binary {}

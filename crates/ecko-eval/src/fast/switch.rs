@@ -22,6 +22,12 @@ fn signature(value: &Value) -> u64 {
     }
 }
 
+/// [`signature`], which for a list is that of its first item, as in `match [state, event]`.
+#[inline(always)]
+fn leading_signature(value: &Value) -> u64 {
+    if let Value::List(list) = value { list.first().map_or(0, signature) } else { signature(value) }
+}
+
 /// An int, a string or the name of a variant, as bits that only equal ones can share.
 type Word = (Kind, u64);
 
@@ -51,12 +57,19 @@ impl Pattern {
             _ => 0,
         }
     }
+
+    fn leading_signature(&self) -> u64 {
+        let Pattern::List(items) = self else { return self.signature() };
+        items.first().map_or(0, Pattern::signature)
+    }
 }
 
 pub(crate) struct Switch {
     general: Match,
     /// One for each of the leading arms that a word alone decides.
     words: Box<[Word]>,
+    /// The slot of the arm after those, if it takes anything.
+    otherwise: Option<Slot>,
     /// The signature of each arm.
     signatures: Box<[u64]>,
 }
@@ -74,16 +87,25 @@ impl Switch {
             }
             _ => None,
         });
-        let signatures = general.arms.iter().map(|arm| arm.pattern.signature()).collect();
-        Switch { words: words.collect(), signatures, general }
+        let signatures = general.arms.iter().map(|arm| arm.pattern.leading_signature()).collect();
+        let words: Box<[_]> = words.collect();
+        let otherwise = match general.arms.get(words.len()) {
+            Some(Arm { pattern: Pattern::Bind(slot), guard: None, .. }) => Some(*slot),
+            _ => None,
+        };
+        Switch { words, otherwise, signatures, general }
     }
 
     /// The body of the arm that has the word of `subject`. What its pattern names goes to `bind`.
     #[inline(always)]
     fn by_word(&self, subject: &Value, mut bind: impl FnMut(Slot, &Value)) -> Option<&Operand> {
         let (kind, bits) = word(subject)?;
-        let (word, arm) =
-            self.words.iter().zip(&self.general.arms).find(|(word, _)| word.1 == bits)?;
+        let mut arms = self.words.iter().zip(&self.general.arms);
+        let Some((word, arm)) = arms.find(|(word, _)| word.1 == bits) else {
+            // An int or an inline string equals nothing that has another word.
+            bind(self.otherwise.filter(|_| kind == Kind::Int || bits & 1 == 1)?, subject);
+            return Some(&self.general.arms[self.words.len()].body);
+        };
         if let (Value::Struct(record), Pattern::Variant(_, Some(items))) = (subject, &arm.pattern) {
             if items.len() != record.values().len() {
                 return None;
@@ -100,7 +122,7 @@ impl Switch {
     /// The arms that `subject` might fit.
     #[inline(always)]
     fn candidates(&self, subject: &Value) -> impl Iterator<Item = &Arm> + use<'_> {
-        let wanted = signature(subject);
+        let wanted = leading_signature(subject);
         let may_fit = move |own: u64| own == wanted || own == 0 || wanted == 0;
         let arms = self.general.arms.iter().zip(&self.signatures);
         arms.filter(move |(_, own)| may_fit(**own)).map(|(arm, _)| arm)

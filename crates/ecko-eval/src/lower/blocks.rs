@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a> {
         let dead =
             self.liveness.dead_after_statement.get(&address(statement)).into_iter().flatten();
         let dead: Box<[_]> = dead
-            .filter(|it| self.aliases.contains(it))
+            .filter(|it| self.aliases.contains(it) && !self.is_never_edited(**it))
             .filter_map(|&binding| self.release(binding))
             .collect();
         if !dead.is_empty() {

@@ -14,7 +14,7 @@ use crate::fast::lower::fusion::{Consumer, Pair, fuse, is_comparison};
 use crate::fast::switch::Switch;
 use crate::probes::Point;
 use crate::tree::branch::{Choose, Leave, Try};
-use crate::tree::loops::{Count, Each, Loop, LoopBody, While};
+use crate::tree::loops::{Count, Each, Loop, LoopBody, Numbered, While};
 use crate::tree::step::{Chains, Fork};
 
 use crate::tree::pattern::{Arm, Match, Pattern};
@@ -59,14 +59,13 @@ impl Consumer for Forking {
     }
 }
 
-impl Consumer for LoopBody {
-    fn take(self, condition: impl Node) -> Boxed {
-        Boxed::new(While { condition, body: self })
-    }
-}
+/// What follows the first condition of a `while`.
+struct Repeating(Box<[Boxed]>, LoopBody);
 
-fn loop_of(steps: Vec<Step>, body: &Block, whole: Span) -> LoopBody {
-    LoopBody { steps: chain(steps), span: Span { end: body.span.start.max(whole.start), ..whole } }
+impl Consumer for Repeating {
+    fn take(self, condition: impl Node) -> Boxed {
+        Boxed::new(While { condition, also: self.0, body: self.1 })
+    }
 }
 
 impl<'a> Lowerer<'a> {
@@ -214,29 +213,20 @@ impl<'a> Lowerer<'a> {
     }
 
     fn repeat_while(&mut self, condition: &'a Expr, body: &'a Block, span: Span) -> Boxed {
-        // `while a and b { .. }` is `while a { if b { .. } else { break } }`, but for the count of
-        // steps and a `break` within `b`.
-        let jumps = |expr: &Expr| matches!(expr.kind, ExprKind::Break(_) | ExprKind::Continue);
-        if let ExprKind::Binary(BinaryOp::And, first, second) = &condition.kind
-            && self.may_miscount()
-            && !syntax::contains(second, &mut |expr| jumps(expr))
-        {
-            let (first, second) = (self.condition(first), self.test(second, FORKED_LEVELS));
-            let leave: Boxed = Boxed::new(Leave { jump: Jump::Break, value: None });
-            let steps = Step::branch(second, [self.loop_steps(body), vec![leave.into()]]);
-            return first.fuse(loop_of(vec![steps], body, span));
-        }
-        self.condition(condition).fuse(self.loop_body(body, span))
+        let conditions = match self.specialise {
+            true => syntax::operands_of(BinaryOp::And, condition),
+            false => vec![condition],
+        };
+        let first = self.condition(conditions[0]);
+        let also = conditions[1..].iter().map(|it| self.expr(it).boxed()).collect();
+        first.fuse(Repeating(also, self.loop_body(body, span)))
     }
 
-    fn loop_steps(&mut self, body: &'a Block) -> Vec<Step> {
+    fn loop_body(&mut self, body: &'a Block, whole: Span) -> LoopBody {
         let mut steps = Vec::new();
         self.scoped(|this| this.statements(&body.statements, true, &mut steps));
-        steps
-    }
-
-    fn loop_body(&mut self, body: &'a Block, span: Span) -> LoopBody {
-        loop_of(self.loop_steps(body), body, span)
+        let span = Span { end: body.span.start.max(whole.start), ..whole };
+        LoopBody { steps: chain(steps), span }
     }
 
     pub(crate) fn binder(&mut self, binder: &ast::Binder, span: Span) -> Binder {
@@ -288,8 +278,21 @@ impl<'a> Lowerer<'a> {
                 body: self.loop_body(&each.body, whole),
             });
         }
-        let (source, binder) = (self.operand(&each.source), self.binder(&each.binder, span));
-        Boxed::new(Each { source, binder, span, body: self.loop_body(&each.body, whole) })
+        let numbered = CallParts::of(&each.source).and_then(|call| {
+            let native = self.plain_native(&call).filter(|it| it.signature.name == "enumerate")?;
+            Some((native, call.values().next()?))
+        });
+        let numbered = numbered.filter(|_| self.specialise && each.binder.names().len() == 2);
+        let source = self.operand(numbered.map_or(&each.source, |(_, list)| list));
+        let binder = self.binder(&each.binder, span);
+        let body = self.loop_body(&each.body, whole);
+        match numbered {
+            Some((enumerate, _)) => {
+                let span = syntax::error_span(&each.source);
+                Boxed::new(Numbered { each: Each { source, binder, span, body }, enumerate })
+            }
+            None => Boxed::new(Each { source, binder, span, body }),
+        }
     }
 
     fn attempt(&mut self, attempt: &'a ast::Try) -> Lowered {

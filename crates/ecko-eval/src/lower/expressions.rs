@@ -3,7 +3,7 @@
 use ecko_syntax::Span;
 use ecko_syntax::ast::*;
 
-use super::syntax::CallParts;
+use super::syntax::{CallParts, operands_of};
 use super::{Lowered, Lowerer, failing};
 use crate::fast::lower::fusion::Pair;
 use crate::probes::Point;
@@ -68,9 +68,12 @@ impl<'a> Lowerer<'a> {
                 Lowered::new(Coalesce(left.operand(), right.operand()), is_pure)
             }
             ExprKind::Binary(op, left, right) => {
+                let joins =
+                    *op == BinaryOp::Add && (self.is_sequence(right) || self.is_sequence(left));
                 let (left, right) = (self.expr(left), self.expr(right));
-                let right = self.then_release(expr, right);
-                self.binary(*op, Pair { left, right, span })
+                let pair = Pair { left, right: self.then_release(expr, right), span };
+                // No fast path makes a string or a list.
+                if joins { pair.general(*op) } else { self.binary(*op, pair) }
             }
             ExprKind::Field(target, name) => match self.linked(expr) {
                 Some(member) => self.member(member, name, true),
@@ -198,16 +201,8 @@ impl<'a> Lowerer<'a> {
         if self.specialise { pair.specialised(op) } else { pair.general(op) }
     }
 
-    fn logic(&mut self, op: BinaryOp, mut chain: &'a Expr) -> Lowered {
-        let mut written = Vec::new();
-        while let ExprKind::Binary(same, left, right) = &chain.kind
-            && *same == op
-        {
-            written.push(&**right);
-            chain = left;
-        }
-        let operands: Vec<_> =
-            [chain].into_iter().chain(written.into_iter().rev()).map(|it| self.expr(it)).collect();
+    fn logic(&mut self, op: BinaryOp, chain: &'a Expr) -> Lowered {
+        let operands: Vec<_> = operands_of(op, chain).into_iter().map(|it| self.expr(it)).collect();
         let (is_pure, decides) = (operands.iter().all(Lowered::is_pure), op == BinaryOp::Or);
         match <[Boxed; 2]>::try_from(operands.into_iter().map(Lowered::boxed).collect::<Vec<_>>()) {
             Ok(operands) => Lowered::new(Logic { operands, decides }, is_pure),

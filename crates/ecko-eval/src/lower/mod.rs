@@ -125,11 +125,6 @@ impl<'a> Lowerer<'a> {
         self.finish_block(steps, &body.statements, true).boxed()
     }
 
-    /// Whether a faster node may be used that counts steps in its own way, as speculation counts none.
-    pub(crate) fn may_miscount(&self) -> bool {
-        self.specialise && self.vm.runtime.limits().steps.is_none()
-    }
-
     pub(crate) fn new_slot(&mut self) -> Slot {
         self.next_slot += 1;
         self.slots = self.slots.max(self.next_slot);

@@ -37,6 +37,20 @@ pub(crate) fn contains<'a>(expr: &'a Expr, wanted: &mut impl FnMut(&'a Expr) -> 
     found
 }
 
+/// The operands of `a op b op c`, in order. Any other expression is its own only operand.
+pub(crate) fn operands_of(op: BinaryOp, mut chain: &Expr) -> Vec<&Expr> {
+    let mut operands = Vec::new();
+    while let ExprKind::Binary(same, left, right) = &chain.kind
+        && *same == op
+    {
+        operands.push(&**right);
+        chain = left;
+    }
+    operands.push(chain);
+    operands.reverse();
+    operands
+}
+
 /// Whether `expr` has statements directly in it, which may assign a variable.
 pub(crate) fn has_assignments(expr: &Expr) -> bool {
     let assigns = |block: &Block| {

@@ -219,7 +219,7 @@ pub fn contains(container: &Value, item: &Value) -> Result<bool> {
         (Value::Map(_) | Value::Struct(_), Value::Str(key)) => member(container, key).is_some(),
         (Value::Map(_) | Value::Struct(_), _) => false,
         (Value::List(list), _) => item.position_in(list)?.is_some(),
-        (Value::Str(text), Value::Str(part)) => text.contains(part.as_str()),
+        (Value::Str(text), Value::Str(part)) => text.has_part(part),
         (Value::Range(range), _) => {
             let whole = item.as_int().or_else(|| item.as_float().map(|number| number as i64));
             let whole = whole.or_else(|| item.as_decimal()?.try_into().ok());

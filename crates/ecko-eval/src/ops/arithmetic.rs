@@ -10,13 +10,23 @@ use super::secret_advice;
 use crate::{Bytes, Error, List, Range, Result, Runtime, Str, Value};
 
 /// `left op right`. `and`, `or` and `??` are given both sides already evaluated.
-pub fn binary(op: BinaryOp, mut left: Value, right: &Value, runtime: &Runtime) -> Result<Value> {
+pub fn binary(op: BinaryOp, left: Value, right: &Value, runtime: &Runtime) -> Result<Value> {
+    // Joining is by far the commonest work here, and needs few registers.
+    if op != BinaryOp::Add {
+        return other_than_add(op, left, right, runtime);
+    }
+    let mut sum = left.held();
+    add_to(&mut sum, right, runtime).map(|()| sum.into_inner())
+}
+
+#[inline(never)]
+fn other_than_add(op: BinaryOp, left: Value, right: &Value, runtime: &Runtime) -> Result<Value> {
     let ordered = |holds: fn(Ordering) -> bool| match left.try_compare(right)? {
         Ok(order) => Ok(order.is_some_and(holds).into()),
         Err(types) => Err(order_error(types)),
     };
     match op {
-        BinaryOp::Add => add_to(&mut left, right, runtime).map(|()| left),
+        BinaryOp::Add => binary(op, left, right, runtime),
         BinaryOp::Subtract => numeric::<quick::Subtract>(&left, right),
         BinaryOp::Multiply => multiply(&left, right, runtime),
         BinaryOp::Divide => numeric::<quick::Divide>(&left, right),
@@ -53,7 +63,7 @@ pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Resu
     match (&mut *left, right) {
         (Value::Str(text), Value::Str(more)) => {
             super::reserve_growth(runtime, text.len() + more.len(), more.len())?;
-            text.push_str(more);
+            text.append(more);
         }
         (Value::List(_), Value::List(more)) if more.is_empty() => {}
         (Value::List(list), Value::List(more)) => {
@@ -63,7 +73,7 @@ pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Resu
         }
         (Value::Bytes(bytes), Value::Bytes(more)) => {
             super::reserve_growth(runtime, bytes.len() + more.len(), more.len())?;
-            bytes.extend_from_slice(more);
+            bytes.append(more);
         }
         _ => *left = numeric::<quick::Add>(left, right)?,
     }

@@ -191,6 +191,15 @@ impl Value {
     }
 }
 
+impl Str {
+    /// [`Value::borrowed`] for a string.
+    #[inline(always)]
+    pub(crate) fn borrowed(&self) -> Ref<'_> {
+        // SAFETY: the copy is never dropped, and its lifetime keeps the original in place.
+        Ref(ManuallyDrop::new(Value::Str(unsafe { std::ptr::read(self) })), PhantomData)
+    }
+}
+
 impl Item for Value {
     #[inline(always)]
     fn release(self) {

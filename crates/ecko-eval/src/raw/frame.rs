@@ -13,7 +13,7 @@ use ecko_syntax::Span;
 
 use crate::call::Bound;
 use crate::fast::Speculate;
-use crate::fast::calls::Entry;
+use crate::fast::calls::{Checking, Entry};
 use crate::module::Code;
 use crate::tree::{Body, Flow, Node, Operand};
 use crate::value::Ref;
@@ -106,17 +106,11 @@ impl Vm {
         }
     }
 
-    /// Stores what `read` finds, if it finds something and the old value needs no freeing.
+    /// Stores a copy of `value`, if the old value needs no freeing.
     #[inline(always)]
-    pub(crate) fn store_found(
-        &mut self,
-        frame: Frame,
-        into: Slot,
-        read: impl FnOnce(&Vm) -> Option<ManuallyDrop<Value>>,
-    ) -> Option<()> {
-        // Nothing is freed before the copy is counted, so what `read` borrowed is still there.
-        let value = read(self).filter(|_| into != Slot::NONE)?;
-        self.slot_mut(frame, into).overwrite(&value)
+    pub(crate) fn store_found(&mut self, frame: Frame, into: Slot, value: &Value) -> Option<()> {
+        // Nothing is freed before the copy is counted, so what `value` was read from is still there.
+        (into != Slot::NONE).then(|| self.slot_mut(frame, into).overwrite(value))?
     }
 
     /// Binds a variable of a speculative call, without counting it. Gives up in any other frame.
@@ -151,7 +145,7 @@ impl Vm {
         if left == 0
             || arguments.len() > SPECULATIVE_SLOTS
             || !self.stack.has_room()
-            || self.alarm.is_raised() && self.must_stop()
+            || !self.count_speculative_step()
         {
             return None;
         }
@@ -172,9 +166,61 @@ impl Vm {
         result
     }
 
-    #[cold]
-    fn must_stop(&self) -> bool {
-        self.checkpoint().is_err()
+    /// Makes a call for a native speculatively, without counting references to the arguments.
+    #[inline(always)]
+    pub(crate) fn speculate_on<const N: usize>(
+        &mut self,
+        function: &Function,
+        arguments: [&Value; N],
+    ) -> Option<Value> {
+        const { assert!(N <= SPECULATIVE_SLOTS) };
+        let code = function.code().filter(|code| code.arity == N && code.engine == self.engine)?;
+        let body = code.lowered().filter(|body| body.may_speculate())?;
+        if self.stack.left == 0
+            || !self.stack.has_room()
+            || self.alarm.is_raised()
+            || self.fuel <= 0
+        {
+            return None;
+        }
+        let mut space =
+            [const { MaybeUninit::<ManuallyDrop<Value>>::uninit() }; SPECULATIVE_SLOTS + 1];
+        for (slot, argument) in space[1..].iter_mut().zip(arguments) {
+            slot.write(argument.borrowed().into_bits());
+        }
+        let start = NonNull::from(&mut space).cast();
+        // SAFETY: the space holds the arguments, and a body is speculated on only if its slots fit.
+        unsafe { speculate_outermost(self, (code, body), &Checking, Some(function), start, 1) }
+    }
+}
+
+/// Makes a speculative call from code that is not one. If that succeeds it is charged for the calls
+/// within it, and for `steps` more.
+///
+/// # Safety
+/// As for [`speculate_body`].
+#[inline(always)]
+unsafe fn speculate_outermost(
+    vm: &mut Vm,
+    (code, body): (&Code, &Body),
+    entry: &impl Entry,
+    function: Option<&Function>,
+    start: NonNull<Value>,
+    steps: u64,
+) -> Option<Value> {
+    vm.stack.speculating.set(vm.stack.left);
+    vm.stack.speculated.set(steps);
+    // SAFETY: by the caller's promise.
+    let result = unsafe { speculate_body(vm, (code, body), entry, function, start) };
+    let result = result.map(Ref::into_bits);
+    vm.stack.speculating.set(0);
+    match result {
+        // Charging frees nothing, so what the result borrows is still there.
+        Some(result) if vm.charge_speculation() => Some(Value::clone(&result)),
+        _ => {
+            body.note_bailout();
+            None
+        }
     }
 }
 
@@ -372,21 +418,15 @@ impl<'a> Filling<'a> {
             return Filling::call_slowly(start, len, vm, code, function, *site);
         };
         if !vm.count_step() {
-            vm.uncount_step();
-            return Filling::call_slowly(start, len, vm, code, function, *site);
+            Filling::refuel(start, len, vm, *site)?;
         }
-        if body.may_speculate() {
-            vm.stack.speculating.set(vm.stack.left);
+        if body.may_speculate()
             // SAFETY: the space holds the arguments, and is larger than any speculative frame.
-            let result = unsafe { speculate_body(vm, (code, body), entry, function, start) }
-                .map(|result| result.to_value());
-            vm.stack.speculating.set(0);
-            if let Some(result) = result {
-                let result = ManuallyDrop::new(result);
-                drop(Filling { start, len, space: PhantomData });
-                return Ok(ManuallyDrop::into_inner(result));
-            }
-            body.note_bailout();
+            && let Some(result) = unsafe { speculate_outermost(vm, (code, body), entry, function, start, 0) }
+        {
+            let result = ManuallyDrop::new(result);
+            drop(Filling { start, len, space: PhantomData });
+            return Ok(ManuallyDrop::into_inner(result));
         }
         // Four at a time, since a few needless writes cost less than a loop's branches.
         let mut cleared = len;
@@ -407,6 +447,14 @@ impl<'a> Filling<'a> {
                 entry.root(body, vm, frame).eval(vm, frame)
             })
         }
+    }
+
+    #[cold]
+    fn refuel(start: NonNull<Value>, len: usize, vm: &mut Vm, site: Span) -> Flow<()> {
+        let arguments = Filling { start, len, space: PhantomData };
+        vm.refuel().map_err(|error| vm.raise(error, site))?;
+        std::mem::forget(arguments);
+        Ok(())
     }
 
     #[cold]

@@ -30,6 +30,8 @@ pub(crate) struct Stack {
     room: (usize, usize),
     /// Zero unless a speculative call is under way. Then one more than how many more calls may nest.
     pub(crate) speculating: Cell<usize>,
+    /// The calls within the outermost speculative call, which count as steps if it succeeds.
+    pub(crate) speculated: Cell<u64>,
 }
 
 #[inline(always)]
@@ -40,7 +42,14 @@ fn stack_address() -> usize {
 
 impl Stack {
     pub(crate) fn new(limit: usize) -> Stack {
-        Stack { top: ptr::null(), left: limit, limit, room: (0, 0), speculating: Cell::new(0) }
+        Stack {
+            top: ptr::null(),
+            left: limit,
+            limit,
+            room: (0, 0),
+            speculating: Cell::new(0),
+            speculated: Cell::new(0),
+        }
     }
 
     /// Starts over on the calling thread's stack.

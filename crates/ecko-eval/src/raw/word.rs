@@ -23,13 +23,15 @@ pub(crate) struct Word(NonNull<u8>);
 #[inline]
 fn count_characters(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let is_ascii = match (bytes.first_chunk(), bytes.last_chunk()) {
-        (Some(first), Some(last)) if bytes.len() <= 16 => {
-            (u64::from_le_bytes(*first) | u64::from_le_bytes(*last)) & 0x8080_8080_8080_8080 == 0
+    // Most text is short, where `is_ascii` would go byte by byte.
+    let all_bits = match bytes.last_chunk() {
+        Some(last) => {
+            let words = bytes.as_chunks().0.iter();
+            words.fold(u64::from_le_bytes(*last), |bits, word| bits | u64::from_le_bytes(*word))
         }
-        _ => bytes.is_ascii(),
+        None => pack(bytes),
     };
-    if is_ascii { text.len() } else { text.chars().count() }
+    if all_bits & 0x8080_8080_8080_8080 == 0 { text.len() } else { text.chars().count() }
 }
 
 /// Up to seven bytes as a number, read without a call to `memcpy`.
@@ -94,7 +96,7 @@ impl Word {
     }
 
     #[inline(always)]
-    fn block(&self) -> Option<&Bytes> {
+    pub(crate) fn block(&self) -> Option<&Bytes> {
         // SAFETY: an even word is a `Bytes`, and both are transparent over the pointer.
         (!self.is_inline()).then(|| unsafe { &*std::ptr::from_ref(self).cast::<Bytes>() })
     }
@@ -125,11 +127,11 @@ impl Word {
         }
     }
 
-    /// The character at `position`, if the text is plainly ASCII and has one there.
+    /// The character at `position`, if the text is ASCII and has one there.
     #[inline(always)]
     pub(crate) fn ascii_at(&self, position: usize) -> Option<Word> {
         let byte = match self.block() {
-            Some(text) => *text.plain_ascii()?.get(position)?,
+            Some(text) => *text.ascii()?.get(position)?,
             None if position >= self.len() || !self.is_ascii() => return None,
             None => (self.bits() >> (8 + 8 * position)) as u8,
         };
@@ -167,9 +169,7 @@ impl Word {
         let offsets = || self.offset_of(range.start)..self.offset_of(range.end);
         let bytes = if self.is_ascii() { range.clone() } else { offsets() };
         match self.block() {
-            Some(text) if bytes.len() > Bytes::SHORT => {
-                Word::from_block(text.part(bytes, range.len()))
-            }
+            Some(text) if bytes.len() > INLINE => Word::from_block(text.part(bytes, range.len())),
             _ => Word::new(&self.as_str()[bytes]),
         }
     }
@@ -213,6 +213,16 @@ impl Word {
             let packed = self.bits() >> 8 | (other.bits() >> 8) << (8 * self.len());
             Word::from_packed(packed, self.len() + other.len())
         })
+    }
+
+    #[inline]
+    pub(crate) fn append(&mut self, more: &Word) {
+        match more.block().filter(|more| more.dwarfs(self.len())) {
+            Some(long) => {
+                *self = Word::from_block(long.after(self.as_str().as_bytes(), self.char_count()))
+            }
+            None => self.push(more.as_str()),
+        }
     }
 
     #[inline]

@@ -25,7 +25,7 @@ use crate::{Error, Result, Stop, Vm};
 /// Steps between two looks at the memory in use.
 const BATCH: u64 = 1024;
 /// The same under a step limit, where a task should not sit on many steps that it may never take.
-const LIMITED_BATCH: u64 = 32;
+const LIMITED_BATCH: u64 = 256;
 /// What a native call counts for within a batch, since one can allocate much.
 pub(crate) const NATIVE_FUEL: i64 = 64;
 

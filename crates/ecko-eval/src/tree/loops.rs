@@ -5,10 +5,10 @@ use ecko_syntax::Span;
 use super::calls::Operands;
 use super::statement::Binder;
 use super::step::Chain;
-use super::{Flow, Frame, Jump, Node, Operand, Rest, Slot, Space, Unwind};
+use super::{Boxed, Flow, Frame, Jump, Node, Operand, Rest, Slot, Space, Unwind};
 use crate::builtins::access::Stepped;
 use crate::fast::Speculate;
-use crate::{Error, List, Value, Vm};
+use crate::{Arguments, Error, List, Native, Value, Vm};
 
 pub(crate) struct LoopBody {
     pub(crate) steps: Chain,
@@ -43,6 +43,8 @@ impl Node for Loop {
 
 pub(crate) struct While<C> {
     pub(crate) condition: C,
+    /// The further operands of an `and`.
+    pub(crate) also: Box<[Boxed]>,
     pub(crate) body: LoopBody,
 }
 
@@ -51,7 +53,16 @@ impl<C: Node> Node for While<C> {
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        while self.condition.test(vm, frame)? && self.body.iterate(vm, frame)? {}
+        'repeat: while self.condition.test(vm, frame)? {
+            for condition in &self.also {
+                if !condition.test(vm, frame)? {
+                    break 'repeat;
+                }
+            }
+            if !self.body.iterate(vm, frame)? {
+                break;
+            }
+        }
         rest.run(vm, frame)
     }
 }
@@ -218,6 +229,39 @@ impl Node for Each {
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let source = self.source.eval(vm, frame)?.held();
         each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))?;
+        drop(source);
+        rest.run(vm, frame)
+    }
+}
+
+/// `for (position, item) in enumerate(source)`, which makes no pairs of a list.
+pub(crate) struct Numbered {
+    /// Its source is the argument, and its binder has two slots.
+    pub(crate) each: Each,
+    pub(crate) enumerate: &'static Native,
+}
+
+impl Node for Numbered {
+    crate::tree::as_statement!();
+
+    #[inline(always)]
+    fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
+        let Each { source, binder, span, body } = &self.each;
+        let mut source = [source.eval(vm, frame)?];
+        if let ([Value::List(list)], Some([first, second])) = (&source, binder.pair()) {
+            for (position, item) in list.iter().enumerate() {
+                vm.store_number(frame, first, position.into());
+                vm.store(frame, second, item.clone());
+                if !body.iterate(vm, frame)? {
+                    break;
+                }
+            }
+        } else {
+            vm.site = *span;
+            let pairs =
+                vm.run_native(self.enumerate, Arguments { values: &mut source, omitted: 0 });
+            each(&vm.at(*span, pairs)?, binder, *span, vm, frame, |vm| body.iterate(vm, frame))?;
+        }
         drop(source);
         rest.run(vm, frame)
     }

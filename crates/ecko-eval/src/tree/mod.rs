@@ -158,8 +158,9 @@ pub(crate) struct Body {
 }
 
 impl Value {
+    /// [`Value::is_truthy`] for a value that is then dropped.
     #[inline(always)]
-    pub(crate) fn into_truth(self) -> bool {
+    pub fn into_truth(self) -> bool {
         let truth = self.is_truthy();
         self.discard();
         truth

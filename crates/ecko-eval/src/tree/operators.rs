@@ -15,9 +15,9 @@ pub(crate) struct Binary {
 
 impl Node for Binary {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let left = self.left.eval(vm, frame)?;
+        let left = self.left.eval(vm, frame)?.held();
         let right = self.right.eval(vm, frame)?.held();
-        let result = ops::binary(self.op, left, &right, &vm.runtime);
+        let result = ops::binary(self.op, left.into_inner(), &right, &vm.runtime);
         vm.at(self.span, result)
     }
 }

@@ -1,13 +1,16 @@
 //! Strings with holes, and templates.
 
 use ecko_syntax::Span;
+use ecko_syntax::ast::BinaryOp;
 
 use super::loops::each;
 use super::statement::Binder;
 use super::{Boxed, Flow, Frame, Node, Operand};
+use crate::value::Owned;
 use crate::{Str, Value, Vm, ops};
 
-/// Text that starts with a string this long is appended to it, in place if it is not shared.
+/// Text that starts with a string this long is appended to it, in place if it is not shared. Text
+/// before a string that dwarfs it is put in front of that.
 const LONG: usize = 64;
 
 pub(crate) enum Part {
@@ -77,23 +80,50 @@ fn fence(text: &str, out: &mut String) {
     out.push_str("</input>");
 }
 
+impl Text {
+    /// What is in `out`, then the string `long`, and then the `rest`, without a copy of that string.
+    #[inline(never)]
+    fn around(
+        &self,
+        mut long: Owned,
+        rest: &[Part],
+        out: &mut String,
+        vm: &mut Vm,
+        frame: Frame,
+    ) -> Flow<Value> {
+        if !out.is_empty() {
+            let joined = ops::binary(BinaryOp::Add, out.as_str().into(), &long, &vm.runtime);
+            long = vm.at(self.span, joined)?.held();
+            out.clear();
+        }
+        self.write(rest, out, vm, frame)?;
+        let appended = ops::add_to(&mut long, &out.as_str().into(), &vm.runtime);
+        vm.at(self.span, appended).map(|()| long.into_inner())
+    }
+}
+
 impl Node for Text {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let (first, rest) = match &*self.parts {
-            [Part::Hole(first), rest @ ..] => (Some(first.eval(vm, frame)?.held()), rest),
-            parts => (None, parts),
-        };
-        vm.with_buffer(|vm, out| match first {
-            Some(mut first) if matches!(&*first, Value::Str(text) if text.len() >= LONG) => {
-                self.write(rest, out, vm, frame)?;
-                let appended = ops::add_to(&mut first, &out.as_str().into(), &vm.runtime);
-                vm.at(self.span, appended).map(|()| first.into_inner())
+        vm.with_buffer(|vm, out| {
+            let mut parts = self.parts.iter();
+            while let Some(part) = parts.next() {
+                match part {
+                    Part::Plain(text) => text.append_to(out),
+                    Part::Hole(hole) => {
+                        let value = hole.eval(vm, frame)?.held();
+                        if let Value::Str(text) = &*value
+                            && text.len() >= LONG
+                            && (out.is_empty() || text.dwarfs(out.len()))
+                        {
+                            return self.around(value, parts.as_slice(), out, vm, frame);
+                        }
+                        self.show(&value, out, vm)?;
+                    }
+                    other => self.write(std::slice::from_ref(other), out, vm, frame)?,
+                }
             }
-            _ => {
-                first.map_or(Ok(()), |first| self.show(&first, out, vm))?;
-                self.write(rest, out, vm, frame).map(|()| out.as_str().into())
-            }
+            Ok(out.as_str().into())
         })
     }
 }

@@ -2,11 +2,12 @@
 //!
 //! They lie in the block itself, and are appended to in place while it is unshared. Where that would
 //! copy many bytes for a small change, the result is a [`Window`] instead, whose later versions share
-//! one buffer: appending to a shared value and dropping from either end then take amortised O(1).
+//! one buffer: adding to either end of a shared value, or dropping from it, then takes amortised O(1).
 
+use std::hash::{BuildHasher, Hasher};
 use std::ops::{Deref, Range};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -18,7 +19,8 @@ const STRIDE: usize = 16;
 const NEAR: usize = 4 * STRIDE;
 
 /// Ecko's `bytes`.
-// The head is the number of characters, which only a string uses, until more is needed.
+// Until more is needed, the head is a number that only a string uses: its characters in the low
+// half, and above them its digest, or zero.
 #[derive(Clone)]
 #[repr(transparent)]
 pub struct Bytes(Array<Lazy<Extra>, u8>);
@@ -62,18 +64,73 @@ impl Bytes {
     }
 
     fn extra(&self) -> &Extra {
-        self.0.head().get_or_init(|characters| Extra { characters, ..Extra::default() })
+        self.0
+            .head()
+            .get_or_init(|number| Extra { characters: low_half(number), ..Extra::default() })
     }
 
     #[inline(always)]
     pub(crate) fn characters(&self) -> usize {
-        self.0.head().read().map_or_else(|characters| characters, |extra| extra.characters)
+        self.0.head().read().map_or_else(low_half, |extra| extra.characters)
     }
 
-    /// The bytes, if they lie in the block and each is a character.
+    /// The bytes, if each is a character.
     #[inline(always)]
-    pub(crate) fn plain_ascii(&self) -> Option<&[u8]> {
-        Some(self.0.items()).filter(|bytes| self.0.head().read().err() == Some(bytes.len()))
+    pub(crate) fn ascii(&self) -> Option<&[u8]> {
+        let (bytes, characters) = match self.0.head().read() {
+            Err(number) => (self.0.items(), low_half(number)),
+            Ok(extra) => {
+                (extra.window.as_ref().map_or(self.0.items(), Window::bytes), extra.characters)
+            }
+        };
+        (bytes.len() == characters).then_some(bytes)
+    }
+
+    /// A hash of the bytes, which the block remembers if it has the room.
+    #[inline(always)]
+    pub(crate) fn digest(&self) -> u64 {
+        #[inline(never)]
+        fn compute(bytes: &Bytes) -> u64 {
+            static SEED: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+            let mut hasher = SEED.build_hasher();
+            hasher.write(bytes);
+            let hash = hasher.finish();
+            let digest = ((hash ^ hash >> 32) as u32 >> 1).max(1) as usize;
+            let characters = bytes.characters();
+            bytes.0.head().replace_number(characters, digest << 32 | characters);
+            digest as u64
+        }
+        match self.0.head().read() {
+            Err(number) if number >> 32 != 0 => number as u64 >> 32,
+            _ => compute(self),
+        }
+    }
+
+    /// Whether `len` bytes had better be put before these than these after them.
+    #[inline(always)]
+    pub(crate) fn dwarfs(&self, len: usize) -> bool {
+        self.len() > Bytes::SHORT && len <= self.len() / 4
+    }
+
+    /// `front`, which has so many `characters`, and then these bytes.
+    #[inline(never)]
+    pub(crate) fn after(&self, front: &[u8], characters: usize) -> Bytes {
+        if front.is_empty() {
+            return self.clone();
+        }
+        let grown = self.window().cloned().and_then(|mut it| it.try_prepend(front).then_some(it));
+        let window = grown.unwrap_or_else(|| {
+            let spare = self.len() / 4;
+            let mut window = Window::between(spare + front.len(), self, spare);
+            assert!(window.try_prepend(front));
+            window
+        });
+        Bytes::in_window(window, self.characters() + characters)
+    }
+
+    /// [`Bytes::extend_from_slice`] that costs only the length of these, if they are much the fewer.
+    pub(crate) fn append(&mut self, more: &Bytes) {
+        if more.dwarfs(self.len()) { *self = more.after(self, 0) } else { self.push(more, 0) }
     }
 
     /// Appends `more`.
@@ -87,7 +144,7 @@ impl Bytes {
         if let Some(mut block) = self.0.unique()
             && let Err(before) = block.parts().0.write()
         {
-            *block.parts().0 = Lazy::number(before + characters);
+            *block.parts().0 = Lazy::number(low_half(before) + characters);
             return block.append(more);
         }
         self.push_generally(more, characters);
@@ -124,6 +181,7 @@ impl Bytes {
     }
 
     /// The bytes in `range`, which are so many `characters`.
+    #[inline]
     pub(crate) fn part(&self, range: Range<usize>, characters: usize) -> Bytes {
         if range.len() == self.len() {
             return self.clone();
@@ -134,6 +192,7 @@ impl Bytes {
         }
     }
 
+    #[inline(never)]
     fn window_on(&self, range: Range<usize>) -> Option<Window> {
         if let Some(part) = self.window().and_then(|window| window.part(range.clone())) {
             return Some(part);
@@ -178,6 +237,11 @@ impl Bytes {
         };
         found.expect("the count of characters is exact")
     }
+}
+
+#[inline(always)]
+fn low_half(number: usize) -> usize {
+    number as u32 as usize
 }
 
 fn append_to(window: &mut Window, more: &[u8]) {

@@ -255,6 +255,7 @@ impl Value {
                 Some(whole) => whole.hash(state),
                 None => number.hash(state),
             },
+            Value::Str(text) if text.len() <= 256 => text.hash(state),
             Value::Str(text) => hash_start(text.as_bytes(), budget, state),
             Value::Bytes(bytes) => hash_start(bytes, budget, state),
             Value::List(list) => {

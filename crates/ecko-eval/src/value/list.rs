@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 use std::ops::{Deref, Index, Range};
 
 use super::Value;
-use super::collection::{Collection, Form, Member, SMALL};
+use super::collection::{Collection, Facts, Form, Member, SMALL};
 
 impl Member for Value {
     type Index = std::convert::Infallible;
@@ -112,7 +112,10 @@ impl List {
         // The item must not be dropped on a path that cannot return, or it would live in memory.
         let item = ManuallyDrop::new(item.into());
         match self.0.simple_block(1) {
-            Some(mut block) => block.push(ManuallyDrop::into_inner(item)),
+            Some(mut block) => {
+                block.parts().0.note_added(&item);
+                block.push(ManuallyDrop::into_inner(item))
+            }
             None => push_generally(self, ManuallyDrop::into_inner(item)),
         }
     }
@@ -130,7 +133,12 @@ impl List {
     #[inline]
     pub fn extend_from_slice(&mut self, items: &[Value]) {
         match self.0.simple_block(items.len()) {
-            Some(mut block) => block.extend(items),
+            Some(mut block) => {
+                if let Some(facts) = block.parts().0.facts() {
+                    items.iter().for_each(|item| facts.note_added(item));
+                }
+                block.extend(items)
+            }
             None => self.splice(self.len(), items.iter().cloned()),
         }
     }
@@ -164,10 +172,11 @@ impl List {
         self.0.run_mut()
     }
 
-    /// The item that `index` means for writing, if nothing has to be told of the write.
+    /// The item that `index` means, if it can be written where it lies, and the facts to tell afterwards.
     #[inline(always)]
-    pub(crate) fn simple_item_mut(&mut self, index: i64) -> Option<&mut Value> {
-        crate::ops::item_mut(self.0.simple_block(0)?.into_items(), index)
+    pub(crate) fn simple_item_mut(&mut self, index: i64) -> Option<(&mut Value, Option<&Facts>)> {
+        let (head, items) = self.0.simple_block(0)?.into_parts();
+        Some((crate::ops::item_mut(items, index)?, head.facts()))
     }
 
     /// Lets `change` work on the item at `position`, which must exist.
@@ -185,7 +194,7 @@ impl List {
 
     /// Removes the item at `position`, which must exist.
     pub fn remove(&mut self, position: usize) -> Value {
-        self.0.prepare(0, self.len() - position);
+        self.0.prepare(0, if position == 0 { 0 } else { self.len() - position });
         self.0.remove(position)
     }
 

@@ -4,15 +4,15 @@
 //! large one gains a hash index. They are sorted when a script asks for their order. A paged map is
 //! always sorted, so a large map that is sorted again and again turns into one.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hasher};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use super::collection::{Collection, Form, Member, Members};
-use super::{Str, Value};
+use super::collection::{Collection, Facts, Form, Member, Members};
+use super::{Ref, Str, Value};
 use crate::heap::{Item, tally};
 
 /// The most entries that are searched without an index.
@@ -79,26 +79,24 @@ pub(crate) struct Index {
     hasher: RandomState,
 }
 
-/// `hash_one`, which the compiler would not inline.
+/// The hash of a key with this [`Str::digest`].
 #[inline(always)]
-#[allow(clippy::manual_hash_one)]
-fn hash(hasher: &RandomState, key: &impl Hash) -> u64 {
+fn hash(hasher: &RandomState, digest: u64) -> u64 {
     let mut state = hasher.build_hasher();
-    key.hash(&mut state);
+    state.write_u64(digest);
     state.finish()
 }
 
 impl Index {
     #[inline(always)]
-    fn find(&self, key: &impl Hash, matches: impl Fn(usize) -> bool) -> Option<usize> {
-        self.positions
-            .find(hash(&self.hasher, key), |&position| matches(position as usize))
-            .map(|&position| position as usize)
+    fn find(&self, digest: u64, matches: impl Fn(usize) -> bool) -> Option<usize> {
+        let mut candidates = self.positions.iter_hash(hash(&self.hasher, digest));
+        candidates.find(|&&position| matches(position as usize)).map(|&position| position as usize)
     }
 
     #[inline]
     fn add(&mut self, entries: &[Entry], position: usize) {
-        let hash = |&position: &u32| hash(&self.hasher, &entries[position as usize].key);
+        let hash = |&position: &u32| hash(&self.hasher, entries[position as usize].key.digest());
         let position = u32::try_from(position).expect("sizes are reserved first");
         self.positions.insert_unique(hash(&position), position, hash);
     }
@@ -108,8 +106,9 @@ impl Index {
         key: &Str,
         position: usize,
     ) -> hashbrown::hash_table::OccupiedEntry<'_, u32> {
-        let found =
-            self.positions.find_entry(hash(&self.hasher, key), |&at| at as usize == position);
+        let found = self
+            .positions
+            .find_entry(hash(&self.hasher, key.digest()), |&at| at as usize == position);
         found.unwrap_or_else(|_| unreachable!("every entry is indexed"))
     }
 }
@@ -144,33 +143,19 @@ fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
         let entries = flat.run();
         match flat.index() {
             None => entries.iter().position(|entry| entry.key.bits() == bits),
-            Some(index) => index.find(&bits, |position| entries[position].key.bits() == bits),
+            Some(index) => index.find(bits, |position| entries[position].key.bits() == bits),
         }
     }
     #[inline(never)]
-    fn of_long(flat: &Collection<Entry>, bits: u64, bytes: &[u8]) -> Option<usize> {
+    fn of_long(flat: &Collection<Entry>, key: Ref) -> Option<usize> {
+        let Value::Str(key) = &*key else { return None };
         let entries = flat.run();
-        let is_it = |entry: &Entry| entry.key.equals_long(bits, bytes);
         match flat.index() {
-            None => entries.iter().position(is_it),
-            Some(index) => index.find(&LongKey(bytes), |position| is_it(&entries[position])),
+            None => entries.iter().position(|entry| entry.key == *key),
+            Some(index) => index.find(key.digest(), |position| entries[position].key == *key),
         }
     }
-    if key.is_inline() {
-        of_inline(flat, key.bits())
-    } else {
-        of_long(flat, key.bits(), key.as_bytes())
-    }
-}
-
-/// Hashes as a [`Str`] that is not inline does. An inline one hashes as its bits.
-struct LongKey<'a>(&'a [u8]);
-
-impl Hash for LongKey<'_> {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(self.0);
-    }
+    if key.is_inline() { of_inline(flat, key.bits()) } else { of_long(flat, key.borrowed()) }
 }
 
 impl Map {
@@ -296,10 +281,14 @@ impl Map {
         self.0.plain_run(is_typed)?.get_mut(position).map(Entry::value_mut)
     }
 
-    /// The value at `position` for writing, if nothing has to be told of the write.
+    /// The value at `position`, if it can be written where it lies, and the facts to tell afterwards.
     #[inline(always)]
-    pub(crate) fn simple_value_mut(&mut self, position: usize) -> Option<&mut Value> {
-        self.0.simple_block(0)?.into_items().get_mut(position).map(Entry::value_mut)
+    pub(crate) fn simple_value_mut(
+        &mut self,
+        position: usize,
+    ) -> Option<(&mut Value, Option<&Facts>)> {
+        let (head, entries) = self.0.simple_block(0)?.into_parts();
+        Some((&mut entries.get_mut(position)?.value, head.facts()))
     }
 
     /// Whether [`Map::position`] sees every entry.
@@ -335,7 +324,7 @@ impl Map {
     /// a new map: it takes O(n) if the map is shared.
     #[inline]
     pub fn entry(&mut self, key: &Str) -> &mut Value {
-        if self.0.simple_block(0).is_none() {
+        if !self.0.has_no_facts() {
             self.0.run_mut();
         }
         let position = position_in(&self.0, key).unwrap_or_else(|| {
@@ -352,6 +341,7 @@ impl Map {
         if self.0.simple_block(1).is_none() {
             return self.insert_generally(key, value);
         }
+        self.0.note_added(&value);
         match position_in(&self.0, &key) {
             Some(position) => self.0.block_mut(0).into_items()[position].value.assign(value),
             None => self.push_flat(key, value),
@@ -376,6 +366,7 @@ impl Map {
     #[inline(always)]
     pub fn push_new(&mut self, key: Str, value: Value) {
         if self.0.simple_block(1).is_some() {
+            self.0.note_added(&value);
             self.push_flat(key, value)
         } else {
             self.insert_generally(key, value)

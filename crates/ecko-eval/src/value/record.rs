@@ -3,7 +3,7 @@
 use ecko_syntax::Location;
 use ecow::EcoString;
 
-use super::{Str, Value};
+use super::{Position, Str, Value};
 use crate::check::Check;
 use crate::heap::{Array, Shared};
 use crate::types::Type;
@@ -72,7 +72,23 @@ impl Struct {
 
     #[inline]
     pub(crate) fn position(&self, field: &Str) -> Option<usize> {
-        self.variant().fields.iter().position(|name| name == field)
+        let names = || self.variant().fields.iter();
+        // Within one file, equal names are the same word.
+        let same_word = names().position(|name| name.bits() == field.bits());
+        same_word.or_else(|| names().position(|name| name == field))
+    }
+
+    /// [`Struct::position`], looking first where `cache` says.
+    #[inline(always)]
+    pub(crate) fn position_cached(&self, field: &Str, cache: Option<&Position>) -> Option<usize> {
+        #[cold]
+        fn search(record: &Struct, field: &Str, cache: Option<&Position>) -> Option<usize> {
+            let position = record.position(field)?;
+            cache.inspect(|cache| cache.set(position));
+            Some(position)
+        }
+        let known = cache.map(Position::get).filter(|&at| self.probe(at, field).is_some());
+        known.or_else(|| search(self, field, cache))
     }
 
     /// The field at `position`, if its name is this very word.

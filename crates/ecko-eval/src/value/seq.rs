@@ -93,10 +93,36 @@ impl Seq {
     /// should call [`Vm::step`](crate::Vm::step) now and then.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator {
+        self.items()
+    }
+
+    #[inline(always)]
+    fn items(&self) -> Items<'_> {
         match self {
             Seq::List(list) => Items { list: list.0.iter(), start: 0, ints: 0..0 },
             Seq::Range(range) => {
                 Items { list: Members::flat(&[]), start: range.start, ints: 0..range.len() }
+            }
+        }
+    }
+
+    /// Shows `visit` each item in turn, until it gives `false`. See [`Seq::iter`].
+    #[inline(always)]
+    pub fn visit(&self, mut visit: impl FnMut(&Value) -> Result<bool>) -> Result<()> {
+        let (mut items, mut int) = (self.items(), Value::Null.held());
+        loop {
+            let item = match items.ints.next() {
+                Some(distance) => {
+                    int.assign(items.int(distance));
+                    &*int
+                }
+                None => match items.list.next() {
+                    Some(item) => item,
+                    None => return Ok(()),
+                },
+            };
+            if !visit(item)? {
+                return Ok(());
             }
         }
     }

@@ -71,11 +71,17 @@ impl Str {
     /// The character at `position`.
     #[inline(always)]
     pub fn char_at(&self, position: usize) -> Option<Str> {
-        self.0.ascii_at(position).map(Str).or_else(|| self.clone().any_char_at(position))
+        self.ascii_at(position).or_else(|| self.any_char_at(position))
+    }
+
+    /// The character at `position`, if the text is ASCII. This calls no function.
+    #[inline(always)]
+    pub(crate) fn ascii_at(&self, position: usize) -> Option<Str> {
+        self.0.ascii_at(position).map(Str)
     }
 
     #[inline(never)]
-    fn any_char_at(self, position: usize) -> Option<Str> {
+    fn any_char_at(&self, position: usize) -> Option<Str> {
         self[self.offset_of(position)..].chars().next().map(Str::from)
     }
 
@@ -89,6 +95,18 @@ impl Str {
     #[inline]
     pub fn push_str(&mut self, more: &str) {
         self.0.push(more);
+    }
+
+    /// See [`Bytes::dwarfs`](super::Bytes::dwarfs).
+    #[inline]
+    pub(crate) fn dwarfs(&self, len: usize) -> bool {
+        self.0.block().is_some_and(|text| text.dwarfs(len))
+    }
+
+    /// [`Str::push_str`] that costs only the length of this text, if that is much the shorter.
+    #[inline]
+    pub(crate) fn append(&mut self, more: &Str) {
+        self.0.append(&more.0);
     }
 
     #[inline(always)]
@@ -109,10 +127,32 @@ impl Str {
         self.0.is_inline()
     }
 
-    /// Whether this equals a string that is not inline, given the bits and the bytes of that.
+    /// A number that equal strings share, and that no script can make others share.
     #[inline(always)]
-    pub(crate) fn equals_long(&self, bits: u64, bytes: &[u8]) -> bool {
-        self.bits() == bits || !self.is_inline() && long_equal(self.as_bytes(), bytes)
+    pub(crate) fn digest(&self) -> u64 {
+        self.0.block().map_or(self.bits(), super::Bytes::digest)
+    }
+
+    /// Whether `part` occurs in it.
+    #[inline(always)]
+    pub(crate) fn has_part(&self, part: &Str) -> bool {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        if !self.is_inline() || !part.is_inline() || part.len() != 1 {
+            return self.offset_of_part(part).is_some();
+        }
+        // All seven bytes are compared at once. One that is equal becomes zero, and then borrows.
+        let differences = (self.bits() >> 8) ^ ((part.bits() >> 8) * ONES);
+        let equal = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        (equal.trailing_zeros() as usize) < 8 * self.len()
+    }
+
+    /// The byte at which `part` first occurs.
+    #[inline(never)]
+    pub fn offset_of_part(&self, part: &str) -> Option<usize> {
+        match *part.as_bytes() {
+            [byte] => memchr::memchr(byte, self.as_bytes()),
+            _ => memchr::memmem::find(self.as_bytes(), part.as_bytes()),
+        }
     }
 
     /// The first sixteen bytes, padded with zeros, as a number that orders as the text does.
@@ -220,7 +260,7 @@ impl PartialOrd for Str {
 impl Hash for Str {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        if self.is_inline() { state.write_u64(self.bits()) } else { state.write(self.as_bytes()) }
+        state.write_u64(self.digest());
     }
 }
 

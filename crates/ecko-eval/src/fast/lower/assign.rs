@@ -9,6 +9,7 @@ use super::fusion;
 use super::fusion::Pair;
 use super::plan::{Leaf, PartKey, Plan, Sink};
 use super::stores::{Action, share};
+use crate::Type;
 use crate::fast::access::Key;
 use crate::fast::edit::{Edit, Replace, Sum};
 use crate::fast::part::Missing;
@@ -69,11 +70,18 @@ impl<'a> Lowerer<'a> {
             Some(op) => this.scoped(|this| this.plan_compound(place, op, &assign.value, span)),
             None => this.plan_assignment(place, &assign.value),
         });
-        let is_int = |key| self.surely_fits(key, &crate::Type::Int);
+        let is_int = |key| self.surely_fits(key, &Type::Int);
         if let Some(parts) =
             plan.fast_store.as_mut().filter(|it| it.keys.len() == place.steps.len())
         {
             parts.has_int_indices = place.steps.iter().filter_map(index_of).all(is_int);
+        }
+        // A fast store takes no collection or struct, and would only read it for nothing.
+        if self.form(&assign.value).is_none()
+            && let Some(Type::Declared(_) | Type::List(_) | Type::Map(..)) =
+                self.evident_type(&assign.value)
+        {
+            plan.fast_store = None;
         }
         self.finish_edit(root, annotation, plan, span).into()
     }

@@ -215,16 +215,17 @@ impl<'a> Lowerer<'a> {
 
     /// How often a speculative call of the function that has been lowered may bail out.
     pub(crate) fn bailouts_allowed(&self) -> u8 {
-        let is_worth_trying = self.may_miscount()
+        let is_worth_trying = self.specialise
             && self.slots <= SPECULATIVE_SLOTS
             && matches!(&self.code.origin, Origin::Function(function) if self.seems_pure(function));
         if is_worth_trying { BAILOUTS } else { 0 }
     }
 
-    /// Whether a call of `code` is worth speculating on as part of a larger expression.
+    /// Whether a call of `code` is worth speculating on as part of a larger expression. Such a call
+    /// is not charged for, since the expression may yet bail out, so a step limit rules it out.
     fn is_small_and_pure(&self, code: &Code) -> bool {
         std::ptr::eq(code.module(), self.module)
-            && self.may_miscount()
+            && self.vm.runtime.limits().steps.is_none()
             && matches!(&code.origin, Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.seems_pure(function))
     }
 

@@ -128,7 +128,7 @@ impl Pair {
         if !self.is_pure() {
             return self.apply(rule);
         }
-        fuse!(self.left, [Local, Constant, Field, Item, Term], |left| {
+        fuse!(self.left, [Local, Constant, Global, Field, Item, Term], |left| {
             fuse!(self.right, [Local, Int, Float, Captured, Field, Item], |right| Boxed::new(
                 Fused { rule, left, right, span }
             ))
@@ -174,9 +174,17 @@ impl Pair {
         if !self.is_pure() {
             return self.apply(rule);
         }
-        fuse!(self.left, [Local, Term], |left| fuse!(self.right, [Local, Int], |right| Boxed::new(
-            Fused { rule, left, right, span }
-        )))
+        fuse!(self.left, [Local, Global, Term], |left| fuse!(self.right, [Local, Int], |right| {
+            Boxed::new(Fused { rule, left, right, span })
+        }))
+    }
+
+    fn within(self) -> Boxed {
+        if !self.is_pure() {
+            return self.apply(Within);
+        }
+        let (left, right) = (self.left.operand(), self.right.operand());
+        Boxed::new(Fused { rule: Within, left, right, span: self.span })
     }
 
     pub(crate) fn general(self, op: BinaryOp) -> Lowered {
@@ -210,7 +218,7 @@ impl Pair {
             BinaryOp::BitXor => self.narrow(rule::<quick::BitXor>()),
             BinaryOp::ShiftLeft => self.narrow(rule::<quick::ShiftLeft>()),
             BinaryOp::ShiftRight => self.narrow(rule::<quick::ShiftRight>()),
-            BinaryOp::In => self.narrow(Within),
+            BinaryOp::In => self.within(),
             _ if !is_comparison(op) => return self.general(op),
             _ if is_pure => self.compare(op, Alone),
             BinaryOp::Equal | BinaryOp::NotEqual => self.apply(Equal(op == BinaryOp::Equal)),

@@ -42,6 +42,11 @@ fn takes_strings(keys: &Type) -> bool {
     implies(&Type::String, keys)
 }
 
+/// The type of a value that has parts, which `null` has not.
+fn without_null(kind: Type) -> Type {
+    if let Type::Optional(inner) = kind { *inner } else { kind }
+}
+
 /// The type of each item of a list or value of a map.
 fn member(container: Type) -> Option<Type> {
     if let Type::List(member) | Type::Map(_, member) = container { Some(*member) } else { None }
@@ -179,7 +184,7 @@ impl Proof<'_, '_> {
 
 /// The type of `container.field`, or of `container[key]`. A key that is not an int may be a range.
 fn part(container: Type, field: Option<&str>, key_is_int: bool) -> Option<Type> {
-    match container {
+    match without_null(container) {
         Type::Map(_, member) => Some(*member),
         Type::List(member) if key_is_int => Some(*member),
         Type::String => Some(Type::String),
@@ -208,6 +213,17 @@ impl<'a> Lowerer<'a> {
         self.proof().type_of(expr)
     }
 
+    /// Whether `expr` evidently gives a string or a list.
+    pub(crate) fn is_sequence(&self, expr: &Expr) -> bool {
+        matches!(self.evident_type(expr), Some(Type::String | Type::List(_)))
+    }
+
+    /// Whether the variable evidently holds nothing that an edit could change.
+    pub(crate) fn is_never_edited(&self, binding: BindingId) -> bool {
+        let kind = self.proven_type(binding).map(without_null);
+        matches!(kind, Some(Type::Bool | Type::Int | Type::Float | Type::Decimal))
+    }
+
     /// Whether a variable with the annotation `kind` surely fits it after `assign`.
     pub(crate) fn keeps_type(&self, kind: &Type, assign: &ast::Assign) -> bool {
         let (proof, steps) = (self.proof(), assign.target.steps());
@@ -215,16 +231,21 @@ impl<'a> Lowerer<'a> {
             return proof.fits(&assign.value, kind);
         }
         let whole = self.binding(&assign.target.names()[0]).and_then(|it| self.proven_type(it));
-        let place = steps.iter().fold(whole, |container, step| match (container?, step) {
-            (Type::List(member), ast::Step::Index(_)) => Some(*member),
-            (Type::Map(keys, member), _) if takes_strings(&keys) => Some(*member),
-            (Type::Shape(fields), ast::Step::Field(field)) => {
-                // A shape can list a field twice.
-                let mut listed = fields.into_iter().filter(|(name, _)| *name == field.text);
-                listed.next().filter(|_| listed.next().is_none()).map(|(_, kind)| kind)
-            }
-            _ => None,
-        });
+        let mut place = whole;
+        for step in steps {
+            place = match (place.map(without_null), step) {
+                // A struct checks its own fields, and stays of its type.
+                (Some(Type::Declared(_)), _) => return true,
+                (Some(Type::List(member)), ast::Step::Index(_)) => Some(*member),
+                (Some(Type::Map(keys, member)), _) if takes_strings(&keys) => Some(*member),
+                (Some(Type::Shape(fields)), ast::Step::Field(field)) => {
+                    // A shape can list a field twice.
+                    let mut listed = fields.into_iter().filter(|(name, _)| *name == field.text);
+                    listed.next().filter(|_| listed.next().is_none()).map(|(_, kind)| kind)
+                }
+                _ => None,
+            };
+        }
         place.is_some_and(|place| match assign.operator {
             Some(op) => (proof.binary(op, Some(place.clone()), &assign.value))
                 .is_some_and(|result| implies(&result, &place)),

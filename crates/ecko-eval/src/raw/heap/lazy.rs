@@ -41,9 +41,16 @@ impl<T> Lazy<T> {
         if word.addr() & 1 == 1 { Err(word.addr() >> 1) } else { Ok(unsafe { &mut *word }) }
     }
 
+    /// Replaces the number, if it still is `old`.
+    #[inline]
+    pub(crate) fn replace_number(&self, old: usize, new: usize) {
+        let [old, new] = [old, new].map(|number| *Lazy::<T>::number(number).0.get_mut());
+        _ = self.0.compare_exchange(old, new, Ordering::Relaxed, Ordering::Relaxed);
+    }
+
     /// The `T`, which `make` makes from the number if need be. If threads race, one of them wins.
-    pub(crate) fn get_or_init(&self, make: impl FnOnce(usize) -> T) -> &T {
-        if let Err(number) = self.read() {
+    pub(crate) fn get_or_init(&self, make: impl Fn(usize) -> T) -> &T {
+        while let Err(number) = self.read() {
             let mut made = Lazy::boxed(make(number));
             let (old, new) = (*Lazy::number(number).0.get_mut(), *made.0.get_mut());
             if self.0.compare_exchange(old, new, Ordering::AcqRel, Ordering::Acquire).is_ok() {

@@ -8,6 +8,7 @@ use super::{Collection, Member};
 use crate::Value;
 use crate::check::Check;
 use crate::heap::tally;
+use crate::value::Ref;
 
 /// The most members that are looked through each time, where remembering would cost more.
 const FEW: usize = 16;
@@ -26,7 +27,7 @@ pub(super) mod flag {
 }
 
 #[derive(Default)]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     flags: AtomicU8,
     summaries: Summaries,
 }
@@ -35,6 +36,11 @@ impl Facts {
     #[inline(always)]
     pub(super) fn has(&self, flags: u8) -> bool {
         self.flags.load(Ordering::Relaxed) & flags != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn flags(&mut self) -> u8 {
+        *self.flags.get_mut()
     }
 
     pub(super) fn set(&self, flags: u8) {
@@ -61,9 +67,24 @@ impl Facts {
         *self = Facts::default();
     }
 
-    pub(super) fn note_added(&self, member: &Value) {
-        if self.has(flag::SUMMARIES) {
-            self.put(flag::MISFITS, self.summaries.note_added(member) || self.has(flag::MISFITS));
+    /// Keeps the facts true of a collection that has gained `member`, or in which it has changed.
+    #[inline(always)]
+    pub(crate) fn note_added(&self, member: &Value) {
+        self.note(member.borrowed());
+    }
+
+    #[inline(never)]
+    fn note(&self, member: Ref) {
+        let is_in_doubt = |check: &Check| !check.accepts_at_once(&member);
+        if self.has(flag::NO_HANDLES) || self.summaries.checks().any(is_in_doubt) {
+            self.note_generally(member);
+        }
+    }
+
+    #[inline(never)]
+    fn note_generally(&self, member: Ref) {
+        if self.summaries.note_added(&member) {
+            self.put(flag::MISFITS, true);
         }
         if self.has(flag::NO_HANDLES) && member.may_hold_handle() {
             self.put(flag::NO_HANDLES, false);

@@ -23,7 +23,8 @@ mod write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use self::facts::{Facts, flag};
+pub(crate) use self::facts::Facts;
+use self::facts::flag;
 pub(crate) use self::pages::{Members, Pages};
 use super::Value;
 use crate::cycles::Graph;
@@ -97,13 +98,24 @@ impl<T: Member> Head<T> {
         self.0.write().is_ok_and(|extra| extra.facts.has(flags))
     }
 
+    #[inline(always)]
+    pub(super) fn note_added(&self, member: &Value) {
+        self.facts().inspect(|facts| facts.note_added(member));
+    }
+
+    /// The facts that a new or changed member has to be noted in, if there are any.
+    #[inline(always)]
+    pub(super) fn facts(&self) -> Option<&Facts> {
+        Some(&self.0.get()?.facts).filter(|facts| facts.has(flag::SUMMARIES | flag::NO_HANDLES))
+    }
+
     /// See [`Collection::plain_run`].
     #[inline(always)]
     fn allows_plain_write(&mut self, is_typed: &mut bool) -> bool {
         let Ok(extra) = self.0.write() else { return true };
-        std::hint::cold_path();
-        *is_typed |= extra.facts.has(flag::SUMMARIES);
-        !extra.facts.has(flag::PAGES | flag::MISFITS)
+        let flags = extra.facts.flags();
+        *is_typed |= flags & flag::SUMMARIES != 0;
+        flags & (flag::PAGES | flag::MISFITS) == 0
     }
 
     #[inline]

@@ -34,8 +34,14 @@ pub(super) fn count_misfits<T: Member>(members: &[T], check: &Check) -> usize {
 }
 
 impl Summaries {
+    #[inline(always)]
     fn iter(&self) -> impl Iterator<Item = &Summary> {
         std::iter::successors(self.0.get(), |summary| summary.next.0.get())
+    }
+
+    #[inline(always)]
+    pub(super) fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.iter().map(|summary| &*summary.check)
     }
 
     /// How many members `check` refuses. `count` finds that out the first time.

@@ -13,7 +13,8 @@ impl<T: Member> Collection<T> {
     }
 
     /// The block, if a write at the end or in place needs no more than that: the collection is flat,
-    /// has no facts to keep true, and is unshared or small enough to be copied now.
+    /// counts no misfit, and is unshared or small enough to be copied now. The caller tells
+    /// [`Head::note_added`] of each new or changed member.
     #[inline(always)]
     pub(in crate::value) fn simple_block(
         &mut self,
@@ -24,8 +25,14 @@ impl<T: Member> Collection<T> {
             block.items().len() <= SMALL && !is_paged()
         };
         let mut block = self.0.make_unique_if(spare, is_small)?;
-        let has_duties = block.parts().0.has(flag::PAGES | flag::SUMMARIES | flag::NO_HANDLES);
+        let has_duties = block.parts().0.has(flag::PAGES | flag::MISFITS);
         (!has_duties).then_some(block)
+    }
+
+    /// Whether any member may be written without a word to the head.
+    #[inline(always)]
+    pub(in crate::value) fn has_no_facts(&self) -> bool {
+        !self.has(flag::PAGES | flag::SUMMARIES | flag::NO_HANDLES)
     }
 
     /// The block of a flat collection, copied with room for `spare` more members if it is shared.
@@ -119,7 +126,7 @@ impl<T: Member> Collection<T> {
     }
 
     pub(in crate::value) fn note_added(&self, member: &Value) {
-        self.extra().inspect(|extra| extra.facts.note_added(member));
+        self.0.head().note_added(member);
     }
 
     pub(in crate::value) fn note_removed(&self, member: &Value) {
@@ -193,7 +200,7 @@ impl<T: Member> Collection<T> {
     /// Keeps only the members of a list that are in `range`.
     #[inline]
     pub(in crate::value) fn keep(&mut self, range: Range<usize>) {
-        if self.extra().is_some() || self.0.capacity() > SMALL {
+        if self.extra().is_some() || self.0.footprint() > SMALL {
             return self.keep_generally(range);
         }
         match self.0.unique() {
@@ -211,10 +218,11 @@ impl<T: Member> Collection<T> {
         // A small piece moves out of a large block, which it would otherwise keep alive.
         let is_in_place = self.0.count().is_unique()
             && !self.has(flag::PAGES)
-            && (kept >= self.0.capacity() / 4 || self.0.capacity() <= SMALL);
-        let is_costly =
-            if is_in_place { range.start > 0 && kept > SHORT_SHIFT } else { kept > SMALL };
-        if is_costly && self.is_worth_paging() {
+            && (kept >= self.0.footprint() / 4 || self.0.footprint() <= SMALL);
+        if is_in_place && !self.has(flag::MISFITS) {
+            return self.block_mut(0).keep(range);
+        }
+        if !is_in_place && kept > SMALL && self.is_worth_paging() {
             self.page();
             self.pages_mut().expect("it is paged").keep(range);
             if self.has(flag::MISFITS) {
