@@ -135,8 +135,8 @@ impl Check {
     #[inline(never)]
     fn accepts_inside(&self, value: Ref) -> bool {
         let is_known = match (&self.inside, &*value) {
-            (Inside::List(item), Value::List(list)) => list.0.is_known_to_fit(item),
-            (Inside::Map(item), Value::Map(map)) => map.0.is_known_to_fit(item),
+            (Inside::List(item), Value::List(list)) => list.0.plainly_fits(item),
+            (Inside::Map(item), Value::Map(map)) => map.0.plainly_fits(item),
             _ => false,
         };
         is_known || self.accepts_generally(value)

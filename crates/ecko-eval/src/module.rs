@@ -240,10 +240,7 @@ impl Code {
     pub(crate) fn close_over(&self, captures: impl ExactSizeIterator<Item = Value>) -> Value {
         debug_assert_eq!(captures.len(), self.captures.as_ref().map_or(0, |it| it.bindings.len()));
         let callee = Callee::Script(OwnedCode::new(self));
-        Function(Array::build(callee, captures.len(), |block| {
-            captures.for_each(|value| block.push(value))
-        }))
-        .into()
+        Function(Array::build(callee, captures.len(), |block| block.fill(captures))).into()
     }
 
     /// What the name of a top-level function or variant evaluates to.

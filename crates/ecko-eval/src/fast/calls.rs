@@ -8,7 +8,7 @@ use crate::module::CodeRef;
 use crate::tree::calls::Operands;
 use crate::tree::variables::Captured;
 use crate::tree::{Body, Boxed, Filling, Flow, Frame, Node, Operand, Slot, Space};
-use crate::value::Ref;
+use crate::value::{Owned, Ref};
 use crate::{Arguments, HostFunction, Native, Value, Vm};
 
 /// Something that can be called with positional arguments.
@@ -109,7 +109,9 @@ fn call_rust(
     let mut filling = arguments.fill(&mut space, vm, frame)?;
     vm.site = *site;
     let result = run(vm, filling.values());
-    vm.at(*site, result)
+    let result = vm.at(*site, result).map(Value::held);
+    filling.discard();
+    result.map(Owned::into_inner)
 }
 
 /// A native that takes the arguments as they are.

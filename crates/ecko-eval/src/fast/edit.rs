@@ -364,6 +364,10 @@ impl Edit for Sum {
         let (mut sum, mut tail) = (self.source.eval(vm, frame)?.held(), None::<Owned>);
         for (operand, span) in &self.more {
             let (more, runtime) = (operand.eval(vm, frame)?.held(), &*vm.runtime);
+            if let Some(number) = quick::Add::numbers(&sum, &more) {
+                sum.assign(number.to_value());
+                continue;
+            }
             let size = || {
                 let tail = tail.as_ref().map_or(Some(0), |tail| ops::size_of_sequence(tail));
                 Some(ops::size_of_sequence(&sum)? + tail? + ops::size_of_sequence(&more)?)

@@ -242,7 +242,7 @@ impl Speculate for AnyCall {}
 impl Speculate for MakeList {}
 impl Speculate for StartList {}
 impl Speculate for MakeMap {}
-impl Speculate for MakeStruct {}
+impl<F> Speculate for MakeStruct<F> {}
 impl Speculate for MakeClosure {}
 impl Speculate for Contracts {}
 impl Speculate for Loop {}

@@ -1,15 +1,17 @@
 //! A `match` that finds its arm by comparing words.
 //!
-//! Leading arms that are an int, a string or a variant are found by the subject's [`Word`]. For the
+//! Leading arms that all name an int, a string or a variant are found by the subject's word. For the
 //! other arms, a hash of the subject rules out most without trying their patterns.
 
-use foldhash::HashSet;
+use std::marker::PhantomData;
+
+use ecko_syntax::Span;
 
 use super::Speculate;
-use crate::tree::pattern::{Arm, Match, Pattern};
+use crate::tree::pattern::{Arm, Match, Pattern, choose};
 use crate::tree::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::value::{Owned, Ref};
-use crate::{Value, Vm};
+use crate::{Str, Value, Vm};
 
 /// A hash that a value shares with every pattern that it can fit, or zero if there is no telling.
 #[inline(always)]
@@ -28,33 +30,75 @@ fn leading_signature(value: &Value) -> u64 {
     if let Value::List(list) = value { list.first().map_or(0, signature) } else { signature(value) }
 }
 
-/// An int, a string or the name of a variant, as bits that only equal ones can share.
-type Word = (Kind, u64);
+/// What the leading arms name. A *word* is bits that only equal ones can share.
+trait Kind: 'static {
+    /// Whether the word of a value says that it is a struct.
+    const HAS_FIELDS: bool = false;
 
-#[inline(always)]
-fn word(value: &Value) -> Option<Word> {
-    if let Value::Struct(record) = value {
-        Some((Kind::Variant, record.variant().name.bits()))
-    } else if let Value::Str(text) = value {
-        Some((Kind::String, text.bits()))
-    } else {
-        Some((Kind::Int, value.as_int()? as u64))
+    fn word(value: &Value) -> Option<u64>;
+
+    fn word_of_pattern(pattern: &Pattern) -> Option<u64> {
+        if let Pattern::Literal(literal) = pattern { Self::word(literal) } else { None }
+    }
+
+    /// Whether every equal value has this word, as inline text does.
+    #[inline(always)]
+    fn is_only_word(word: u64) -> bool {
+        word & 1 == 1
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Int,
-    String,
-    Variant,
+struct Ints;
+
+impl Kind for Ints {
+    #[inline(always)]
+    fn word(value: &Value) -> Option<u64> {
+        value.as_int().map(|number| number as u64)
+    }
+
+    #[inline(always)]
+    fn is_only_word(_: u64) -> bool {
+        true
+    }
+}
+
+/// Equal literals in one file have the same bits.
+struct Strings;
+
+impl Kind for Strings {
+    #[inline(always)]
+    fn word(value: &Value) -> Option<u64> {
+        if let Value::Str(text) = value { Some(text.bits()) } else { None }
+    }
+}
+
+struct Variants;
+
+impl Kind for Variants {
+    const HAS_FIELDS: bool = true;
+
+    #[inline(always)]
+    fn word(value: &Value) -> Option<u64> {
+        if let Value::Struct(record) = value { Some(record.variant().name.bits()) } else { None }
+    }
+
+    fn word_of_pattern(pattern: &Pattern) -> Option<u64> {
+        pattern.variant().map(Str::bits)
+    }
 }
 
 impl Pattern {
+    fn variant(&self) -> Option<&Str> {
+        match self {
+            Pattern::Variant(name, _) | Pattern::Fields(Some(name), _) => Some(name),
+            _ => None,
+        }
+    }
+
     fn signature(&self) -> u64 {
         match self {
             Pattern::Literal(literal) => signature(literal),
-            Pattern::Variant(name, _) | Pattern::Fields(Some(name), _) => name.signature(),
-            _ => 0,
+            _ => self.variant().map_or(0, Str::signature),
         }
     }
 
@@ -64,86 +108,139 @@ impl Pattern {
     }
 }
 
-pub(crate) struct Switch {
-    general: Match,
-    /// One for each of the leading arms that a word alone decides.
-    words: Box<[Word]>,
-    /// The slot of the arm after those, if it takes anything.
-    otherwise: Option<Slot>,
-    /// The signature of each arm.
-    signatures: Box<[u64]>,
+/// An arm, and what has been worked out about it.
+struct Case {
+    word: u64,
+    signature: u64,
+    /// The fewest and the most fields of a subject that its word alone makes fit. There is no such
+    /// number if the arm has a guard or looks into the fields.
+    fields: (u32, u32),
+    /// The position of each field that it names, and where that goes.
+    bound: Box<[(u32, Slot)]>,
+    arm: Arm,
 }
 
-impl Switch {
-    pub(crate) fn new(general: Match) -> Switch {
-        // Equal literals in one file have the same bits. Equal names of variants need not.
-        let mut names = HashSet::default();
-        let only_binds = |items: &[Pattern]| items.iter().all(|it| matches!(it, Pattern::Bind(_)));
-        let words = general.arms.iter().map_while(|arm| match &arm.pattern {
-            _ if arm.guard.is_some() => None,
-            Pattern::Literal(literal) => word(literal),
-            Pattern::Variant(name, items) if items.as_deref().is_none_or(only_binds) => {
-                names.insert(name.as_str()).then(|| (Kind::Variant, name.bits()))
+impl Case {
+    fn new<K: Kind>(arm: Arm) -> Case {
+        const NEVER: (u32, u32) = (1, 0);
+        let slot = |item: &Pattern| if let Pattern::Bind(slot) = item { Some(*slot) } else { None };
+        let (fields, slots) = match &arm.pattern {
+            _ if arm.guard.is_some() => (NEVER, Vec::new()),
+            Pattern::Literal(_) | Pattern::Variant(_, None) => ((0, u32::MAX), Vec::new()),
+            Pattern::Variant(_, Some(items))
+                if let Some(slots) = items.iter().map(slot).collect() =>
+            {
+                ((items.len() as u32, items.len() as u32), slots)
             }
-            _ => None,
-        });
-        let signatures = general.arms.iter().map(|arm| arm.pattern.leading_signature()).collect();
-        let words: Box<[_]> = words.collect();
-        let otherwise = match general.arms.get(words.len()) {
+            _ => (NEVER, Vec::new()),
+        };
+        Case {
+            word: K::word_of_pattern(&arm.pattern).unwrap_or_default(),
+            signature: arm.pattern.leading_signature(),
+            fields,
+            bound: (0..).zip(slots).filter(|(_, slot)| *slot != Slot::NONE).collect(),
+            arm,
+        }
+    }
+}
+
+struct Switch<K> {
+    subject: Operand,
+    /// Those that have a word.
+    leading: Box<[Case]>,
+    others: Box<[Case]>,
+    /// The slot of the first of the others, if it takes anything.
+    otherwise: Option<Slot>,
+    span: Span,
+    kind: PhantomData<K>,
+}
+
+/// The node for a `match`.
+pub(crate) fn switch(general: Match) -> Boxed {
+    match general.arms.first().map(|arm| &arm.pattern) {
+        Some(Pattern::Literal(Value::Int(_))) => Boxed::new(Switch::<Ints>::new(general)),
+        Some(Pattern::Literal(_)) => Boxed::new(Switch::<Strings>::new(general)),
+        _ => Boxed::new(Switch::<Variants>::new(general)),
+    }
+}
+
+/// Where the word of a subject leads.
+enum Found<'a> {
+    Case(&'a Case),
+    Otherwise(Slot, &'a Operand),
+    Unsure,
+}
+
+impl<K: Kind> Switch<K> {
+    fn new(Match { subject, arms, span }: Match) -> Switch<K> {
+        // Equal names of variants need not have the same bits.
+        let mut words = foldhash::HashMap::default();
+        let has_word = |arm: &&Arm| match (K::word_of_pattern(&arm.pattern), arm.pattern.variant())
+        {
+            (Some(word), Some(name)) => *words.entry(name.clone()).or_insert(word) == word,
+            (word, _) => word.is_some(),
+        };
+        let count = arms.iter().take_while(has_word).count();
+        let otherwise = match arms.get(count) {
             Some(Arm { pattern: Pattern::Bind(slot), guard: None, .. }) => Some(*slot),
             _ => None,
         };
-        Switch { words, otherwise, signatures, general }
+        let mut cases = arms.into_iter().map(Case::new::<K>);
+        let (leading, others) = (cases.by_ref().take(count).collect(), cases.collect());
+        Switch { subject, leading, others, otherwise, span, kind: PhantomData }
     }
 
-    /// The body of the arm that has the word of `subject`. What its pattern names goes to `bind`.
     #[inline(always)]
-    fn by_word(&self, subject: &Value, mut bind: impl FnMut(Slot, &Value)) -> Option<&Operand> {
-        let (kind, bits) = word(subject)?;
-        let mut arms = self.words.iter().zip(&self.general.arms);
-        let Some((word, arm)) = arms.find(|(word, _)| word.1 == bits) else {
-            // An int or an inline string equals nothing that has another word.
-            bind(self.otherwise.filter(|_| kind == Kind::Int || bits & 1 == 1)?, subject);
-            return Some(&self.general.arms[self.words.len()].body);
-        };
-        if let (Value::Struct(record), Pattern::Variant(_, Some(items))) = (subject, &arm.pattern) {
-            if items.len() != record.values().len() {
-                return None;
-            }
-            for (item, value) in items.iter().zip(record.values()) {
-                if let Pattern::Bind(slot) = item {
-                    bind(*slot, value);
+    fn find(&self, subject: &Value) -> Found<'_> {
+        let Some(word) = K::word(subject) else { return Found::Unsure };
+        let Some(case) = self.leading.iter().find(|case| case.word == word) else {
+            return match (self.otherwise, self.others.first()) {
+                (Some(slot), Some(case)) if K::is_only_word(word) => {
+                    Found::Otherwise(slot, &case.arm.body)
                 }
-            }
+                _ => Found::Unsure,
+            };
+        };
+        let fields = match subject {
+            Value::Struct(record) if K::HAS_FIELDS => record.values().len() as u32,
+            _ => 0,
+        };
+        if case.fields.0 <= fields && fields <= case.fields.1 {
+            Found::Case(case)
+        } else {
+            Found::Unsure
         }
-        (word.0 == kind).then_some(&arm.body)
     }
 
     /// The arms that `subject` might fit.
     #[inline(always)]
-    fn candidates(&self, subject: &Value) -> impl Iterator<Item = &Arm> + use<'_> {
+    fn candidates(&self, subject: &Value) -> impl Iterator<Item = &Arm> + use<'_, K> {
         let wanted = leading_signature(subject);
         let may_fit = move |own: u64| own == wanted || own == 0 || wanted == 0;
-        let arms = self.general.arms.iter().zip(&self.signatures);
-        arms.filter(move |(_, own)| may_fit(**own)).map(|(arm, _)| arm)
+        let cases = self.leading.iter().chain(&self.others);
+        cases.filter(move |case| may_fit(case.signature)).map(|case| &case.arm)
     }
 
     #[inline(always)]
     fn choose(&self, vm: &mut Vm, frame: Frame) -> Flow<&Operand> {
-        let subject = self.general.subject.eval(vm, frame)?.held();
-        match self.by_word(
-            &subject,
-            #[inline(always)]
-            |slot, value| vm.store(frame, slot, value.clone()),
-        ) {
-            Some(body) => Ok(body),
-            None => self.by_pattern(vm, frame, subject),
+        let subject = self.subject.eval(vm, frame)?.held();
+        match self.find(&subject) {
+            Found::Case(case) if K::HAS_FIELDS && !case.bound.is_empty() => {
+                unpack(subject, &case.bound, vm, frame);
+                Ok(&case.arm.body)
+            }
+            Found::Case(case) => Ok(&case.arm.body),
+            Found::Otherwise(slot, body) => {
+                vm.store(frame, slot, subject.into_inner());
+                Ok(body)
+            }
+            Found::Unsure => self.by_pattern(vm, frame, subject),
         }
     }
 
     #[inline(never)]
     fn by_pattern(&self, vm: &mut Vm, frame: Frame, subject: Owned) -> Flow<&Operand> {
-        self.general.choose(self.candidates(&subject), subject, vm, frame)
+        choose(self.candidates(&subject), subject, &self.span, vm, frame)
     }
 
     #[inline(never)]
@@ -166,7 +263,23 @@ impl Switch {
     }
 }
 
-impl Node for Switch {
+/// Stores fields of the struct `subject`. They are moved if nothing else holds it.
+#[inline(always)]
+fn unpack(mut subject: Owned, bound: &[(u32, Slot)], vm: &mut Vm, frame: Frame) {
+    let Value::Struct(record) = &mut *subject else { return };
+    if let Some((_, fields)) = record.0.unshared_parts() {
+        for &(position, slot) in bound {
+            vm.slot_mut(frame, slot).assign(std::mem::take(&mut fields[position as usize]));
+        }
+    } else {
+        let fields = record.values();
+        for &(position, slot) in bound {
+            vm.slot_mut(frame, slot).assign(fields[position as usize].clone());
+        }
+    }
+}
+
+impl<K: Kind> Node for Switch<K> {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         self.choose(vm, frame)?.eval(vm, frame)
@@ -178,23 +291,34 @@ impl Node for Switch {
     }
 
     fn link(&mut self, rest: &Rest) {
-        self.general.link(rest);
+        self.leading.iter_mut().chain(&mut self.others).for_each(|case| case.arm.body.link(rest));
     }
 }
 
-impl Speculate for Switch {
+impl<K: Kind> Speculate for Switch<K> {
     #[inline(always)]
     fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
         // Only the frame of a speculative call can take the bindings.
         vm.store_borrowed(frame, Slot::NONE, Ref::NULL)?;
-        let subject = self.general.subject.speculate(vm, frame)?;
-        match self.by_word(
-            &subject,
-            #[inline(always)]
-            |slot, value| _ = vm.store_borrowed(frame, slot, value.borrowed()),
-        ) {
-            Some(body) => body.speculate(vm, frame),
-            None => self.speculate_by_pattern(vm, frame, subject),
-        }
+        let subject = self.subject.speculate(vm, frame)?;
+        let body = match self.find(&subject) {
+            Found::Case(case) => {
+                if let (Value::Struct(record), true) = (&*subject, K::HAS_FIELDS) {
+                    for &(position, slot) in &case.bound {
+                        vm.store_borrowed(
+                            frame,
+                            slot,
+                            record.values().get(position as usize)?.borrowed(),
+                        )?;
+                    }
+                }
+                &case.arm.body
+            }
+            Found::Otherwise(slot, body) => {
+                vm.store_borrowed(frame, slot, subject).map(|()| body)?
+            }
+            Found::Unsure => return self.speculate_by_pattern(vm, frame, subject),
+        };
+        body.speculate(vm, frame)
     }
 }

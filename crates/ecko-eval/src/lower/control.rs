@@ -11,7 +11,7 @@ use super::syntax::{self, CallParts};
 use crate::builtins::access::RANGE;
 use crate::fast::access::Key;
 use crate::fast::lower::fusion::{Consumer, Pair, fuse, is_comparison};
-use crate::fast::switch::Switch;
+use crate::fast::switch::switch;
 use crate::probes::Point;
 use crate::tree::branch::{Choose, Leave, Try};
 use crate::tree::loops::{Count, Each, Loop, LoopBody, Numbered, While};
@@ -333,7 +333,7 @@ impl<'a> Lowerer<'a> {
             })
         };
         let general = Match { subject, arms: arms.iter().map(lower).collect(), span };
-        if self.specialise { Boxed::new(Switch::new(general)) } else { Boxed::new(general) }
+        if self.specialise { switch(general) } else { Boxed::new(general) }
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> Pattern {

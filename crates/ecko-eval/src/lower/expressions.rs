@@ -122,22 +122,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// The values of `parts`, if all are known and there are any.
-    fn all_constant<'p>(
-        &self,
-        parts: impl ExactSizeIterator<Item = &'p Operand>,
-    ) -> Option<Vec<Value>> {
-        let wanted = self.specialise && parts.len() > 0;
-        parts
-            .map(|part| {
-                if let (Operand::Constant(constant), true) = (part, wanted) {
-                    Some(constant.0.clone())
-                } else {
-                    None
-                }
-            })
-            .collect::<Option<_>>()
-            .filter(|_| wanted)
+    /// The values of `parts`, if all are known.
+    fn all_constant<'p>(&self, parts: impl Iterator<Item = &'p Operand>) -> Option<Vec<Value>> {
+        let constant = |part: &Operand| match part {
+            Operand::Constant(constant) => Some(constant.0.clone()),
+            _ => None,
+        };
+        self.specialise.then(|| parts.map(constant).collect())?
     }
 
     fn list(&mut self, items: &'a [Expr]) -> Lowered {

@@ -24,7 +24,7 @@ use self::names::Access;
 use crate::fast::lower::liveness::{Liveness, Walk};
 use crate::module::{Code, Module, Origin};
 use crate::tree::annotation::Annotation;
-use crate::tree::construct::MakeStruct;
+use crate::tree::construct::make_struct;
 use crate::tree::variables::{Local, Move};
 use crate::tree::{Body, Boxed, Guard, Operand, Slot, node};
 use crate::{Error, Value, Vm};
@@ -99,7 +99,7 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
                 .iter()
                 .map(|&slot| Operand::Local(Local { slot, moves: Move::Always }))
                 .collect();
-            (Boxed::new(MakeStruct { variant: variant.clone(), fields, span: None }), None)
+            (make_struct(variant, fields, None), None)
         }
     };
     Body {

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::ptr::NonNull;
 
-use crate::heap::{Count, Crosses, Item};
+use crate::heap::{Count, Crosses, Item, descend};
 use crate::{List, Map, Str, Value};
 
 /// The discriminant of `Value::Variable`.
@@ -81,7 +82,11 @@ impl Value {
 
     #[inline(always)]
     pub(crate) fn has_type_of(&self, other: &Value) -> bool {
-        self.tag() == other.tag() || self.as_bool().and(other.as_bool()).is_some()
+        if self.tag() == other.tag() {
+            return true;
+        }
+        keep_branch();
+        self.as_bool().and(other.as_bool()).is_some()
     }
 
     /// Whether this is anything but null or a bool.
@@ -98,9 +103,17 @@ impl Value {
         }
         keep_branch();
         // SAFETY: these variants hold one pointer-sized word after the discriminant.
-        let pointer = unsafe { *std::ptr::from_ref(self).cast::<*const Count>().add(1) };
+        let pointer = unsafe { *std::ptr::from_ref(self).cast::<NonNull<Count>>().add(1) };
+        if pointer.addr().get() & 1 == 1 {
+            return None;
+        }
+        keep_branch();
         // SAFETY: only an inline string is odd. The rest point to blocks, which start with a count.
-        (pointer.addr() & 1 == 0).then(|| unsafe { &*pointer })
+        // The compiler is told that, or it would test the pointer to tell `Some` from `None`.
+        unsafe {
+            std::hint::assert_unchecked(pointer.as_ptr().addr() > 1);
+            Some(pointer.as_ref())
+        }
     }
 
     /// Whether both point to the very same block.
@@ -112,13 +125,17 @@ impl Value {
     /// `drop`, with the cases that free nothing inline.
     #[inline(always)]
     pub(crate) fn discard(self) {
-        #[inline(never)]
-        fn free(value: Value) {
-            drop(value);
-        }
+        self.discard_by(drop_in_full);
+    }
+
+    /// Gives up one of many references to a private block, or else has `in_full` drop the value.
+    #[inline(always)]
+    fn discard_by(self, in_full: impl FnOnce(Value)) {
         let value = ManuallyDrop::new(self);
-        if value.count().is_some_and(Count::release) {
-            free(ManuallyDrop::into_inner(value));
+        if let Some(count) = value.count()
+            && count.release_one_of_many().is_none()
+        {
+            in_full(ManuallyDrop::into_inner(value));
         }
     }
 
@@ -200,10 +217,36 @@ impl Str {
     }
 }
 
+/// `drop`, which for the commonest types stays in registers.
+#[inline(never)]
+fn drop_in_full(value: Value) {
+    #[inline(never)]
+    fn drop_other(value: Value) {
+        drop(value);
+    }
+    let value = ManuallyDrop::new(value);
+    // SAFETY: the value is not used again, so its payload moves out once.
+    unsafe {
+        match &*value {
+            Value::Str(text) => drop(std::ptr::read(text)),
+            Value::List(list) => drop(std::ptr::read(list)),
+            Value::Map(map) => drop(std::ptr::read(map)),
+            Value::Struct(record) => drop(std::ptr::read(record)),
+            Value::Function(function) => drop(std::ptr::read(function)),
+            _ => drop_other(ManuallyDrop::into_inner(value)),
+        }
+    }
+}
+
 impl Item for Value {
     #[inline(always)]
     fn release(self) {
-        self.discard();
+        #[inline(never)]
+        fn drop_nested(value: Value) {
+            let value = ManuallyDrop::new(value);
+            descend(move || drop_in_full(ManuallyDrop::into_inner(value)));
+        }
+        self.discard_by(drop_nested);
     }
 }
 

@@ -21,7 +21,8 @@ use crate::{Error, Function, Runtime, Value, Vm};
 
 /// The most slots of a frame on the native stack. A larger one is allocated.
 const SPACE: usize = 24;
-const CLEARED_AT_ONCE: usize = 4;
+/// Slots are cleared and dropped in groups, since a few needless ones cost less than a loop's branches.
+const GROUP: usize = 4;
 /// The most slots of a function whose calls are speculated on.
 pub(crate) const SPECULATIVE_SLOTS: usize = 12;
 /// What a debug build puts in the slots that a speculative call has not written yet.
@@ -230,11 +231,13 @@ unsafe fn speculate_outermost(
 /// That many slots must hold values, which are not used again.
 #[inline(always)]
 unsafe fn discard(start: NonNull<Value>, slots: usize) {
-    // SAFETY: by the caller's promise.
-    let values = unsafe { std::slice::from_raw_parts(start.add(1).as_ptr(), slots) };
-    for value in values.iter().filter(|value| !value.is_scalar()) {
-        // SAFETY: each is read once.
-        unsafe { ptr::read(value) }.discard();
+    for index in 1..=slots {
+        // SAFETY: by the caller's promise, and each is read once.
+        unsafe {
+            if !start.add(index).as_ref().is_scalar() {
+                start.add(index).read().discard();
+            }
+        }
     }
 }
 
@@ -305,7 +308,7 @@ impl Frame {
 /// Runs `work` as a call of `code`, and then drops the slots.
 ///
 /// # Safety
-/// `start` must have a header and `slots` values, which are given up. If `code` has captures,
+/// `start` must have a header and `slots` values, filled up to whole groups and at least one, which are given up. If `code` has captures,
 /// `function` must be a closure of it or of a sibling.
 #[inline(always)]
 unsafe fn activate(
@@ -325,9 +328,15 @@ unsafe fn activate(
         |vm| work(vm, frame),
     );
     let result = vm.returned(result);
-    // SAFETY: the caller gave the values up, and the call is over.
-    unsafe { discard(start, slots) };
-    result
+    let mut dropped = 0;
+    loop {
+        // SAFETY: the caller gave the values up, and the call is over.
+        unsafe { discard(start.add(dropped), GROUP) };
+        dropped += GROUP;
+        if dropped >= slots {
+            return result;
+        }
+    }
 }
 
 /// # Safety
@@ -354,7 +363,7 @@ unsafe fn speculate_body<'a>(
 }
 
 /// Room for a frame, or for the arguments of a native.
-pub(crate) struct Space([MaybeUninit<Value>; 1 + SPACE + CLEARED_AT_ONCE]);
+pub(crate) struct Space([MaybeUninit<Value>; 1 + SPACE + GROUP]);
 
 impl Space {
     /// The most arguments that fit.
@@ -399,6 +408,14 @@ impl<'a> Filling<'a> {
         unsafe { std::slice::from_raw_parts_mut(self.start.add(1).as_ptr(), self.len) }
     }
 
+    /// `drop`, which the compiler would not inline.
+    #[inline(always)]
+    pub(crate) fn discard(self) {
+        let Filling { start, len, .. } = *ManuallyDrop::new(self);
+        // SAFETY: the first `len` slots hold values, and are not used again.
+        unsafe { discard(start, len) };
+    }
+
     /// Calls `code`, which has one parameter for each argument.
     #[inline(always)]
     pub(crate) fn call(
@@ -425,23 +442,19 @@ impl<'a> Filling<'a> {
             && let Some(result) = unsafe { speculate_outermost(vm, (code, body), entry, function, start, 0) }
         {
             let result = ManuallyDrop::new(result);
-            drop(Filling { start, len, space: PhantomData });
+            // SAFETY: the arguments are not used again.
+            unsafe { discard(start, len) };
             return Ok(ManuallyDrop::into_inner(result));
         }
-        // Four at a time, since a few needless writes cost less than a loop's branches.
-        let mut cleared = len;
-        loop {
-            for index in 1..=CLEARED_AT_ONCE {
-                // SAFETY: the space has room for this many slots past the last one in use.
-                unsafe { start.add(cleared + index).cast::<u64>().write_volatile(0) };
-            }
-            cleared += CLEARED_AT_ONCE;
-            if cleared >= body.slots {
-                break;
-            }
-            std::hint::cold_path();
+        // SAFETY: the space has room for a group past the last slot in use.
+        let clear = |index: usize| unsafe { start.add(1 + index).cast::<u64>().write_volatile(0) };
+        let mut cleared = (len + 1).next_multiple_of(GROUP);
+        (len..cleared).for_each(clear);
+        while cleared < body.slots {
+            (0..GROUP).for_each(|index| clear(cleared + index));
+            cleared += GROUP;
         }
-        // SAFETY: parameters are slots, so there are `body.slots` values: a zero tag is `null`.
+        // SAFETY: parameters are slots, so whole groups hold values: a zero tag is `null`.
         unsafe {
             activate(vm, code, function, (start, body.slots), site, |vm, frame| {
                 entry.root(body, vm, frame).eval(vm, frame)
@@ -499,9 +512,9 @@ fn enter(
     vm.with_stack(|vm| {
         let body = code.body(vm);
         let mut slots = smallvec::SmallVec::<[ManuallyDrop<Value>; SPACE + 1]>::new();
-        slots.resize_with(body.slots + 1, Default::default);
+        slots.resize_with(1 + body.slots.max(1).next_multiple_of(GROUP), Default::default);
         let start = NonNull::from(slots.as_mut_slice()).cast();
-        // SAFETY: there are a header and `body.slots` values, which the vector does not drop.
+        // SAFETY: there are a header and whole groups of values, which the vector does not drop.
         unsafe {
             activate(vm, code, function, (start, body.slots), &site, |vm, frame| {
                 work(vm, frame, body)

@@ -23,13 +23,13 @@ pub(crate) struct Word(NonNull<u8>);
 #[inline]
 fn count_characters(text: &str) -> usize {
     let bytes = text.as_bytes();
-    // Most text is short, where `is_ascii` would go byte by byte.
-    let all_bits = match bytes.last_chunk() {
-        Some(last) => {
-            let words = bytes.as_chunks().0.iter();
-            words.fold(u64::from_le_bytes(*last), |bits, word| bits | u64::from_le_bytes(*word))
-        }
-        None => pack(bytes),
+    let word = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().expect("it is in bounds"));
+    // Most text is short, and `is_ascii` would take that byte by byte.
+    let all_bits = match bytes.len() {
+        ..8 => pack(bytes),
+        len @ 8..=16 => word(0) | word(len - 8),
+        len @ 17..=32 => word(0) | word(8) | word(len - 16) | word(len - 8),
+        len => (0..len / 8).fold(word(len - 8), |bits, index| bits | word(8 * index)),
     };
     if all_bits & 0x8080_8080_8080_8080 == 0 { text.len() } else { text.chars().count() }
 }

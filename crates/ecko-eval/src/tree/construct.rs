@@ -3,7 +3,8 @@
 use ecko_syntax::Span;
 
 use super::variables::Held;
-use super::{Flow, Frame, Node, Operand};
+use super::{Boxed, Flow, Frame, Node, Operand};
+use crate::check::Check;
 use crate::heap::{Array, Shared};
 use crate::module::CodeRef;
 use crate::{List, Map, Str, Struct, Value, Variant, Vm, ops};
@@ -38,29 +39,60 @@ impl Node for MakeMap {
 }
 
 /// A struct, from one operand for each field in declared order.
-pub(crate) struct MakeStruct {
-    pub(crate) variant: Shared<Variant>,
-    pub(crate) fields: Box<[Operand]>,
+pub(crate) struct MakeStruct<F> {
+    variant: Shared<Variant>,
+    /// Each with what it has to fit.
+    fields: F,
     /// `None` in the body of the constructor, where a misfit is its caller's.
-    pub(crate) span: Option<Span>,
+    span: Option<Span>,
 }
 
-impl Node for MakeStruct {
+/// A [`MakeStruct`], with the loop over its fields unrolled if they are few.
+pub(crate) fn make_struct(
+    variant: &Shared<Variant>,
+    fields: Vec<Operand>,
+    span: Option<Span>,
+) -> Boxed {
+    let fields: Vec<_> = fields.into_iter().zip(variant.checks.iter().cloned()).collect();
+    let variant = variant.clone();
+    match <[_; 1]>::try_from(fields).map_err(<[_; 2]>::try_from) {
+        Ok(fields) => Boxed::new(MakeStruct { variant, fields, span }),
+        Err(Ok(fields)) => Boxed::new(MakeStruct { variant, fields, span }),
+        Err(Err(fields)) => Boxed::new(MakeStruct { variant, fields, span }),
+    }
+}
+
+impl<F: AsRef<[(Operand, Check)]> + 'static> Node for MakeStruct<F> {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let record = Struct(Array::try_build(self.variant.clone(), &self.fields, |field| {
-            field.eval(vm, frame)
-        })?);
-        let mut fields = self.variant.checks.iter().zip(record.values());
-        let Some(misfit) = fields.position(|(check, value)| !check.accepts(value)) else {
-            return Ok(record.into());
-        };
-        let error = ops::field_mismatch(&self.variant, misfit, &record.values()[misfit]);
-        Err(match self.span {
-            Some(span) => vm.raise(error, span),
-            None => vm.raise_at_call(error),
-        })
+        let mut surely_fits = true;
+        let record = Struct(Array::try_build(
+            self.variant.clone(),
+            self.fields.as_ref(),
+            #[inline(always)]
+            |(field, check)| {
+                let value = field.eval(vm, frame)?.held();
+                if !check.accepts_at_once(&value) {
+                    surely_fits = false;
+                }
+                Ok(value.into_inner())
+            },
+        )?);
+        if surely_fits { Ok(record.into()) } else { check_fields(record, self.span, vm) }
     }
+}
+
+#[inline(never)]
+fn check_fields(record: Struct, span: Option<Span>, vm: &mut Vm) -> Flow<Value> {
+    let mut fields = record.variant().checks.iter().zip(record.values());
+    let Some(misfit) = fields.position(|(check, value)| !check.accepts(value)) else {
+        return Ok(record.into());
+    };
+    let error = ops::field_mismatch(record.variant(), misfit, &record.values()[misfit]);
+    Err(match span {
+        Some(span) => vm.raise(error, span),
+        None => vm.raise_at_call(error),
+    })
 }
 
 /// Where a new closure gets one of its captures from.
@@ -93,6 +125,9 @@ pub(crate) struct MakeClosure {
 impl Node for MakeClosure {
     #[inline(never)]
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        Ok(self.code.close_over(self.captures.iter().map(|capture| capture.get(vm, frame))))
+        Ok(self.code.close_over(self.captures.iter().map(
+            #[inline(always)]
+            |capture| capture.get(vm, frame),
+        )))
     }
 }

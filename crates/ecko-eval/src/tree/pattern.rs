@@ -85,48 +85,45 @@ pub(crate) struct Match {
     pub(crate) span: Span,
 }
 
-impl Match {
-    /// The body of the first of `arms` that takes `subject`, whose variables are then bound.
-    #[inline(always)]
-    pub(crate) fn choose<'a>(
-        &self,
-        arms: impl Iterator<Item = &'a Arm>,
-        subject: Owned,
-        vm: &mut Vm,
-        frame: Frame,
-    ) -> Flow<&'a Operand> {
-        for arm in arms {
-            if arm.pattern.fits(&subject, &mut |slot, value| vm.store(frame, slot, value.clone()))
-                && arm.guard.as_ref().map_or(Ok(true), |guard| guard.test(vm, frame))?
-            {
-                return Ok(&arm.body);
-            }
+/// The body of the first of `arms` that takes `subject`, whose variables are then bound.
+#[inline(always)]
+pub(crate) fn choose<'a>(
+    arms: impl Iterator<Item = &'a Arm>,
+    subject: Owned,
+    span: &Span,
+    vm: &mut Vm,
+    frame: Frame,
+) -> Flow<&'a Operand> {
+    for arm in arms {
+        if arm.pattern.fits(&subject, &mut |slot, value| vm.store(frame, slot, value.clone()))
+            && arm.guard.as_ref().map_or(Ok(true), |guard| guard.test(vm, frame))?
+        {
+            return Ok(&arm.body);
         }
-        Err(self.unmatched(subject.into_inner(), vm))
     }
+    Err(unmatched(subject.into_inner(), *span, vm))
+}
 
-    #[cold]
-    fn unmatched(&self, subject: Value, vm: &mut Vm) -> Unwind {
-        let cause =
-            vm.handling.as_ref().map(|error| format!(" (while handling: {})", error.message()));
-        let message = format!(
-            "Non-exhaustive match: no pattern matched {}{}",
-            subject.brief(),
-            cause.unwrap_or_default()
-        );
-        vm.raise(Error::bug(message), self.span)
-    }
+#[cold]
+fn unmatched(subject: Value, span: Span, vm: &mut Vm) -> Unwind {
+    let cause = vm.handling.as_ref().map(|error| format!(" (while handling: {})", error.message()));
+    let message = format!(
+        "Non-exhaustive match: no pattern matched {}{}",
+        subject.brief(),
+        cause.unwrap_or_default()
+    );
+    vm.raise(Error::bug(message), span)
 }
 
 impl Node for Match {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let subject = self.subject.eval(vm, frame)?.held();
-        self.choose(self.arms.iter(), subject, vm, frame)?.eval(vm, frame)
+        choose(self.arms.iter(), subject, &self.span, vm, frame)?.eval(vm, frame)
     }
 
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let subject = self.subject.eval(vm, frame)?.held();
-        self.choose(self.arms.iter(), subject, vm, frame)?.exec(vm, frame, rest)
+        choose(self.arms.iter(), subject, &self.span, vm, frame)?.exec(vm, frame, rest)
     }
 
     fn link(&mut self, rest: &Rest) {

@@ -32,13 +32,20 @@ impl Binder {
 }
 
 fn destructure(slots: &[Slot], span: &Span, value: Value, vm: &mut Vm, frame: Frame) -> Flow<()> {
-    let value = value.held();
-    let message = match &*value {
+    let mut value = value.held();
+    let message = match &mut *value {
         Value::List(items) if items.len() == slots.len() => {
-            slots
-                .iter()
-                .zip(&items[..])
-                .for_each(|(slot, item)| vm.store(frame, *slot, item.clone()));
+            if let Some(items) = items.unshared_items() {
+                slots
+                    .iter()
+                    .zip(items)
+                    .for_each(|(slot, item)| vm.store(frame, *slot, std::mem::take(item)));
+            } else {
+                slots
+                    .iter()
+                    .zip(&items[..])
+                    .for_each(|(slot, item)| vm.store(frame, *slot, item.clone()));
+            }
             return Ok(());
         }
         Value::List(items) => {

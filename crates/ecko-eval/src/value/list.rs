@@ -172,6 +172,12 @@ impl List {
         self.0.run_mut()
     }
 
+    /// The items, if they can be written in any way and at no cost.
+    #[inline(always)]
+    pub(crate) fn unshared_items(&mut self) -> Option<&mut [Value]> {
+        (self.0.is_unshared() && self.0.has_no_facts()).then(|| self.0.block_mut(0).into_items())
+    }
+
     /// The item that `index` means, if it can be written where it lies, and the facts to tell afterwards.
     #[inline(always)]
     pub(crate) fn simple_item_mut(&mut self, index: i64) -> Option<(&mut Value, Option<&Facts>)> {

@@ -29,7 +29,7 @@ pub(crate) struct Entry {
 impl Item for Entry {
     #[inline(always)]
     fn release(self) {
-        self.value.discard();
+        self.value.release();
     }
 }
 
@@ -90,8 +90,8 @@ fn hash(hasher: &RandomState, digest: u64) -> u64 {
 impl Index {
     #[inline(always)]
     fn find(&self, digest: u64, matches: impl Fn(usize) -> bool) -> Option<usize> {
-        let mut candidates = self.positions.iter_hash(hash(&self.hasher, digest));
-        candidates.find(|&&position| matches(position as usize)).map(|&position| position as usize)
+        let matches = |&position: &u32| matches(position as usize);
+        self.positions.find(hash(&self.hasher, digest), matches).map(|&position| position as usize)
     }
 
     #[inline]
@@ -146,13 +146,21 @@ fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
             Some(index) => index.find(bits, |position| entries[position].key.bits() == bits),
         }
     }
+    /// Out of line, so that the search is small enough to be inlined.
+    #[inline(never)]
+    fn equals(a: &Str, b: &Str) -> bool {
+        a == b
+    }
     #[inline(never)]
     fn of_long(flat: &Collection<Entry>, key: Ref) -> Option<usize> {
         let Value::Str(key) = &*key else { return None };
         let entries = flat.run();
         match flat.index() {
             None => entries.iter().position(|entry| entry.key == *key),
-            Some(index) => index.find(key.digest(), |position| entries[position].key == *key),
+            Some(index) => index.find(key.digest(), |position| {
+                let other = &entries[position].key;
+                other.bits() == key.bits() || equals(other, key)
+            }),
         }
     }
     if key.is_inline() { of_inline(flat, key.bits()) } else { of_long(flat, key.borrowed()) }

@@ -230,14 +230,15 @@ impl PartialEq for Str {
     }
 }
 
-/// Most strings that are too long to be inline are still covered by two words.
-#[inline]
+/// Most strings that are too long to be inline are still compared without a call.
+#[inline(always)]
 fn long_equal(a: &[u8], b: &[u8]) -> bool {
-    let word = |chunk: Option<&[u8; 8]>| chunk.map_or(0, |chunk| u64::from_le_bytes(*chunk));
-    a.len() == b.len()
-        && word(a.last_chunk()) == word(b.last_chunk())
-        && word(a.first_chunk()) == word(b.first_chunk())
-        && (a.len() <= 16 || a == b)
+    match a.len() {
+        len if len != b.len() => false,
+        len @ 8..=16 => a[..8] == b[..8] && a[len - 8..] == b[len - 8..],
+        len @ 17..=32 => a[..16] == b[..16] && a[len - 16..] == b[len - 16..],
+        _ => a == b,
+    }
 }
 
 impl Eq for Str {}

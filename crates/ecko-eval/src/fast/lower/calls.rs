@@ -17,7 +17,7 @@ use crate::lower::{Lowered, Lowerer, syntax};
 use crate::module::{Code, CodeRef, Origin};
 use crate::namespace::Member;
 use crate::raw::frame::SPECULATIVE_SLOTS;
-use crate::tree::construct::MakeStruct;
+use crate::tree::construct::make_struct;
 use crate::tree::variables::Local;
 use crate::tree::{Operand, Slot, Space};
 use crate::value::Callee;
@@ -136,10 +136,7 @@ impl<'a> Lowerer<'a> {
                 ));
             };
             let fields = arguments.into_iter().map(Lowered::operand).collect();
-            return Some(Lowered::new(
-                MakeStruct { variant: variant.clone(), fields, span: Some(span) },
-                false,
-            ));
+            return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
         }
         if !call.is_positional() || syntax::pipes_first(&call, &self.module.resolution) {
             return None;

@@ -24,8 +24,15 @@ impl<T> Lazy<T> {
     #[inline(always)]
     pub(crate) fn read(&self) -> Result<&T, usize> {
         let word = self.0.load(Ordering::Acquire);
+        if word.addr() & 1 == 1 {
+            return Err(word.addr() >> 1);
+        }
+        crate::value::keep_branch();
         // SAFETY: an even word is a box, which stays in place while `self` is borrowed.
-        if word.addr() & 1 == 1 { Err(word.addr() >> 1) } else { Ok(unsafe { &*word }) }
+        unsafe {
+            std::hint::assert_unchecked(!word.is_null());
+            Ok(&*word)
+        }
     }
 
     #[inline(always)]

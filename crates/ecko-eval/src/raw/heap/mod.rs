@@ -17,7 +17,7 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering, fence};
 
 pub use array::Shared;
-pub(crate) use array::{Array, Item, Unique};
+pub(crate) use array::{Array, Item, Unique, descend};
 pub(crate) use lazy::Lazy;
 pub use tally::members_handled;
 pub(crate) use tally::tally;
@@ -224,7 +224,8 @@ impl Count {
     #[inline(always)]
     pub(crate) fn retain(&self) {
         if self.is_private() {
-            self.references.store(self.references.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+            // SAFETY: no other thread can reach a private block.
+            unsafe { *self.references.as_ptr() += 1 };
         } else {
             std::hint::cold_path();
             self.check_shared();
@@ -243,8 +244,11 @@ impl Count {
     #[inline(always)]
     pub(crate) fn release_one_of_many(&self) -> Option<()> {
         let references = self.references.load(Ordering::Relaxed);
-        (references > 1 && self.is_private())
-            .then(|| self.references.store(references - 1, Ordering::Relaxed))
+        if references == 1 || !self.is_private() {
+            return None;
+        }
+        self.references.store(references - 1, Ordering::Relaxed);
+        Some(())
     }
 
     /// Gives up one reference, and tells whether it was the last. If so the count stays at one.

@@ -101,10 +101,16 @@ impl Facts {
 }
 
 impl<T: Member> Collection<T> {
-    /// Whether a summary says that `check` accepts every member.
+    /// Whether a summary says that `check` accepts every member, or they are few and their types do.
     #[inline(always)]
-    pub(crate) fn is_known_to_fit(&self, check: &Check) -> bool {
-        self.extra().is_some_and(|extra| extra.facts.summaries.known_misfits(check) == Some(0))
+    pub(crate) fn plainly_fits(&self, check: &Check) -> bool {
+        match self.extra() {
+            Some(extra) => extra.facts.summaries.known_misfits(check) == Some(0),
+            None => {
+                self.run().len() <= FEW
+                    && self.run().iter().all(|it| check.accepts_at_once(it.value()))
+            }
+        }
     }
 
     /// Whether `check` accepts every member. For all but the first time, this takes O(1).

@@ -200,12 +200,12 @@ impl<T: Member> Collection<T> {
     /// Keeps only the members of a list that are in `range`.
     #[inline]
     pub(in crate::value) fn keep(&mut self, range: Range<usize>) {
-        if self.extra().is_some() || self.0.footprint() > SMALL {
-            return self.keep_generally(range);
-        }
-        match self.0.unique() {
-            Some(mut block) => block.keep(range),
-            None => *self = Collection::build(range.len(), |copy| copy.extend(&self.run()[range])),
+        if !self.is_unshared() && range.len() <= SMALL && range.len() < self.run().len() {
+            *self = Collection::build(range.len(), |copy| copy.extend(&self.run()[range]));
+        } else if self.extra().is_some() || self.0.footprint() > SMALL || !self.is_unshared() {
+            self.keep_generally(range);
+        } else {
+            self.block_mut(0).keep(range);
         }
     }
 

@@ -8,12 +8,12 @@ mod unique;
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::mem::{ManuallyDrop, needs_drop};
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 pub use self::shared::Shared;
 pub(crate) use self::unique::Unique;
-use super::{Count, meter};
+use super::{Count, meter, tally};
 
 #[repr(C)]
 struct Block<H, T> {
@@ -73,7 +73,8 @@ impl<H, T: Item> Array<H, T> {
     /// Makes a block with room for `capacity` items, and lets `fill` add them.
     #[inline(always)]
     pub(crate) fn build(head: H, capacity: usize, fill: impl FnOnce(&mut Unique<H, T>)) -> Self {
-        let layout = Self::layout(capacity);
+        let capacity = Block::<H, T>::narrow(capacity);
+        let layout = Self::layout(capacity as usize);
         // SAFETY: the layout is never empty, since it includes the count.
         let Some(block) = NonNull::new(unsafe { alloc::alloc(layout) }.cast::<Block<H, T>>())
         else {
@@ -81,15 +82,7 @@ impl<H, T: Item> Array<H, T> {
         };
         meter(layout.size() as isize);
         // SAFETY: the memory is fresh, and sized and aligned for a block.
-        unsafe {
-            block.write(Block {
-                count: Count::one(),
-                len: 0,
-                capacity: Block::<H, T>::narrow(capacity),
-                head,
-                items: [],
-            })
-        };
+        unsafe { block.write(Block { count: Count::one(), len: 0, capacity, head, items: [] }) };
         let mut array = Array(block);
         fill(&mut Unique(&mut array));
         array
@@ -154,7 +147,7 @@ impl<H, T: Item> Array<H, T> {
         }
         std::hint::cold_path();
         // SAFETY: `skip` wrote this word, within the allocation, when it set the bit.
-        unsafe { self.0.cast::<usize>().sub(1).read() }
+        unsafe { self.0.cast::<u32>().sub(1).read() as usize }
     }
 
     /// How many items the memory that it keeps alive could hold.
@@ -224,46 +217,60 @@ impl<H, T: Item> Array<H, T> {
         T: Clone,
     {
         let items = self.items();
-        *self = Array::build(self.head().clone(), items.len() + spare, |copy| copy.extend(items));
+        // One that starts empty is likely to gain more.
+        let room = if items.is_empty() && spare > 0 { spare.max(4) } else { items.len() + spare };
+        let copy = Self::build(self.head().clone(), room, |_| {});
+        tally(items.len());
+        // SAFETY: there is room for every item, and nothing else has seen the copy.
+        unsafe {
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(at, item)| copy.start().add(at).write(item.clone()));
+            (*copy.0.as_ptr()).len = items.len() as u32;
+        }
+        *self = copy;
     }
 
+    /// # Safety
+    /// `block` must be the last pointer to its block.
     #[inline(never)]
-    fn free(&mut self) {
-        let (layout, skipped) = (Self::layout(self.footprint()), self.skipped());
-        let (start, len, block) = (self.start(), self.block().len(), self.0.as_ptr());
-        descend(
-            needs_drop::<T>() || size_of::<T>() == 0,
-            #[inline(always)]
-            move || {
-                // SAFETY: this was the last pointer, and `drop` does not use the block again.
-                unsafe {
-                    ptr::drop_in_place(&raw mut (*block).head);
-                    for position in 0..len {
-                        start.add(position).read().release();
-                    }
-                }
-            },
-        );
+    unsafe fn free(block: NonNull<Block<H, T>>) {
+        let array = ManuallyDrop::new(Array(block));
+        let (layout, skipped) = (Self::layout(array.footprint()), array.skipped());
+        // SAFETY: by the caller's promise, the head and each item are dropped once.
+        unsafe {
+            let (start, len) = (array.start(), array.block().len());
+            let drop_head = || ptr::drop_in_place(&raw mut (*block.as_ptr()).head);
+            // Only in a block without items can the head be a link of a long chain.
+            if size_of::<T>() == 0 {
+                descend(drop_head)
+            } else {
+                drop_head()
+            }
+            (0..len).for_each(|position| start.add(position).read().release());
+        }
         meter(-(layout.size() as isize));
         // SAFETY: the block was allocated there, with this layout.
-        unsafe { alloc::dealloc(block.byte_sub(skipped * size_of::<T>()).cast(), layout) };
+        unsafe { alloc::dealloc(block.byte_sub(skipped * size_of::<T>()).as_ptr().cast(), layout) };
     }
 }
 
 /// Drops one level of a nested value, looking at the native stack every so many levels.
 #[inline(always)]
-fn descend(may_nest: bool, drop_contents: impl FnOnce()) {
-    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
-    if !may_nest {
-        return drop_contents();
+pub(crate) fn descend(drop_contents: impl FnOnce()) {
+    #[cold]
+    #[inline(never)]
+    fn with_stack(drop_contents: impl FnOnce()) {
+        ecko_syntax::with_stack(drop_contents);
     }
+    thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
     let depth = DEPTH.get() + 1;
     DEPTH.set(depth);
     if depth.is_multiple_of(32) {
-        std::hint::cold_path();
-        ecko_syntax::with_stack(drop_contents);
+        with_stack(drop_contents)
     } else {
-        drop_contents();
+        drop_contents()
     }
     DEPTH.set(depth - 1);
 }
@@ -280,8 +287,8 @@ impl<H, T: Item> Drop for Array<H, T> {
     #[inline(always)]
     fn drop(&mut self) {
         if self.count().release() {
-            // A copy, so that the caller's pointer can stay in a register.
-            ManuallyDrop::new(Array(self.0)).free();
+            // SAFETY: that was the last reference.
+            unsafe { Self::free(self.0) };
         }
     }
 }

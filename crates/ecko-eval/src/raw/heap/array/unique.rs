@@ -125,7 +125,7 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         unsafe {
             let moved = self.0.0.byte_add(count * size_of::<T>());
             moved.copy_from(self.0.0, 1);
-            moved.cast::<usize>().sub(1).write(skipped);
+            moved.cast::<u32>().sub(1).write(skipped as u32);
             self.0.0 = moved;
         }
         self.block().capacity = capacity as u32 | HAS_SKIPPED;
@@ -143,16 +143,25 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         self.set_len(len + 1);
     }
 
+    /// Adds as many of `items` as there is room for.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, items: impl Iterator<Item = T>) {
+        let (start, mut len) = (self.0.start(), self.len());
+        for item in items.take(self.0.capacity() - len) {
+            // SAFETY: the position is within the capacity. A panic would only leak the items.
+            unsafe { start.add(len).write(item) };
+            len += 1;
+        }
+        self.set_len(len);
+    }
+
     /// Adds all of `items`. Those that there is room for need no check each.
     #[inline(always)]
     pub(crate) fn push_all(&mut self, mut items: impl Iterator<Item = T>) {
-        let (start, room) = (self.0.start(), self.len()..self.0.capacity());
-        for position in room.clone() {
-            let Some(item) = items.next() else { return self.set_len(position) };
-            // SAFETY: the position is within the capacity. A panic would only leak the items.
-            unsafe { start.add(position).write(item) };
+        self.fill(&mut items);
+        if self.len() < self.0.capacity() {
+            return;
         }
-        self.set_len(room.end);
         for item in items {
             self.push(item);
         }
