@@ -57,6 +57,13 @@ impl Allowance {
         is_full
     }
 
+    /// Lets a full engine keep the literals of a function that it has just lowered.
+    pub(crate) fn excuse(&self, bytes: isize) {
+        if self.full_at.load(Relaxed) > 0 {
+            self.ceiling.fetch_add(bytes.max(0) as usize, Relaxed);
+        }
+    }
+
     /// The most that the run may use.
     pub(crate) fn ceiling(&self) -> usize {
         self.ceiling.load(Relaxed)

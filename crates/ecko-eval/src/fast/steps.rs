@@ -21,6 +21,8 @@ impl Vm {
 
     #[cold]
     fn may_go_on_speculating(&self) -> bool {
+        #[cfg(feature = "async")]
+        self.share_thread();
         let is_affordable = || self.overdraft() <= self.runtime.steps_left();
         self.checkpoint().is_ok() && (self.runtime.limits().steps.is_none() || is_affordable())
     }

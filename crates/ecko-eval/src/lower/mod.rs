@@ -62,6 +62,7 @@ pub(crate) struct Lowerer<'a> {
 }
 
 pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
+    let memory_before = vm.runtime.memory_used();
     let mut lowerer = Lowerer {
         vm,
         code,
@@ -102,6 +103,7 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
             (make_struct(variant, fields, None), None)
         }
     };
+    vm.runtime.memory.excuse(vm.runtime.memory_used() - memory_before);
     Body {
         root: lowerer.checking(&parameters, after_checks.clone()),
         after_checks,

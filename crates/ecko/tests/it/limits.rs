@@ -47,6 +47,27 @@ fn steps_stay_spent_until_the_next_run() {
     }
 }
 
+#[test]
+fn calls_without_effects_count_as_steps_too() {
+    const FIB: &str = "fn fib(n) = if n < 2 { n } else { fib(n - 1) + fib(n - 2) }";
+    // The second makes calls that turn out to have an effect, and so are begun twice.
+    let works = [
+        ("fib(20)", 21_891),
+        (
+            "fn noisy(n) = fib(n) + shout(n)\nfn shout(n) = len(\"{n}\")\nfor i in 0..3 { noisy(18) }",
+            3 * 8_364,
+        ),
+        ("map(0..30, fn(_) fib(12))", 30 * 466),
+    ];
+    for (work, steps) in works {
+        let run =
+            |limit| builder().max_steps(limit).build().eval::<Value>(&format!("{FIB}\n{work}"));
+        // The file itself is one more.
+        assert!(run(steps + 1).is_ok(), "{work}");
+        assert_eq!(run(steps).unwrap_err().kind(), ErrorKind::Limit, "{work}");
+    }
+}
+
 /// Builtins over these would run for hours without making a call.
 const LONG_BUILTINS: [&str; 4] = [
     "count(0..9000000000000000000, \"x\")",

@@ -152,7 +152,11 @@ fn text_agrees_with_a_vector_of_characters() {
         if random.bool() {
             let more = ["x", "yz", "", "ü"][random.usize(..3 + usize::from(!text.is_ascii()))];
             let more = more.repeat([1, 1, 1, 70][random.usize(..4)]);
-            return (text.push_str(&more), model.extend(more.chars())).0;
+            if random.bool() {
+                return (text.push_str(&more), model.extend(more.chars())).0;
+            }
+            let back = std::mem::replace(text, more.as_str().into());
+            return (text.append(&back), model.splice(..0, more.chars())).0;
         }
         let len = model.len();
         let mut cut =
@@ -164,6 +168,24 @@ fn text_agrees_with_a_vector_of_characters() {
         let at = random.usize(..=model.len());
         assert_eq!(text.char_count(), model.len());
         assert_eq!(text.char_at(at), model.get(at).map(|&it| it.into()));
-        assert!(!in_full || text.chars().eq(model.iter().copied()));
+        if in_full || random.u32(..8) == 0 {
+            let plain = Str::from(String::from_iter(model));
+            assert_eq!((text, text.digest()), (&plain, plain.digest()));
+        }
     });
+}
+
+#[test]
+fn a_part_is_found_wherever_str_finds_it() {
+    let mut random = Rng::with_seed(0);
+    let mut text = |most: usize| -> String {
+        (0..random.usize(..=most))
+            .map(|_| ['\0', '\u{1}', 'a', 'b', '\u{7f}', 'é'][random.usize(..6)])
+            .collect()
+    };
+    for _ in 0..5000 {
+        let (whole, part) = (text(9), text(2));
+        let found = Str::from(whole.as_str()).has_part(&part.as_str().into());
+        assert_eq!(found, whole.contains(&part), "{part:?} in {whole:?}");
+    }
 }

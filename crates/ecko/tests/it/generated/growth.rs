@@ -97,6 +97,14 @@ const TEXT: Subject = Subject {
     may_branch: false,
 };
 
+/// Text that grows at its front, and so is never cut there.
+const WRAPPED: Subject = Subject {
+    changes: &[r#"$ + "xy""#, r#""é" + $"#, r#""(" + $ + ")""#],
+    assignments: &[r#"$ = "x" + $"#, r#"$ = "{i}: {$}.""#],
+    reads: &["$[0]", "$[-1]", "len($)"],
+    ..TEXT
+};
+
 const BYTES: Subject = Subject {
     annotation: "Bytes",
     start: r#"bytes("abcd" * n)"#,
@@ -160,7 +168,8 @@ fn route(subject: &Subject, input: &str, random: &mut Rng) -> String {
 
 fn program(seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
-    let subject = random.choice([&LIST, &LIST, &GRID, &MAP, &MAP, &TEXT, &BYTES]).unwrap();
+    let subject =
+        random.choice([&LIST, &LIST, &GRID, &MAP, &MAP, &TEXT, &WRAPPED, &BYTES]).unwrap();
     let (declaration, place) = random.choice(PLACES).unwrap();
     let declaration = declaration.replace(": T", &format!(": {}", subject.annotation));
     let mut value = place.to_string();
@@ -209,6 +218,22 @@ fn a_version_that_was_never_checked_is_not_checked_afresh_for_each_change() {
     let code = "fn size(xs: List<Int>) = len(xs)\nlet base = range(n)
         for i in 0..n { size(set(base, i, 0)); size(base[i..]) }";
     assert_eq!(grows_too_fast(code), None);
+}
+
+#[test]
+fn a_queue_moves_each_item_a_few_times_at_most() {
+    for rest in ["queue[1..]", "drop(queue, 1)", "remove(queue, 0)"] {
+        let code = format!(
+            "fn turn() {{
+                mut queue: List<Int> = range(n)
+                for i in 0..4 * n {{ queue = push(queue, queue[0]); queue = {rest} }}
+            }}
+            turn()"
+        );
+        for n in [100, 20_000] {
+            assert!(members_handled(&code, n) < 20 * n as usize, "{rest} with {n}");
+        }
+    }
 }
 
 #[test]

@@ -72,10 +72,13 @@ fn compare(program: &Program, keep_state: bool) -> Result<Outcome, String> {
     let plain = program.plain();
     let expected = run(&plain, false, keep_state, Some(STEPS));
     // The ways of running count calls of builtins differently, so they only have to agree roughly
-    // on what is too long. And under a step limit, calls take no fast path.
+    // on what is too long. A step limit changes which fast paths are taken.
     let steps = (expected == Outcome::OutOfSteps).then_some(STEPS / 20);
-    for (way, code) in [("optimised", plain), ("opaque", program.opaque())] {
-        let other = run(&code, true, keep_state, steps);
+    let (opaque, ample) = (program.opaque(), steps.or(Some(STEPS * 20)));
+    let ways =
+        [("optimised", &plain, steps), ("limited", &plain, ample), ("opaque", &opaque, steps)];
+    for (way, code, steps) in ways {
+        let other = run(code, true, keep_state, steps);
         if other != expected {
             return Err(format!("reference: {expected:?}\n{way}: {other:?}"));
         }

@@ -178,7 +178,7 @@ impl Writer {
 
     fn repetition(&mut self) -> String {
         self.scoped(|this| {
-            let head = match this.random.u32(..6) {
+            let head = match this.random.u32(..7) {
                 0 => {
                     let (count, condition) = (this.fresh("n"), this.expression(Kind::Bool));
                     this.scope.in_loop = true;
@@ -188,6 +188,7 @@ impl Writer {
                 1 => this.each("$l", &[Kind::Int]),
                 2 => this.each("$g", &[Kind::List]),
                 3 => this.each("$m", &[Kind::Text, Kind::List]),
+                4 => this.each("enumerate($g)", &[Kind::Int, Kind::List]),
                 _ => this.each("0..3", &[Kind::Int]),
             };
             this.scope.in_loop = true;
@@ -225,6 +226,11 @@ impl Writer {
         type Arm = (&'static str, &'static [Kind]);
         const MATCHES: &[(Kind, &[Arm])] = &[
             (Int, &[("0", &[]), ("1.0", &[]), ("2", &[]), ("?", &[Int])]),
+            (Int, &[("1", &[]), ("0", &[]), ("1", &[]), ("?", &[Int])]),
+            (
+                Shape,
+                &[("Line(1)", &[]), ("Path(?, _)", &[List]), ("Line(?)", &[Int]), ("?", &[Shape])],
+            ),
             (Text, &[(r#""a""#, &[]), (r#""fourteen bytes""#, &[]), ("?", &[Text])]),
             (List, &[("[]", &[]), ("[?, ?]", &[Int, Int]), ("[1, ?, _]", &[Int]), ("?", &[List])]),
             (Grid, &[("[?, [_, ?]]", &[List, Int]), ("[?, ?]", &[List, List])]),
