@@ -62,6 +62,13 @@ pub(crate) fn unwritable(function: &str, format: &str, value: &Value) -> Error {
     if let Value::Range(_) = value { error.hint("make a list of it with list()") } else { error }
 }
 
+/// `bytes` as a string, or the `parse` error of `function`.
+pub(crate) fn utf8(function: &str, bytes: &[u8]) -> Result<Str> {
+    str::from_utf8(bytes).map(Str::from).map_err(|error| {
+        malformed(function, "utf-8", format!("not valid UTF-8 at byte {}", error.valid_up_to()))
+    })
+}
+
 pub(crate) fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

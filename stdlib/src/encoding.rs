@@ -8,7 +8,7 @@ use ecko_eval::{Bytes, Data, Native, NativeModule, Result, Str, Value, Vm, nativ
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::builtins::text::append;
-use crate::data::malformed;
+use crate::data::{malformed, utf8};
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.encoding",
@@ -28,13 +28,6 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
 
 const RESERVED_IN_URLS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-/// `bytes` as a string, or the `parse` error of `function`.
-pub(crate) fn utf8(function: &str, bytes: &[u8]) -> Result<Str> {
-    str::from_utf8(bytes).map(Str::from).map_err(|error| {
-        malformed(function, "utf-8", format!("not valid UTF-8 at byte {}", error.valid_up_to()))
-    })
-}
 
 /// `bytes` as a string, or as they are if they are no text in `charset`.
 pub(crate) fn text_or_bytes(bytes: &[u8], charset: &'static encoding_rs::Encoding) -> Value {

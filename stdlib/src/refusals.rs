@@ -27,6 +27,14 @@ pub(crate) fn string_argument<'a>(function: &str, what: &str, value: &'a Value) 
     value.as_str().ok_or_else(|| wrong_part(function, what, "a string", value))
 }
 
+/// For a function that this build has only the name of.
+#[cfg(not(all(feature = "system", feature = "tokens")))]
+pub(crate) fn left_out(function: &str, feature: &str) -> Error {
+    Error::bug(format!(
+        "`{function}` is not built into this program: it needs the Cargo feature `{feature}` of `ecko`"
+    ))
+}
+
 /// For something that Ecko has and this implementation lacks.
 #[cfg(feature = "net")]
 pub(crate) fn unavailable(name: &str) -> Result<()> {

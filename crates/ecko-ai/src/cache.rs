@@ -54,9 +54,14 @@ impl Cache {
     /// Stores `reply`. Readers see all of it or none.
     pub fn set(&self, reply: String) -> io::Result<()> {
         std::fs::create_dir_all(&self.directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
-        file.write_all(&serde_json::to_vec(&Entry { version: VERSION, reply })?)?;
-        file.persist(self.directory.join(&self.name))?;
-        Ok(())
+        let entry = serde_json::to_vec(&Entry { version: VERSION, reply })?;
+        let draft = self.directory.join(format!(".{:016x}.tmp", crate::random()));
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let written = options.write(true).create_new(true).open(&draft)?.write_all(&entry);
+        let stored =
+            written.and_then(|()| std::fs::rename(&draft, self.directory.join(&self.name)));
+        stored.inspect_err(|_| _ = std::fs::remove_file(&draft))
     }
 }

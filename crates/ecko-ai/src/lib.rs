@@ -38,8 +38,13 @@ pub use self::throttle::{Place, Throttle};
 pub use self::trace::{Trace, TraceLine};
 
 fn sha256_hex(data: impl AsRef<[u8]>) -> String {
-    use sha2::Digest;
-    hex::encode(sha2::Sha256::digest(data))
+    hmac_sha256::Hash::hash(data.as_ref()).map(|byte| format!("{byte:02x}")).concat()
+}
+
+/// Differs between calls and between processes, even forked ones.
+fn random() -> u64 {
+    use std::hash::{BuildHasher, RandomState};
+    RandomState::new().hash_one(std::process::id())
 }
 
 /// `text` as a JSON string.

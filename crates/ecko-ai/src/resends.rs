@@ -40,7 +40,8 @@ impl Resends {
         *count += 1;
         self.waited += if is_rate_limit { pause } else { Duration::ZERO };
         // Jitter keeps requests that failed together from coming back together.
-        Some(pause + pause.min(FIRST_PAUSE * 8).mul_f64(fastrand::f64() / 4.0))
+        let jitter = (crate::random() % 1024) as f64 / 4096.0;
+        Some(pause + pause.min(FIRST_PAUSE * 8).mul_f64(jitter))
     }
 
     /// Notes that the provider has answered some other request. The rate limit is then only making

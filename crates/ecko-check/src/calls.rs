@@ -41,6 +41,11 @@ impl FunctionType {
         if labels.iter().any(|(index, label)| *index < positional || label.text.is_empty()) {
             return None;
         }
+        if let Some((_, label)) = labels.first().filter(|_| self.is_of_host) {
+            let message = format!("'{}' takes no named arguments", self.name);
+            findings.error("unknown-named-argument", label.span, message, None);
+            return None;
+        }
         let bind = |labels: &[(usize, &ecko_syntax::ast::Name)]| {
             let parameters = self.parameters.iter().map(|it| (it.name.as_str(), it.kind));
             bind(parameters, positional, labels.iter().map(|(_, label)| label.text.as_str()))

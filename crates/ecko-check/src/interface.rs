@@ -8,7 +8,7 @@ use ecow::EcoString;
 use foldhash::HashMap;
 
 use crate::types::{Definitions, Known};
-use crate::{Member, Signature, Type, TypeDefinition, TypeId};
+use crate::{About, Field, Member, Signature, Type, TypeDefinition, TypeId};
 
 /// What a module exports. It holds no syntax tree, and nothing has to run to make it.
 ///
@@ -33,6 +33,8 @@ pub struct Export {
     pub declared_at: Option<Location>,
     /// For a function written in Rust, its declaration.
     pub native: Option<Signature>,
+    /// For what a host offers, its signature and documentation.
+    pub about: Option<Arc<About>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,7 @@ impl Export {
         names_type: None,
         declared_at: None,
         native: None,
+        about: None,
     };
 
     /// The type of its value, which for a function or a constructor has its signature.
@@ -75,6 +78,17 @@ impl Interface {
     /// In order of their names.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Export)> {
         self.exports.iter().map(|(name, export)| (name.as_str(), export))
+    }
+
+    /// Its exports, as what may follow a dot.
+    pub(crate) fn fields(&self) -> Vec<Field> {
+        let fields = self.exports.iter().map(|(name, export)| Field {
+            name: name.clone(),
+            ty: export.ty(),
+            declared_at: export.declared_at.clone(),
+            about: export.about.clone(),
+        });
+        fields.collect()
     }
 
     /// The variants and fields of a type that one of the exports mentions.

@@ -9,6 +9,7 @@
 mod arguments;
 mod calls;
 mod findings;
+mod host;
 mod interface;
 mod lints;
 mod resolution;
@@ -25,6 +26,7 @@ use ecko_syntax::ast::File;
 use ecko_syntax::{Diagnostic, Source};
 
 pub use arguments::{Misfit, bind};
+pub use host::{About, Host, HostType};
 pub use interface::{Export, ExportKind, Interface};
 pub use resolution::{
     Binding, BindingId, BindingKind, ExportedBinding, FunctionFacts, Meaning, Resolution,

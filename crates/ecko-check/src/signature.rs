@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ecko_syntax::ast::ImportPath;
 
-use crate::Interface;
+use crate::{Host, Interface};
 
 /// How a native function is called, and its documentation.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +83,10 @@ pub trait Environment {
     /// `None` if the import failed or its members are not known before the run. The errors that
     /// stop a run depend only on the modules that are written in Rust.
     fn interface(&self, path: &ImportPath) -> Option<&Arc<Interface>>;
+    /// What the host offers, if its definitions are at hand and this file may see it.
+    fn host(&self) -> Option<&Arc<Host>> {
+        None
+    }
     /// Whether `import path` would find a native module. Called only to suggest that import.
     fn offers_module(&self, _path: &str) -> bool {
         false

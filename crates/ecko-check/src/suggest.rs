@@ -34,10 +34,30 @@ pub fn type_meant(name: &str) -> Option<&'static str> {
 
 /// The number of edits between two names, if it is at most `most`. A swap is one edit.
 pub(crate) fn edits_within(a: &str, b: &str, most: usize) -> Option<usize> {
-    /// Comparing takes quadratic time, and nobody types a name this long.
-    const LONGEST: usize = 200;
-    let comparable = a.len() <= LONGEST
-        && b.len() <= LONGEST
-        && a.chars().count().abs_diff(b.chars().count()) <= most;
-    comparable.then(|| strsim::osa_distance(a, b)).filter(|&edits| edits <= most)
+    // What they start with in common never needs an edit.
+    let same =
+        a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
+    let (a, b) = (&a[same..], &b[same..]);
+    if a.is_empty() && b.is_empty() {
+        return Some(0);
+    }
+    let most = most.checked_sub(1)?;
+    let (mut after_a, mut after_b) = (a.chars(), b.chars());
+    let firsts = (after_a.next(), after_b.next());
+    let (rest_a, rest_b) = (after_a.as_str(), after_b.as_str());
+    let is_swap = firsts == (after_b.next(), after_a.next());
+    let swapped = is_swap.then(|| (after_a.as_str(), after_b.as_str()));
+    let ways = [(rest_a, rest_b), (a, rest_b), (rest_a, b)].into_iter().chain(swapped);
+    ways.filter_map(|(a, b)| edits_within(a, b, most)).min().map(|edits| edits + 1)
+}
+
+#[test]
+fn edits_are_the_optimal_string_alignment_distance() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut word = || (0..random.usize(..6)).map(|_| ['a', 'b', 'é'][random.usize(..3)]).collect();
+    for _ in 0..5000 {
+        let [a, b]: [String; 2] = [word(), word()];
+        let expected = Some(strsim::osa_distance(&a, &b)).filter(|&edits| edits <= 2);
+        assert_eq!(edits_within(&a, &b, 2), expected, "{a} {b}");
+    }
 }

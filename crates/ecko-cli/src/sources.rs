@@ -32,6 +32,9 @@ pub fn load(
 ) -> Result<Arc<Module>, Vec<Diagnostic>> {
     let builder = crate::run::builder().program(Some(path));
     let builder = builder.map_err(|error| error.diagnostics().to_vec())?;
+    if purpose != Purpose::Run {
+        graph.describe_host_of(Some(path)).map_err(|fault| vec![Diagnostic::error(fault)])?;
+    }
     let source = ecko_project::read_source(path).map_err(|error| vec![error.into()])?;
     Ok(builder.load(graph, source, Some(path), purpose))
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind};
+use ecko_check::{BUILT_IN_TYPES, BindingId, BindingKind, ExportKind};
 use ecko_eval::PREDECLARED;
 use ecko_project::{Graph, Purpose};
 use ecko_syntax::ast::{ExprKind, ImportPath};
@@ -64,7 +64,7 @@ pub(crate) fn completions(
     let holds_cursor = |span: Span| span.range().contains(&(start as usize));
     if let Some(source) = analysis.file.imports().find(|source| holds_cursor(source.span)) {
         if let ImportPath::Named(written) = &source.path {
-            offers.modules(written.split(PLACEHOLDER).next().unwrap_or_default());
+            offers.modules(project, written.split(PLACEHOLDER).next().unwrap_or_default());
         }
         return offers.finish();
     }
@@ -73,15 +73,22 @@ pub(crate) fn completions(
         Node::Name(name, its_role) if name.text == PLACEHOLDER => role = Some(its_role),
         _ => {}
     });
+    let host_globals = |are_types: bool| {
+        let mut globals = project.host_globals();
+        globals.retain(|_, named| (kind_of(&named.item) == Kind::STRUCT) == are_types);
+        globals
+    };
     match role {
         Some(Role::Value) => {
             offers.keywords();
             offers.words(PREDECLARED.into_iter().chain(["core"]), Kind::CONSTANT);
             offers.members(&project.members(&Module::Core));
+            offers.members(&host_globals(false));
             offers.bindings(project, &analysis, analysis.resolution.in_sight.iter().copied());
         }
         Some(Role::Type) => {
             offers.words(BUILT_IN_TYPES, Kind::STRUCT);
+            offers.members(&host_globals(true));
             let types =
                 (0..analysis.resolution.bindings.len() as u32).map(BindingId).filter(|&id| {
                     let kind = analysis.resolution.binding(id).kind;
@@ -149,11 +156,12 @@ impl Offers {
         self.by_name.insert(name.into(), offer);
     }
 
-    /// The rest of the name of each native module that starts with `written`.
-    fn modules(&mut self, written: &str) {
-        for module in native_modules() {
-            if let Some(rest) = module.name.strip_prefix(written) {
-                self.item(rest, &Item::Module(Module::Native(module, None)));
+    /// The rest of the name of each module of the library or the host that starts with `written`.
+    fn modules(&mut self, project: &Project, written: &str) {
+        let natives = native_modules().map(|it| (it.name.to_owned(), Module::Native(it, None)));
+        for (name, module) in natives.chain(project.host_modules()) {
+            if let Some(rest) = name.strip_prefix(written) {
+                self.item(rest, &Item::Module(module));
             }
         }
     }
@@ -189,6 +197,11 @@ fn kind_of(item: &Item) -> Kind {
         Item::Native(_) => Kind::FUNCTION,
         Item::Undeclared(_) => Kind::VARIABLE,
         Item::Module(_) => Kind::MODULE,
+        Item::Host(about) => match about.kind {
+            ExportKind::Function => Kind::FUNCTION,
+            ExportKind::Type => Kind::STRUCT,
+            ExportKind::Variant | ExportKind::Module | ExportKind::Variable => Kind::VARIABLE,
+        },
         Item::Declared(analysis, binding) => match analysis.resolution.binding(*binding).kind {
             BindingKind::Variable | BindingKind::Parameter => Kind::VARIABLE,
             BindingKind::Function(_) => Kind::FUNCTION,

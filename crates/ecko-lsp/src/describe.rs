@@ -39,6 +39,8 @@ impl Description {
                 (native.signature.to_string(), doc)
             }
             Item::Undeclared(code) => (code.clone(), String::new()),
+            Item::Host(about) => (about.code.clone(), about.doc.clone()),
+            Item::Module(Module::Host(name, doc, _)) => (name.clone(), doc.clone()),
             Item::Module(Module::Native(module, _)) => (module.name.into(), module.doc.into()),
             Item::Module(Module::Core) => {
                 ("core".into(), "Every builtin, even one whose name this file has taken.".into())

@@ -35,7 +35,8 @@ pub(crate) fn check(project: &Project, document: &Document) -> (Vec<Diagnostic>,
     }
     findings.sort_by_key(|finding| finding.severity == Severity::Warning);
     let diagnostics = findings.iter().map(|finding| convert(text, finding)).chain(elsewhere);
-    (diagnostics.collect(), module.files())
+    let definitions = project.described_host().map(|described| described.path.clone());
+    (diagnostics.collect(), module.files().into_iter().chain(definitions).collect())
 }
 
 fn span_of(finding: &ecko::Diagnostic) -> Span {

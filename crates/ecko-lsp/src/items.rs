@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ecko::native::{Native, NativeModule};
-use ecko_check::{BindingId, BindingKind, Meaning};
+use ecko_check::{About, BindingId, BindingKind, Interface, Meaning};
 use ecko_project::Origin;
 use ecko_stdlib::{BUILTINS, MODULES};
 use ecko_syntax::ast::{Expr, ExprKind, ImportItem, ImportPath, Name, StatementKind};
@@ -22,6 +22,8 @@ pub(crate) enum Item {
     Native(&'static Native),
     /// A constant of a native module, or a field of a shape, as `name: Type`.
     Undeclared(String),
+    /// Something that the host offers.
+    Host(Arc<About>),
     Module(Module),
 }
 
@@ -38,6 +40,8 @@ pub(crate) enum Module {
     File(Rc<Analysis>),
     /// With its Ecko part.
     Native(&'static NativeModule, Option<Rc<Analysis>>),
+    /// Its name, documentation and members.
+    Host(String, String, Arc<Interface>),
     Core,
 }
 
@@ -53,7 +57,25 @@ impl From<Item> for Named {
     }
 }
 
+fn offered(interface: &Interface) -> Members {
+    let about = interface.iter().filter_map(|(name, it)| Some((name, it.about.clone()?)));
+    about.map(|(name, about)| (name.to_owned(), Item::Host(about).into())).collect()
+}
+
 impl Project<'_> {
+    /// What the host offers without an import.
+    pub fn host_globals(&self) -> Members {
+        self.described_host().map(|described| offered(&described.host.globals)).unwrap_or_default()
+    }
+
+    pub fn host_modules(&self) -> BTreeMap<String, Module> {
+        let Some(described) = self.described_host() else { return BTreeMap::new() };
+        let modules = described.host.modules.clone().into_iter();
+        modules
+            .map(|(name, (doc, members))| (name.clone(), Module::Host(name, doc, members)))
+            .collect()
+    }
+
     pub fn module(&self, importer: &Analysis, import: &ImportPath) -> Option<Module> {
         let module = importer.module.imported(import)?;
         let analysis = self.imported(module);
@@ -61,7 +83,8 @@ impl Project<'_> {
             Origin::Native(name) => {
                 Module::Native(native_modules().find(|it| it.name == name)?, Some(analysis))
             }
-            Origin::File(_) | Origin::Text | Origin::Host(_) => Module::File(analysis),
+            Origin::Host(name) => self.host_modules().remove(&**name)?,
+            Origin::File(_) | Origin::Text => Module::File(analysis),
         })
     }
 
@@ -70,6 +93,7 @@ impl Project<'_> {
         match module {
             Module::Core => Rc::new(BUILTINS.iter().map(native).collect()),
             Module::File(analysis) => self.exports(analysis),
+            Module::Host(_, _, members) => Rc::new(offered(members)),
             Module::Native(module, part) => {
                 let prefix = module.name.trim_start_matches("std.");
                 let constants = module.constants.iter().map(|(name, _)| {
@@ -147,12 +171,14 @@ impl Project<'_> {
             Role::FieldOf(target) => members_of(self.value_of(analysis, target)).or_else(|| {
                 let types = analysis.types()?;
                 let fields = types.fields(types.of_expr(target));
-                Some(Rc::new(
-                    fields.iter().map(|it| entry(&it.name, &it.ty, &it.declared_at)).collect(),
-                ))
+                let fields = fields.into_iter().map(|it| match it.about {
+                    Some(about) => (it.name.to_string(), Item::Host(about).into()),
+                    None => entry(&it.name, &it.ty, &it.declared_at),
+                });
+                Some(Rc::new(fields.collect()))
             }),
             Role::LabelOf(callee) => {
-                let signature = analysis.types()?.signature(callee)?;
+                let signature = analysis.types()?.signature(callee).filter(|it| !it.is_of_host)?;
                 let parameters = signature.parameters.iter();
                 Some(Rc::new(
                     parameters.map(|it| entry(&it.name, &it.accepts, &it.declared_at)).collect(),
@@ -203,7 +229,15 @@ impl Project<'_> {
         match (analysis.resolution.meaning(name), role) {
             (Meaning::Declares(id) | Meaning::Uses(id), _) => Some(self.binding(analysis, id)),
             (Meaning::Builtin, _) if name.text == "core" => Some(Item::Module(Module::Core).into()),
-            (Meaning::Builtin, _) => BUILTINS.get(&name.text).map(|it| Item::Native(it).into()),
+            (Meaning::Builtin, _) => {
+                let offered = self
+                    .described_host()
+                    .and_then(|it| it.host.globals.get(&name.text)?.about.clone());
+                offered
+                    .map(Item::Host)
+                    .or(BUILTINS.get(&name.text).map(Item::Native))
+                    .map(Named::from)
+            }
             (Meaning::None, Role::Declared) => {
                 let exported = self.exports(analysis).get(&*name.text).cloned();
                 exported.filter(|it| it.alias.as_ref().is_some_and(|(_, span)| *span == name.span))

@@ -44,7 +44,7 @@ pub(crate) fn definition(project: &Project, document: &Document, offset: u32) ->
             (home, span)
         }
         Item::Module(Module::File(home)) => (home, Span::default()),
-        Item::Module(_) | Item::Native(_) | Item::Undeclared(_) => return None,
+        Item::Module(_) | Item::Native(_) | Item::Host(_) | Item::Undeclared(_) => return None,
     };
     Some(Location { uri: project.uri(&home)?, range: home.text.range(span) })
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use ecko::{Builder, Diagnostic, Engine};
-use ecko_project::{Graph, Module, Purpose};
+use ecko_project::{DescribedHost, Graph, Module, Purpose};
 
 use crate::analysis::Analysis;
 use crate::document::{Document, Documents};
@@ -46,12 +46,18 @@ impl<'a> Project<'a> {
         path: Option<&Path>,
         purpose: Purpose,
     ) -> (Rc<Analysis>, Vec<Diagnostic>) {
+        let described = self.graph.borrow_mut().describe_host_of(path);
         let (builder, faults) = match builder().program(path) {
-            Ok(builder) => (builder, Vec::new()),
+            Ok(builder) => (builder, described.err().map(Diagnostic::error).into_iter().collect()),
             Err(error) => (builder(), error.diagnostics().to_vec()),
         };
         let module = builder.load(&mut self.graph.borrow_mut(), text.source.clone(), path, purpose);
         (Rc::new(Analysis::new(module, text)), faults)
+    }
+
+    /// The host of the file that was loaded last.
+    pub fn described_host(&self) -> Option<Arc<DescribedHost>> {
+        self.graph.borrow().described_host().cloned()
     }
 
     pub fn analyse(&self, document: &Document) -> Rc<Analysis> {

@@ -51,6 +51,7 @@ impl Mention {
     fn means_the_same(&self, other: &Mention) -> bool {
         match (&self.named.item, &other.named.item) {
             (Item::Native(one), Item::Native(other)) => one.signature.name == other.signature.name,
+            (Item::Host(one), Item::Host(other)) => one.code == other.code,
             (Item::Declared(..), _) => self.declaration() == other.declaration(),
             _ => self.spelling().is_some() && self.spelling() == other.spelling(),
         }

@@ -76,7 +76,7 @@ fn subject(
 ) -> Result<(Mention, Declaration), String> {
     let mention = mention_at(project, analysis, offset).ok_or("there is no name to rename here")?;
     let word = &analysis.text.source.text()[mention.span.range()];
-    if matches!(mention.named.item, Item::Undeclared(_)) {
+    if matches!(mention.named.item, Item::Undeclared(_) | Item::Host(_)) {
         return Err(format!("`{word}` has no declaration to rename"));
     }
     let foreign = || format!("`{word}` belongs to the library or to a package");

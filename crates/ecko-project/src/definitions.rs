@@ -14,6 +14,8 @@ pub struct Definitions {
     pub globals: Scope,
     /// By the names that they are imported by.
     pub modules: BTreeMap<String, Scope>,
+    /// The standard modules that the host has withheld, or was built without.
+    pub lacks: Vec<String>,
 }
 
 /// The members of a module, or the globals.
@@ -94,6 +96,17 @@ struct Versioned<'a> {
 }
 
 impl Definitions {
+    pub(crate) fn parse(text: &str) -> Result<Definitions, String> {
+        let file: serde_json::Value = serde_json::from_str(text).map_err(|it| it.to_string())?;
+        match file["version"].as_u64() {
+            Some(VERSION) => serde_json::from_str(text).map_err(|error| error.to_string()),
+            Some(other) => {
+                Err(format!("it has version {other}, and this ecko reads version {VERSION}"))
+            }
+            None => Err("it has no `version`, so it is not what a host has written".to_owned()),
+        }
+    }
+
     /// The text of the file. The same definitions always give the same text.
     pub fn to_text(&self) -> String {
         let file = Versioned { version: VERSION, definitions: self };

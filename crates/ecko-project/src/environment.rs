@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ecko_check::{Environment, Interface, Member};
+use ecko_check::{Environment, Host, Interface, Member};
 use ecko_syntax::ast::ImportPath;
 use ecko_syntax::with_stack;
 use ecow::EcoString;
@@ -55,6 +55,11 @@ impl Module {
     /// does not parse, or its members depend on the run.
     pub(crate) fn interface(&self, world: &dyn World) -> Option<&Arc<Interface>> {
         let make = || {
+            if let Origin::Host(name) = &self.origin
+                && let Some((_, members)) = world.host().and_then(|host| host.modules.get(&**name))
+            {
+                return Some(members.clone());
+            }
             let Syntax { source, file, errors, .. } = &self.syntax;
             let natives = self.part_of.as_ref().map_or(Some(&[][..]), |it| it.members.as_deref());
             let natives = natives.filter(|_| errors.is_empty())?;
@@ -87,6 +92,10 @@ impl Environment for Outside<'_> {
 
     fn interface(&self, path: &ImportPath) -> Option<&Arc<Interface>> {
         self.interfaces.get(path).copied()
+    }
+
+    fn host(&self) -> Option<&Arc<Host>> {
+        self.world.host().filter(|_| self.private.is_none())
     }
 
     fn offers_module(&self, path: &str) -> bool {

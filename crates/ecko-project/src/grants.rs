@@ -76,6 +76,8 @@ pub struct Grants {
     /// The package that this set binds; `None` for the entry program.
     pub package: Option<String>,
     reaches: [Reach; 5],
+    /// Where code may be imported from, even without `fs:read`.
+    imports: Reach,
 }
 
 impl Grants {
@@ -89,11 +91,26 @@ impl Grants {
         self.reaches[capability as usize].directories.push(directory);
     }
 
+    /// Lets `import` read the Ecko files and manifests in `directory` and below it.
+    pub fn allow_imports(&mut self, directory: PathBuf) {
+        self.imports.directories.push(directory);
+    }
+
+    /// Whether [`Grants::allow_imports`] covers `path`. Any other kind of file stays out of reach,
+    /// since a syntax error would quote it.
+    pub(crate) fn may_import(&self, path: &Path) -> bool {
+        self.imports.covers(path)
+            && (path.extension().is_some_and(|it| it == "ecko")
+                || path.ends_with(crate::MANIFEST)
+                || path.is_dir())
+    }
+
     /// What both sets allow, under the name of `self`'s package if it has one.
     pub fn intersect(&self, other: &Grants) -> Grants {
         Grants {
             package: self.package.clone().or_else(|| other.package.clone()),
             reaches: std::array::from_fn(|at| self.reaches[at].intersect(&other.reaches[at])),
+            imports: self.imports.intersect(&other.imports),
         }
     }
 

@@ -9,6 +9,7 @@ use ecko_syntax::ast::{ImportPath, ImportSource};
 use ecko_syntax::{Diagnostic, Source, with_stack};
 use foldhash::HashMap;
 
+use crate::described::{DescribedHost, Hosted};
 use crate::environment::Outside;
 use crate::hints::{Unresolved, no_such_standard_module};
 use crate::home::Home;
@@ -31,6 +32,7 @@ pub struct Graph {
     pub unsaved: std::collections::HashMap<PathBuf, Arc<Source>>,
     /// Stands in for the whole disk.
     pub bundle: Option<Arc<Bundle>>,
+    pub(crate) described: Option<Arc<DescribedHost>>,
 }
 
 /// The text that a load starts from.
@@ -66,6 +68,9 @@ impl Graph {
     /// The module of `entry`, from which its imports can be reached.
     pub fn load(&mut self, world: &dyn World, entry: Entry) -> Arc<Module> {
         let Entry { source, path, grants, max_depth, purpose } = entry;
+        let described = self.described.clone();
+        let hosted = described.as_ref().map(|described| Hosted(world, described));
+        let world = hosted.as_ref().map_or(world, |hosted| hosted);
         let file = match self.bundle {
             Some(_) => path.map(Path::to_owned),
             None => path.and_then(|path| resolve_path(path).ok()),
@@ -180,6 +185,9 @@ impl Load<'_> {
                 let text = Text::Given(module.source.unwrap_or_default());
                 let draft = Draft::new(name, name.trim_start_matches("std."), origin, home);
                 return self.once(name, name, Draft { part_of: Some(module), ..draft }, text);
+            }
+            if let Some(reason) = world.absence(name) {
+                return Err(reason.into());
             }
             if path.is_standard() {
                 return Err(no_such_standard_module(name, &world.native_modules()).into());

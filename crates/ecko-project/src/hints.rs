@@ -54,7 +54,7 @@ pub(super) fn no_such_standard_module(name: &str, on_offer: &[&str]) -> String {
         "ws" | "archive" | "config" | "dns" | "watch" => {
             return format!("{name} is not available in this implementation yet");
         }
-        "http" | "image" | "mcp" | "net" | "sql" | "test" => {
+        "test" => {
             return format!("{name} is not built into this program");
         }
         "string" => " (strings are in std.str)".to_owned(),

@@ -73,7 +73,9 @@ impl Home {
 
     /// Asked before anything is learned of `file`, even whether it exists.
     fn may_read(&self, file: &Path) -> Result<(), String> {
-        if self.package.as_ref().is_some_and(|package| file.starts_with(&package.root)) {
+        if self.package.as_ref().is_some_and(|package| file.starts_with(&package.root))
+            || self.grants.may_import(file)
+        {
             return Ok(());
         }
         self.grants
@@ -124,8 +126,14 @@ impl Home {
         })?;
         read.push(manifest.path());
         let unlisted = || {
+            let hosted = match manifest.text("definitions") {
+                Ok(Some(_)) => {
+                    ". A module of the host has to be in its definitions, and runs only in that host"
+                }
+                _ => "",
+            };
             format!(
-                "No module called '{name}' - it is not among the dependencies in {}",
+                "No module called '{name}' - it is not among the dependencies in {}{hosted}",
                 manifest.path().display()
             )
         };

@@ -8,6 +8,7 @@
 mod bundle;
 mod confirm;
 pub mod definitions;
+mod described;
 pub mod docs;
 mod edited;
 mod environment;
@@ -23,6 +24,7 @@ mod read;
 mod world;
 
 pub use self::bundle::Bundle;
+pub use self::described::DescribedHost;
 pub use self::grants::{Capability, Denial, Grants};
 pub use self::graph::{Entry, Graph, Purpose};
 pub use self::installed::{INSTALLED, installed_in};

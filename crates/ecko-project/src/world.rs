@@ -1,8 +1,9 @@
 //! What a graph is told about everything that is not a source file.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use ecko_check::Member;
+use ecko_check::{Host, Member};
 use ecow::EcoString;
 
 /// The builtins, the native modules, and whatever a host has added. By default there are none.
@@ -24,12 +25,20 @@ pub trait World {
     fn native_module(&self, name: &str) -> Option<BuiltIn> {
         None
     }
+    /// Why there is no module of natives called `name`, if other programs have one.
+    fn absence(&self, name: &str) -> Option<String> {
+        None
+    }
     /// The name of each module of natives.
     fn native_modules(&self) -> Vec<&'static str> {
         Vec::new()
     }
     /// The module that the host has defined as `name`. Packages do not see these.
     fn host_module(&self, name: &str) -> Option<BuiltIn> {
+        None
+    }
+    /// The types and documentation of what the host offers, if its definitions are at hand.
+    fn host(&self) -> Option<&Arc<Host>> {
         None
     }
     /// The text that the host supplies for `import path` in `importer`. `None` leaves it to the disk.

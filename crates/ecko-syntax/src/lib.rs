@@ -4,6 +4,8 @@ pub mod ast;
 mod call;
 mod diagnostic;
 mod docs;
+#[cfg(feature = "miette")]
+mod for_miette;
 mod lexer;
 mod outline;
 mod parser;

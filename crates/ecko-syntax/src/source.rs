@@ -1,5 +1,6 @@
 //! Source text, and positions in it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -71,6 +72,23 @@ fn with_plain_line_ends(text: &str) -> String {
     lines.flatten().collect::<String>().replace('\r', "\n")
 }
 
+/// The text with U+FFFD for what is malformed, the name of its encoding, and whether anything was.
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static str, bool) {
+    let (encoding, unit, bytes): (_, fn([u8; 2]) -> u16, _) = match bytes {
+        [0xff, 0xfe, rest @ ..] => ("UTF-16LE", u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => ("UTF-16BE", u16::from_be_bytes, rest),
+        _ => {
+            let text =
+                String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes));
+            let is_malformed = matches!(text, Cow::Owned(_));
+            return (text, "UTF-8", is_malformed);
+        }
+    };
+    // A last byte without its partner becomes half of a surrogate pair, which is malformed too.
+    let units: Vec<_> = bytes.chunks(2).map(|pair| pair.try_into().map_or(0xd800, unit)).collect();
+    (String::from_utf16_lossy(&units).into(), encoding, String::from_utf16(&units).is_err())
+}
+
 impl Source {
     /// `name` is what messages call the file.
     pub fn new(name: impl Into<String>, text: &str) -> Arc<Source> {
@@ -92,16 +110,15 @@ impl Source {
             }
         };
         fits(bytes.len())?;
-        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        let (text, encoding, is_malformed) = decode(bytes);
         fits(text.len())?;
         let source = Source::new(name, &text);
         if !is_malformed {
             return Ok(source);
         }
         let start = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0) as u32;
-        let error =
-            Diagnostic::error(format!("{} is not valid {} text", source.name, encoding.name()))
-                .hint("save it as UTF-8, or check that it is not a binary file");
+        let error = Diagnostic::error(format!("{} is not valid {encoding} text", source.name))
+            .hint("save it as UTF-8, or check that it is not a binary file");
         Err(error
             .kind(DiagnosticKind::Syntax)
             .at(Location { source, span: Span { start, end: start } }))

@@ -19,6 +19,7 @@ mod command;
 mod coverage;
 mod discover;
 mod generate;
+mod importable;
 mod last_run;
 mod mutation;
 mod observed;
@@ -54,6 +55,7 @@ pub use self::watch::dev;
 /// does not return. So make it early in `main`, before printing anything or starting threads, and
 /// exit after it: it leaves Ctrl-C, TERM and HUP handled.
 pub fn run(options: &Options, builder: impl FnOnce() -> Builder) -> u8 {
+    let builder = || importable::allow_projects(builder(), &options.paths);
     if let Some(file) = &options.generate {
         return command::generate(file, builder());
     }

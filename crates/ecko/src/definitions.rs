@@ -1,5 +1,6 @@
 //! Writes out what a host offers, for `ecko check` and editors.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use ecko_project::definitions::{self as written, Definitions};
@@ -46,7 +47,9 @@ impl Builder {
             _ => None,
         });
         let writer = Writer(Annotator { host_types: host_types.collect() });
-        let mut definitions = Definitions::default();
+        let lacks = self.loader.sources.absent_modules().map(|(name, _)| name.to_owned());
+        let lacks = Vec::from_iter(lacks.collect::<BTreeSet<_>>());
+        let mut definitions = Definitions { lacks, ..Definitions::default() };
         for module in modules() {
             let scope = match module.name() {
                 "" => &mut definitions.globals,

@@ -42,7 +42,8 @@ pub enum ErrorKind {
     Exit(i32),
 }
 
-/// Why a script could not be compiled or run. It is a [`miette::Diagnostic`].
+/// Why a script could not be compiled or run. With the feature `miette`, it is a
+/// `miette::Diagnostic`.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -315,6 +316,7 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+#[cfg(feature = "miette")]
 impl miette::Diagnostic for Error {
     fn code<'a>(&'a self) -> Option<Box<dyn fmt::Display + 'a>> {
         self.diagnostics()[0].code()

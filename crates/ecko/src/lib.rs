@@ -75,13 +75,21 @@
 //!
 //! # Cargo features
 //!
-//! Both are off by default, and neither changes the language.
+//! Features leave out library modules, and never change the language.
 //!
-//! | Feature | Adds |
-//! |---|---|
-//! | `async` | Calls that are futures |
-//! | `net` | `std.net`, `std.http` and live model providers |
-//! | `sql` | `std.sql`, on a bundled SQLite |
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `encoding`, `hash`, `random`, `re`, `str`, `time`, `toml`, `uuid`, `yaml`, `zlib` | On | The `std` module of that name |
+//! | `system` | On | Reading and writing files, and `std.csv`, `defaults`, `fs`, `io`, `log`, `os`, `proc`, `signal`, `term` and `web` |
+//! | `tokens` | On | The table that `tokens` counts by |
+//! | `library` | On | All of the above |
+//! | `fused` | On | Superinstructions, which make scripts faster and the program larger |
+//! | `miette` | On | `miette::Diagnostic` for [`Error`] |
+//! | `async` | Off | Calls that are futures |
+//! | `net` | Off | `std.net`, `std.http` and live model providers |
+//! | `sql` | Off | `std.sql`, on a bundled SQLite |
+//! | `image` | Off | `std.image` |
+//! | `mcp` | Off | `std.mcp`, with `net` and `image` |
 
 #![warn(missing_docs)]
 

@@ -1,6 +1,5 @@
 //! The builtins that go with `ai`.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use ecko_ai::Via;
@@ -115,11 +114,20 @@ fn tokens(vm: &mut Vm, mut text: &str) -> Result<usize> {
         let (piece, rest) = text.split_at(gap.map_or(text.len(), |(at, _)| at + 1));
         // The encoder keeps several words of state for each byte of a long run of letters.
         vm.runtime().reserve_working(|| piece.len() * 64)?;
-        let counted = tiktoken_rs::cl100k_base_singleton().count(piece, &HashSet::new());
-        count += counted.map_err(|_| {
-            Error::bug("`tokens` cannot count a text with so long a run of one kind of character")
-        })?;
+        count += count_tokens(piece)?;
         text = rest;
     }
     Ok(count)
+}
+
+#[cfg(feature = "tokens")]
+fn count_tokens(text: &str) -> Result<usize> {
+    tiktoken_rs::cl100k_base_singleton().count(text, &Default::default()).map_err(|_| {
+        Error::bug("`tokens` cannot count a text with so long a run of one kind of character")
+    })
+}
+
+#[cfg(not(feature = "tokens"))]
+fn count_tokens(_: &str) -> Result<usize> {
+    Err(crate::refusals::left_out("tokens", "tokens"))
 }

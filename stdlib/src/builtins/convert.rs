@@ -6,7 +6,7 @@ use ecko_eval::{Bytes, Decimal, Error, Native, Result, Seq, Str, Value, Vm, nati
 
 use crate::number::{Number, Rounding, is_out_of_range, parse_decimal};
 use crate::refusals::{advice_on, wrong_type};
-use crate::{encoding, json};
+use crate::{data, json};
 
 pub(crate) static NATIVES: &[&Native] = &[
     &BOOL,
@@ -240,7 +240,7 @@ fn secret(value: Value) -> Value {
 #[native]
 pub(crate) fn string(vm: &mut Vm, value: &Value) -> Result<Str> {
     match value {
-        Value::Bytes(bytes) => encoding::utf8("string", bytes),
+        Value::Bytes(bytes) => data::utf8("string", bytes),
         _ => vm.to_text(value),
     }
 }

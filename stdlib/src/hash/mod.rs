@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256, Sha512};
 use sha3::Sha3_256;
 use subtle::ConstantTimeEq;
 
+#[cfg(feature = "system")]
 use crate::stream::Stream;
 
 pub(crate) static MODULE: NativeModule = NativeModule::new(
@@ -87,6 +88,7 @@ impl ObjectArgument for Hasher {
 
 enum Input<'a> {
     Data(&'a [u8]),
+    #[cfg(feature = "system")]
     Stream(&'a Stream),
 }
 
@@ -97,14 +99,18 @@ impl<'a> Argument<'a> for Input<'a> {
         match &*value {
             Value::Str(text) => Ok(Input::Data(text.as_bytes())),
             Value::Bytes(bytes) => Ok(Input::Data(bytes)),
-            other => other.as_object().map(Input::Stream).ok_or(other),
+            #[cfg(feature = "system")]
+            other if let Some(stream) = other.as_object() => Ok(Input::Stream(stream)),
+            other => Err(other),
         }
     }
 }
 
+#[cfg_attr(not(feature = "system"), expect(unused_variables))]
 fn digest(vm: &mut Vm, function: &str, state: &mut dyn State, input: Input) -> Result<Vec<u8>> {
     match input {
         Input::Data(data) => state.feed(data),
+        #[cfg(feature = "system")]
         Input::Stream(stream) => {
             let mut piece = vec![0; 1 << 16];
             loop {

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
 use crate::builtins::text::{append, lossy_text, within_limit};
-use crate::encoding;
+use crate::data;
 
 pub(super) static NATIVES: &[&Native] = &[
     &CAPITALIZE,
@@ -137,7 +137,7 @@ fn eq_ignore_case(a: &str, b: &str) -> bool {
 /// ```
 #[native(module = "str")]
 fn from_utf8(bytes: &[u8]) -> Result<Str> {
-    encoding::utf8("str.from_utf8", bytes)
+    data::utf8("str.from_utf8", bytes)
 }
 
 /// `from_utf8`, with U+FFFD in place of what is not UTF-8.

@@ -71,7 +71,10 @@ impl<'a> Resolver<'a> {
             && !member.text.is_empty()
             && !module.may_have(&member.text)
         {
-            let report = if is_standard { Findings::error } else { Findings::warning };
+            let host = self.environment.host().filter(|_| matches!(path, ImportPath::Named(_)));
+            let is_of_host = host.is_some_and(|host| host.modules.contains_key(written));
+            let report =
+                if is_standard || is_of_host { Findings::error } else { Findings::warning };
             let names = || module.iter().map(|(name, _)| name.to_owned()).collect();
             let near = self.did_you_mean(&member.text, |_| names());
             let hint = near.or_else(|| is_standard.then(|| offer(&member.text, names()))?);

@@ -158,6 +158,7 @@ pub(crate) trait Annotations {
                 .map_or(Known::ANY, |it| Known::stated(self.accepted_by(it))),
             is_async: function.is_async,
             is_constructor: false,
+            is_of_host: false,
             declared_at: name.map(|name| self.location(name.span)),
             native: None,
         }
@@ -170,6 +171,7 @@ pub(crate) trait Annotations {
             result: Known::stated(result),
             is_async: false,
             is_constructor: true,
+            is_of_host: false,
             declared_at: Some(self.location(variant.name.span)),
             native: None,
         }

@@ -8,7 +8,10 @@ use ecow::EcoString;
 use foldhash::HashMap;
 
 use super::{FunctionType, Kinds, Type};
-use crate::Interface;
+use crate::{About, Host, HostType, Interface};
+
+/// Stands for the file of a host type. No file has this name.
+const HOST: &str = "\0";
 
 /// Names a declared type. As in a run, two are the same if their files and names are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +20,14 @@ pub struct TypeId(Arc<[EcoString; 2]>);
 impl TypeId {
     pub(crate) fn new(file: &str, name: &EcoString) -> TypeId {
         TypeId(Arc::new([file.into(), name.clone()]))
+    }
+
+    pub(crate) fn of_host(name: &EcoString) -> TypeId {
+        TypeId::new(HOST, name)
+    }
+
+    pub(crate) fn is_of_host(&self) -> bool {
+        self.0[0] == HOST
     }
 
     /// The name in its declaration.
@@ -41,6 +52,8 @@ pub struct Field {
     pub ty: Type,
     /// Its name in its declaration, or in the first if several variants have it.
     pub declared_at: Option<Location>,
+    /// For a member of a host type, its signature and documentation.
+    pub about: Option<Arc<About>>,
 }
 
 /// The declared types that one file can meet. Types name each other by id, since they may recur.
@@ -48,11 +61,22 @@ pub struct Field {
 pub(crate) struct Definitions {
     pub own: HashMap<TypeId, Arc<TypeDefinition>>,
     pub imports: Vec<Arc<Interface>>,
+    pub host: Option<Arc<Host>>,
 }
 
 impl Definitions {
     pub fn get(&self, id: &TypeId) -> Option<&Arc<TypeDefinition>> {
         self.own.get(id).or_else(|| self.imports.iter().find_map(|import| import.definition(id)))
+    }
+
+    pub fn host_type(&self, ty: &Type) -> Option<&HostType> {
+        let Type::Declared { id, .. } = ty.inner() else { return None };
+        self.host.as_ref().filter(|_| id.is_of_host())?.types.get(id.name())
+    }
+
+    /// What `for` gets from a value of `ty`.
+    pub fn item(&self, ty: &Type) -> Type {
+        self.host_type(ty).and_then(|it| it.item.clone()).unwrap_or_else(|| ty.item())
     }
 
     /// The variants that a value of `ty` can be, if it is a declared type.
@@ -64,6 +88,13 @@ impl Definitions {
 
     /// The type of `value.name`, or `None` if no value of `ty` has such a field.
     pub fn field(&self, ty: &Type, name: &str) -> Option<Type> {
+        if let Type::Declared { id, .. } = ty.inner()
+            && id.is_of_host()
+        {
+            return self
+                .host_type(ty)
+                .map_or(Some(Type::ANY), |it| Some(it.members.get(name)?.ty()));
+        }
         if let Some(variants) = self.variants(ty) {
             let fields = variants.iter().filter_map(|variant| variant.parameter(name));
             return fields.map(|field| field.accepts.clone()).reduce(Type::or);
@@ -83,6 +114,9 @@ impl Definitions {
 
     /// The fields that some value of `ty` is known to have, by name.
     pub fn fields(&self, ty: &Type) -> Vec<Field> {
+        if let Some(host_type) = self.host_type(ty) {
+            return host_type.members.fields();
+        }
         let mut places = BTreeMap::new();
         for field in self.variants(ty).into_iter().flatten().flat_map(|it| &it.parameters) {
             places.entry(&field.name).or_insert(field.declared_at.as_ref());
@@ -94,6 +128,7 @@ impl Definitions {
             name: name.clone(),
             ty: self.field(ty, name).unwrap_or(Type::ANY),
             declared_at: declared_at.cloned(),
+            about: None,
         };
         places.into_iter().map(field).collect()
     }

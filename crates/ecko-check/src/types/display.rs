@@ -58,7 +58,7 @@ fn write_kinds(kinds: Kinds, out: &mut Formatter<'_>) -> fmt::Result {
     }
     // `Float` and `Decimal` take an int as it is.
     if present.intersects(Kinds::FLOAT | Kinds::DECIMAL) {
-        present -= Kinds::INT;
+        present = present - Kinds::INT;
     }
     for (index, (name, kind)) in present.iter_names().enumerate() {
         out.write_str(if index == 0 { "" } else { " or " })?;

@@ -15,6 +15,8 @@ pub struct FunctionType {
     pub(crate) result: Known,
     pub is_async: bool,
     pub is_constructor: bool,
+    /// A host's function takes no named arguments.
+    pub is_of_host: bool,
     /// Its name in its declaration. A lambda and a native have none.
     pub declared_at: Option<Location>,
     /// For a function written in Rust, its declaration and documentation.
@@ -61,6 +63,7 @@ impl FunctionType {
             }),
             is_async: false,
             is_constructor: false,
+            is_of_host: false,
             declared_at: None,
             native: Some(signature),
         }

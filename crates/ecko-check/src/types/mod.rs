@@ -8,6 +8,7 @@ mod annotations;
 mod declared;
 mod display;
 mod function;
+mod kinds;
 
 use std::sync::Arc;
 
@@ -19,34 +20,8 @@ pub use self::annotations::{BUILT_IN_TYPES, BuiltInType};
 pub(crate) use self::declared::Definitions;
 pub use self::declared::{Field, TypeDefinition, TypeId};
 pub use self::function::{FunctionType, ParameterType};
+pub use self::kinds::Kinds;
 use crate::Interface;
-
-bitflags::bitflags! {
-    /// A set of the answers that `type_of` can give.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Kinds: u16 {
-        const NULL = 1;
-        const BOOL = 1 << 1;
-        const INT = 1 << 2;
-        const FLOAT = 1 << 3;
-        const DECIMAL = 1 << 4;
-        const STRING = 1 << 5;
-        const BYTES = 1 << 6;
-        const LIST = 1 << 7;
-        const RANGE = 1 << 8;
-        const MAP = 1 << 9;
-        const STRUCT = 1 << 10;
-        const FUNCTION = 1 << 11;
-        const MODULE = 1 << 12;
-        const TASK = 1 << 13;
-        /// A secret, or any other handle.
-        const OTHER = 1 << 14;
-    }
-}
-
-impl Kinds {
-    pub const NUMBER: Kinds = Kinds::INT.union(Kinds::FLOAT).union(Kinds::DECIMAL);
-}
 
 /// A set of values.
 #[derive(Clone, Debug)]
@@ -124,6 +99,7 @@ impl Type {
             Type::List(_) | Type::Tuple(_) => Kinds::LIST,
             Type::Map(_) | Type::Shape { is_closed: true, .. } => Kinds::MAP,
             Type::Shape { is_closed: false, .. } => Kinds::MAP | Kinds::STRUCT,
+            Type::Declared { id, .. } if id.is_of_host() => Kinds::OTHER,
             Type::Declared { .. } => Kinds::STRUCT,
             Type::Function(_) => Kinds::FUNCTION,
             Type::Module(_) => Kinds::MODULE,

@@ -55,6 +55,9 @@ impl<'a> Typing<'a> {
                 ..,
             ) if is_list => source.part_of_sequence(),
             ("first" | "last" | "find", ..) if is_list => item().optional(),
+            ("list", ..) if self.definitions.host_type(source).is_some() => {
+                Type::list(self.definitions.item(source))
+            }
             ("enumerate", ..) => Type::list(Type::pair(&Type::Of(Kinds::INT), &item())),
             ("zip", [other], _) => Type::list(Type::pair(&item(), &other.ty.item())),
             ("values", _, Type::Map(value)) => Type::list((**value).clone()),

@@ -92,7 +92,7 @@ impl<'a> Typing<'a> {
 
 impl FunctionType {
     fn is_declared(&self) -> bool {
-        self.declared_at.is_some() || self.native.is_some()
+        self.declared_at.is_some() || self.native.is_some() || self.is_of_host
     }
 
     fn is_annotated(&self) -> bool {

@@ -21,8 +21,11 @@ impl Annotations for Typing<'_> {
     }
 
     fn declared(&self, path: &[Name]) -> Option<Type> {
-        let binding = self.resolution.binding_of(path.first()?)?;
-        let id = self.type_named(binding, &path[1..]);
+        let id = match (self.resolution.binding_of(path.first()?), path) {
+            (Some(binding), _) => self.type_named(binding, &path[1..]),
+            (None, [name]) => Some(self.host_global(&name.text)?.names_type.as_ref()?),
+            (None, _) => return None,
+        };
         Some(id.map_or(Type::ANY, |id| Type::Declared { id: id.clone(), variant: None }))
     }
 }

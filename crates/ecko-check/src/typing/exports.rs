@@ -93,6 +93,7 @@ impl Typing<'_> {
             names_type,
             declared_at: Some(self.location(binding.span)),
             native: None,
+            about: None,
         }
     }
 

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use super::want::Owner;
 use super::{Typing, Want};
 use crate::types::{Annotations, Known};
-use crate::{BindingId, FunctionType, Kinds, Meaning, Member, Type};
+use crate::{BindingId, Export, FunctionType, Kinds, Meaning, Member, Type};
 
 /// A longer list or map literal is data, and the type of each of its members is not kept.
 const MOST_MEMBERS: usize = 64;
@@ -36,7 +36,10 @@ impl<'a> Typing<'a> {
                 Known::ANY
             }
             Meaning::Uses(binding) => self.binding_value(binding),
-            Meaning::Builtin => self.builtin(&name.text),
+            Meaning::Builtin => match self.host_global(&name.text) {
+                Some(export) => export.value.clone(),
+                None => self.builtin(&name.text),
+            },
             Meaning::None | Meaning::Declares(_) => Known::ANY,
         }
     }
@@ -46,6 +49,10 @@ impl<'a> Typing<'a> {
             with_stack(|| self.walk_named(binding));
         }
         self.facts(binding).value.clone()
+    }
+
+    pub(super) fn host_global(&self, name: &str) -> Option<&'a Export> {
+        self.environment.host()?.globals.get(name)
     }
 
     fn builtin(&mut self, name: &'a str) -> Known {

@@ -41,6 +41,11 @@ impl<'a> Typing<'a> {
 
     pub(super) fn index(&mut self, target: &Known, index: &'a Expr) -> Known {
         let key = self.value(index, None).ty;
+        if let Some(indexed) =
+            self.definitions.host_type(&target.ty).and_then(|it| it.index.clone())
+        {
+            return Known::stated(indexed);
+        }
         match (target.ty.inner(), &index.kind) {
             (_, ExprKind::Literal(Literal::String(name))) => self.field(target, name, index.span),
             (Type::Map(value), _) => target.gives((**value).clone()),
@@ -61,7 +66,9 @@ impl<'a> Typing<'a> {
             (_, Type::Task(_)) => "a task".to_owned(),
             _ => format!("`{ty}`"),
         };
-        let mut finding = Diagnostic::error(format!("{owner} has no field `{name}`"));
+        let what =
+            if self.definitions.host_type(&ty).is_some() { "field or method" } else { "field" };
+        let mut finding = Diagnostic::error(format!("{owner} has no {what} `{name}`"));
         if let Type::Declared { id, .. } = &ty
             && let Some(definition) = self.definitions.get(id)
         {

@@ -94,7 +94,10 @@ impl<'a> Typing<'a> {
             resolution,
             environment,
             bindings: vec![unknown; resolution.bindings.len()],
-            definitions: Definitions::default(),
+            definitions: Definitions {
+                host: environment.host().cloned(),
+                ..Definitions::default()
+            },
             named_types: HashMap::default(),
             imported: HashMap::default(),
             natives: HashMap::default(),

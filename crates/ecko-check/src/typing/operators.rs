@@ -123,10 +123,12 @@ fn number(operator: BinaryOp, left: Kinds, right: Kinds) -> Kinds {
     // An int mixes with either of the others, which do not mix with each other.
     for kind in [Kinds::FLOAT, Kinds::DECIMAL] {
         let mixes = |a: Kinds, b: Kinds| a.contains(kind) && b.intersects(kind | Kinds::INT);
-        result.set(kind, mixes(left, right) || mixes(right, left));
+        if mixes(left, right) || mixes(right, left) {
+            result = result | kind;
+        }
     }
     if (left & right).contains(Kinds::INT) {
-        result |= if operator == BinaryOp::Divide { Kinds::FLOAT } else { Kinds::INT };
+        result = result | if operator == BinaryOp::Divide { Kinds::FLOAT } else { Kinds::INT };
     }
     if result.is_empty() { Kinds::all() } else { result }
 }

@@ -58,12 +58,7 @@ impl Types {
     /// What may follow a value of `ty` and a dot, in order of their names.
     pub fn fields(&self, ty: &Type) -> Vec<Field> {
         let Type::Module(module) = ty else { return self.definitions.fields(ty) };
-        let members = module.iter().map(|(name, export)| Field {
-            name: name.into(),
-            ty: export.ty(),
-            declared_at: export.declared_at.clone(),
-        });
-        members.collect()
+        module.fields()
     }
 
     /// How `callee` is called.

@@ -86,7 +86,7 @@ impl<'a> Typing<'a> {
 
     pub(super) fn loop_over(&mut self, binder: &Binder, source: &'a ast::Expr) {
         let source = self.value(source, None);
-        self.bind(binder.names(), source.gives(source.ty.item()));
+        self.bind(binder.names(), source.gives(self.definitions.item(&source.ty)));
     }
 
     /// Gives `value`, or its items if there are several names, to the variables that they declare.

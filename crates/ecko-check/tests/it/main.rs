@@ -1,6 +1,6 @@
 //! Tests of name resolution and of each check, through `resolve`.
 
-#[path = "../../../ecko-syntax/tests/it/cases.rs"]
+// A link to ecko-syntax's, of which a package gets a copy.
 mod cases;
 mod types;
 mod world;

@@ -18,7 +18,7 @@ pub(crate) struct Method {
     pub(crate) span: Span,
 }
 
-#[inline(never)]
+#[inline(always)]
 fn call_method(
     method: &HostFunction,
     receiver: Value,

@@ -12,6 +12,8 @@
 //! | Updates in place | `edit`, `part`, `place`, `store` | `lower::assign` |
 //! | Eliding the checks of annotations | `calls` | `lower::proof` |
 
+#![cfg_attr(not(feature = "fused"), allow(dead_code))]
+
 pub(crate) mod access;
 pub(crate) mod calls;
 pub(crate) mod edit;

@@ -4,7 +4,7 @@
 //! does its [`Rest`], and a call takes two loads where a `Box<dyn Node>` takes three or four.
 
 use std::cell::Cell;
-use std::mem::offset_of;
+use std::mem::{ManuallyDrop, offset_of};
 use std::ptr::NonNull;
 
 use crate::fast::Speculate;
@@ -28,7 +28,8 @@ struct Header {
     speculate: for<'a> unsafe fn(Erased, &'a Vm, Frame) -> Option<Ref<'a>>,
     link: unsafe fn(Erased, &Rest),
     free: unsafe fn(Erased),
-    rest: Rest,
+    /// [`Boxed`] sets and drops it, so that the code for that is not repeated for each type of node.
+    rest: ManuallyDrop<Rest>,
     /// Changes only while the tree is made or dropped, which one thread does alone.
     owners: Cell<u32>,
     is_impure: bool,
@@ -70,9 +71,7 @@ impl<N: Node> Packed<N> {
 
     unsafe fn link(node: Erased, rest: &Rest) {
         // SAFETY: by the caller's promise.
-        let packed = unsafe { Self::around(node).as_mut() };
-        packed.header.rest = rest.clone();
-        packed.node.link(rest);
+        unsafe { node.cast::<N>().as_mut() }.link(rest);
     }
 
     unsafe fn free(node: Erased) {
@@ -92,7 +91,7 @@ impl Boxed {
             speculate: Packed::<N>::speculate,
             link: Packed::<N>::link,
             free: Packed::<N>::free,
-            rest: Rest::default(),
+            rest: ManuallyDrop::default(),
             owners: Cell::new(1),
             is_impure: false,
         };
@@ -160,6 +159,8 @@ impl Node for Boxed {
 
     fn link(&mut self, rest: &Rest) {
         assert_eq!(self.header().owners.get(), 1);
+        // SAFETY: this is the only owner, and nothing borrows from it.
+        *unsafe { self.header_pointer().as_mut() }.rest = rest.clone();
         // SAFETY: as in `run`, and this is the only owner.
         unsafe { (self.header().link)(self.0, rest) }
     }
@@ -193,8 +194,11 @@ impl Drop for Boxed {
         let (free, owners) = (self.header().free, &self.header().owners);
         owners.update(|owners| owners - 1);
         if owners.get() == 0 {
-            // SAFETY: as in `run`, and this was the last owner.
-            ecko_syntax::with_stack(|| unsafe { free(self.0) });
+            // SAFETY: as in `run`, and this was the last owner, so nothing uses the rest again.
+            ecko_syntax::with_stack(|| unsafe {
+                ManuallyDrop::drop(&mut self.header_pointer().as_mut().rest);
+                free(self.0);
+            });
         }
     }
 }

@@ -8,7 +8,7 @@ let client;
 /** @param {import("vscode").ExtensionContext} context */
 async function start(context) {
   const settings = () => workspace.getConfiguration("ecko");
-  const files = workspace.createFileSystemWatcher("**/{*.ecko,ecko.json}");
+  const files = workspace.createFileSystemWatcher("**/{*.ecko,*ecko.json}");
   const options = () => ({ runOnSave: settings().get("runOnSave") });
   client = new LanguageClient(
     "ecko",

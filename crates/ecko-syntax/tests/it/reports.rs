@@ -181,6 +181,7 @@ fn color_changes_no_word() {
     assert_eq!(words(pieces.collect()), words(error.render(false)));
 }
 
+#[cfg(feature = "miette")]
 #[test]
 fn hosts_see_a_miette_diagnostic() {
     let error = Diagnostic::error("bad").rule("some-rule").hint("fix it").at(at("a\nb c", 4, 5));

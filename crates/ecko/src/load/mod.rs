@@ -32,11 +32,24 @@ impl<F: Fn(&str, &str) -> Result<Option<ModuleText>, String> + Send> ModuleLoade
 pub(crate) struct Sources {
     pub(crate) host: Option<Box<dyn ModuleLoader>>,
     pub(crate) natives: Vec<&'static NativeModule>,
+    withheld: Vec<String>,
 }
 
 impl Sources {
     fn native_modules(&self) -> impl Iterator<Item = &'static NativeModule> {
-        self.natives.iter().chain(ecko_stdlib::MODULES).copied()
+        let all = self.natives.iter().chain(ecko_stdlib::MODULES).copied();
+        all.filter(|module| !self.withheld.iter().any(|name| name == module.name))
+    }
+
+    /// The modules that this program lacks, each with what an importer is told.
+    pub(crate) fn absent_modules(&self) -> impl Iterator<Item = (&str, String)> {
+        let withheld = self.withheld.iter().map(|name| {
+            (name.as_str(), format!("{name} is withheld by the program that runs this script"))
+        });
+        withheld.chain(ecko_stdlib::LEFT_OUT.iter().map(|&(name, feature)| {
+            let needs = format!("it needs the Cargo feature `{feature}` of `ecko`");
+            (name, format!("{name} is not built into this program: {needs}"))
+        }))
     }
 
     fn native_module(&self, name: &str) -> Option<&'static NativeModule> {
@@ -60,6 +73,30 @@ pub(crate) fn host_module_key(name: &str) -> String {
 }
 
 impl Builder {
+    /// Lets scripts import the `.ecko` files and packages in `directory` and below it, but read no
+    /// file in any other way. A directory whose path cannot be resolved grants nothing.
+    pub fn allow_imports(mut self, directory: impl AsRef<Path>) -> Builder {
+        if let Ok(directory) = ecko_project::resolve_path(directory.as_ref()) {
+            self.grants.allow_imports(directory);
+        }
+        self
+    }
+
+    /// Refuses every import of the module `name`, such as `std.os`, also to packages.
+    ///
+    /// # Panics
+    ///
+    /// If no build of Ecko has such a module, since a slip of the name would withhold nothing.
+    #[track_caller]
+    pub fn withhold(mut self, name: &str) -> Builder {
+        let sources = &mut self.loader.sources;
+        let is_known = sources.native_module(name).is_some()
+            || sources.absent_modules().any(|(absent, _)| absent == name);
+        assert!(is_known, "can't withhold `{name}`: give a module's whole name, as in `std.os`");
+        sources.withheld.push(name.to_owned());
+        self
+    }
+
     /// Parses and checks `source` and what it imports, as an engine from this builder would, but
     /// without one. This is for tools: a `graph` that is used again spares them repeated work.
     #[doc(hidden)]

@@ -82,6 +82,10 @@ impl World for Surroundings<'_> {
         self.sources.native_module(name).map(describe)
     }
 
+    fn absence(&self, name: &str) -> Option<String> {
+        self.sources.absent_modules().find(|(absent, _)| *absent == name).map(|(_, reason)| reason)
+    }
+
     fn native_modules(&self) -> Vec<&'static str> {
         self.sources.native_modules().map(|module| module.name).collect()
     }

@@ -4,6 +4,7 @@ mod client;
 mod commands;
 mod diagnostics;
 mod fields;
+mod hosts;
 mod neovim;
 mod protocol;
 mod queries;

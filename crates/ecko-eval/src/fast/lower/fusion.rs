@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use crate::Value;
 use crate::fast::access::{Field, Index, Key};
 use crate::fast::moves::TakePart;
+#[cfg_attr(not(feature = "fused"), expect(unused_imports))]
 use crate::fast::operators::{
     Apply, Arithmetic, Equal, Float, Fused, Int, Less, Rule, Term, Within,
 };
@@ -20,6 +21,7 @@ use crate::tree::{Boxed, Node, Slot, node};
 
 /// Evaluates `$body` with `$node` as the node's own type if it has one of the listed shapes, and
 /// boxed otherwise. Each shape is one more copy of the code that uses it.
+#[cfg(feature = "fused")]
 macro_rules! fuse {
     ($lowered:expr, [$($shape:ident),*], |$node:ident| $body:expr) => {
         match $lowered {
@@ -40,6 +42,15 @@ macro_rules! fuse {
     (@node Float $node:ident) => { Float($node.get()) };
     (@node Constant $node:ident) => { Constant($node) };
     (@node $shape:ident $node:ident) => { $node };
+}
+
+/// A small build has no such copies.
+#[cfg(not(feature = "fused"))]
+macro_rules! fuse {
+    ($lowered:expr, [$($shape:ident),*], |$node:ident| $body:expr) => {{
+        let $node = $lowered.boxed();
+        $body
+    }};
 }
 
 pub(crate) use fuse;

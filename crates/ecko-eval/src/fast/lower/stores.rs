@@ -76,6 +76,9 @@ macro_rules! stepping {
 impl Parts {
     /// `general` makes the same edit in any case.
     pub(crate) fn finish(self, root: Root, is_typed: bool, general: Boxed) -> Boxed {
+        if !cfg!(feature = "fused") {
+            return general;
+        }
         match root {
             Root::Slot(slot) if !is_typed => self.in_variable(slot, general),
             root => self.in_variable(AnyVariable { root, is_typed }, general),

@@ -1,0 +1,1 @@
+../../../ecko-syntax/tests/it/cases.rs
