@@ -61,6 +61,7 @@ impl Trace {
         // One write for the whole line keeps the lines of tasks and processes apart.
         let say = |bytes: &[u8]| _ = vm.runtime().settings.output.write(Console::Err, bytes);
         let Trace::File(path) = self else { return say(&bytes) };
+        ecko_eval::Deed::Write { function: "tracing", path, follows: true }.announce();
         let file = OpenOptions::new().create(true).append(true).open(path);
         if let Err(error) = file.and_then(|mut file| file.write_all(&bytes))
             && !vm.runtime().state::<Warned>().0.swap(true, Ordering::Relaxed)

@@ -51,11 +51,12 @@ pub(super) fn ask(vm: &mut Vm, call: AiCall) -> Result<Value> {
 
 impl Call {
     fn run(self, vm: &mut Vm, pieces: &Pieces) -> Result<Value> {
-        let Call { gate, mut request, mut session, mut continuation, .. } = self;
+        let Call { mut gate, mut request, mut session, mut continuation, .. } = self;
         let target = self.output.map(|kind| Target::of_type(vm, &kind)).transpose()?;
         let toolbox = self.tools.map(|tools| Toolbox::new(vm, &tools)).transpose()?;
         request.schema = target.as_ref().map(|target| target.schema.clone());
         request.tools = toolbox.as_ref().map_or_else(Vec::new, Toolbox::descriptions);
+        gate.overlaps.extend(toolbox.iter().flat_map(Toolbox::functions).map(|it| it.is_async()));
 
         // A contract's retry has follow-ups, and must not get the reply that was just rejected.
         let stands_alone = self.votes.is_none()

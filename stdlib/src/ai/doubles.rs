@@ -34,6 +34,8 @@ pub struct Asked<'a> {
     pub via: &'a Via,
     /// The prompt as a recording of version 1 has it, if the strings piped into it needed quotes.
     pub unquoted_prompt: Option<&'a str>,
+    /// For each of the request's tools, whether the later ones of a round start before it has ended.
+    pub overlaps: &'a [bool],
 }
 
 /// Who answered a request, and its outcome.

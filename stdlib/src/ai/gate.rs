@@ -35,6 +35,8 @@ pub(super) struct Gate {
     pub tracked: Tracked,
     /// See [`Asked::unquoted_prompt`].
     pub unquoted_prompt: Option<String>,
+    /// See [`Asked::overlaps`].
+    pub overlaps: Vec<bool>,
     via: Via,
 }
 
@@ -61,6 +63,7 @@ impl Gate {
             tester,
             tracked: Tracked::begin(vm),
             unquoted_prompt: None,
+            overlaps: Vec::new(),
             via,
         })
     }
@@ -112,7 +115,12 @@ impl Gate {
     }
 
     fn asked<'a>(&'a self, request: &'a Request) -> Asked<'a> {
-        Asked { request, via: &self.via, unquoted_prompt: self.unquoted_prompt.as_deref() }
+        Asked {
+            request,
+            via: &self.via,
+            unquoted_prompt: self.unquoted_prompt.as_deref(),
+            overlaps: &self.overlaps,
+        }
     }
 
     /// What a double answers to `request`. Asking uses up one of its replies.

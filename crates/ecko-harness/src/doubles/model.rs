@@ -155,8 +155,7 @@ impl Case {
 /// As a context, answers the requests that no stub or recording does. `None` leaves one to the mock.
 pub(crate) struct Understudy(pub Box<Improvise>);
 
-type Improvise =
-    dyn Fn(&mut Vm, &Request) -> Result<Option<Result<Reply, AiFailure>>> + Send + Sync;
+type Improvise = dyn Fn(&mut Vm, Asked) -> Result<Option<Result<Reply, AiFailure>>> + Send + Sync;
 
 impl Doubles for Interceptor {
     fn chat(&self, vm: &mut Vm, asked: Asked, keys: &Keys) -> Result<Option<Answer>> {
@@ -173,7 +172,7 @@ impl Doubles for Interceptor {
         let found = found.unwrap_or(Ok(None)).map_err(|miss| case.refuse(vm, *miss))?;
         match (found, vm.context::<Understudy>()) {
             (None, Some(understudy)) => {
-                Ok(understudy.0(vm, asked.request)?.map(|outcome| (Answerer::Stub, outcome)))
+                Ok(understudy.0(vm, asked)?.map(|outcome| (Answerer::Stub, outcome)))
             }
             (found, _) => Ok(found.map(|outcome| (Answerer::Recording, outcome))),
         }

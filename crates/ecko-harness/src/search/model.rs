@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ecko_ai::schema::{Schema, Shape};
 use ecko_ai::{Failure, Mock, Provider, Reason, Reply, Request, Role, Tool, ToolCall};
+use ecko_stdlib::ai::Asked;
 use ecko_stdlib::encode_json;
 
 use super::choices::hash;
@@ -45,7 +46,7 @@ impl Chooser {
     pub(super) fn improvise(
         &self,
         vm: &mut Vm,
-        request: &Request,
+        Asked { request, overlaps, .. }: Asked,
     ) -> Result<Option<Result<Reply, Failure>>> {
         if request.condition.is_some() {
             return Ok(None);
@@ -60,18 +61,9 @@ impl Chooser {
         if let Some(outcome) = self.mishap(vm, request, hash(site, "failure"))? {
             return Ok(Some(outcome));
         }
-        let made = request.follow_ups.iter().filter(|turn| turn.role == Role::Tool).count();
-        if made < MAX_TOOL_CALLS && !request.tools.is_empty() {
-            let site = hash(site, "tool");
-            let chosen = self.lock().branch(site, request.tools.len() + 1)?;
-            if let Some(tool) = chosen.checked_sub(1).map(|at| &request.tools[at]) {
-                let arguments = self.arguments(vm, request, tool, hash(site, &tool.name))?;
-                self.tell(vm, || format!("the model calls {} with {arguments}", tool.name));
-                let turns = request.history.len() + request.follow_ups.len();
-                let call =
-                    ToolCall { id: format!("call_{turns}"), name: tool.name.clone(), arguments };
-                return Ok(Some(Ok(Reply { tool_calls: vec![call], ..Reply::default() })));
-            }
+        let tool_calls = self.tool_calls(vm, request, overlaps, hash(site, "tool"))?;
+        if !tool_calls.is_empty() {
+            return Ok(Some(Ok(Reply { tool_calls, ..Reply::default() })));
         }
         self.lock().took_edges |= request.schema.is_none();
         let text = match &request.schema {
@@ -85,6 +77,38 @@ impl Chooser {
             None => return Ok(None),
         };
         Ok(Some(Ok(Reply::text(text))))
+    }
+
+    /// The calls of one round. Asking for a plain tool together with a later one is the same as asking
+    /// in turn, so a round goes on only after a tool that `overlaps` with the next.
+    fn tool_calls(
+        &self,
+        vm: &mut Vm,
+        request: &Request,
+        overlaps: &[bool],
+        mut site: u64,
+    ) -> Result<Vec<ToolCall>> {
+        let made = request.follow_ups.iter().filter(|turn| turn.role == Role::Tool).count();
+        let mut calls = Vec::new();
+        while made + calls.len() < MAX_TOOL_CALLS && !request.tools.is_empty() {
+            let chosen = self.lock().branch(site, request.tools.len() + 1)?;
+            let Some(at) = chosen.checked_sub(1) else { break };
+            let tool = &request.tools[at];
+            let arguments = self.arguments(vm, request, tool, hash(site, &tool.name))?;
+            let when = if calls.is_empty() { "" } else { "at the same time, " };
+            self.tell(vm, || format!("{when}the model calls {} with {arguments}", tool.name));
+            let number = request.history.len() + request.follow_ups.len() + calls.len();
+            calls.push(ToolCall {
+                id: format!("call_{number}"),
+                name: tool.name.clone(),
+                arguments,
+            });
+            if overlaps.get(at) != Some(&true) {
+                break;
+            }
+            site = hash(site, "together");
+        }
+        Ok(calls)
     }
 
     /// The outcome, if the request is to go wrong.

@@ -99,8 +99,8 @@ impl<'a> Trials<'a> {
         let model = chooser.clone();
         vm.set_context(Some(chooser.clone()));
         vm.set_context(Some(Arc::<Arc<dyn Chance>>::new(chooser.clone())));
-        vm.set_context(Some(Arc::new(Understudy(Box::new(move |vm, request| {
-            model.improvise(vm, request)
+        vm.set_context(Some(Arc::new(Understudy(Box::new(move |vm, asked| {
+            model.improvise(vm, asked)
         })))));
         Ok(Trials {
             chooser,

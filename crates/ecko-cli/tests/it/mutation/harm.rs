@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
 use super::project;
-use crate::project::{Project, eventually, names_in};
+use crate::project::{Project, Run, eventually, names_in};
 
 const STOPPED: &str = "Killed: stopped for an effect";
 const IMPORTS: &str = "import std.http; import std.image; import std.encoding; import std.log; \
@@ -221,4 +221,13 @@ fn an_interrupt_leaves_nothing_behind() {
     assert!(!fs::exists(mutant).unwrap());
     // The one that is left is from the ordinary run, which never removed it.
     assert_eq!(names_in(project.temp()).len(), 1);
+}
+
+#[test]
+fn a_trace_keeps_no_call_of_a_mutant() {
+    let project =
+        project(r#"export fn f(n) = ai "Count to {n + 2}""#, r#"test.case("c", fn() m.f(1))"#);
+    let mut command = project.ecko(&["test", "--mutate"]);
+    Run::of(command.env("ECKO_AI_TRACE", "trace.jsonl")).exits(0).has("survived: operator");
+    assert!(project.read("trace.jsonl").lines().all(|line| line.contains("Count to 3")));
 }

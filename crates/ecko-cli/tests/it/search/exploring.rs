@@ -128,3 +128,25 @@ fn a_deadlock_under_a_plain_clock_fails_at_once_even_if_it_is_caught() {
     run.has("the case waits at a_test.ecko:2\n      task 1 (worker) waits at a_test.ecko:1\n");
     assert_eq!(run.has("FAIL alone - deadlock").passed(), ["waits for an earlier task"]);
 }
+
+#[test]
+fn async_tools_that_are_asked_for_together_race() {
+    let project = Project::with(
+        r#"for (name, is_atomic) in [["checks first", false], ["atomic", true]] {
+            test.explore(name, fn() {
+                let paid = cell(0)
+                @tool("Refunds the order")
+                async fn refund() {
+                    if cell_get(paid) == 0 { cell_update(paid, fn(n) if is_atomic { 1 } else { n + 1 }) }
+                    "done"
+                }
+                ai "Refund it" using [refund]
+                test.ok(cell_get(paid) <= 1)
+            })
+        }"#,
+    );
+    let run = project.test(&[]);
+    run.has("FAIL checks first")
+        .has("at the same time, the model calls refund")
+        .has("ok atomic - all ");
+}

@@ -142,3 +142,17 @@ fn searched_cases_are_listed_chosen_and_covered() {
     let run = Run::of(&mut project.ecko(&["test", "--coverage", "--tags", "slow"]));
     assert_eq!(run.has("100% 2/2").passed(), ["p"]);
 }
+
+#[test]
+fn a_save_runs_searched_cases_again_under_watch() {
+    let project = Project::with(
+        r#"import "limit.ecko" { limit }
+        test.property("p", fn(n: Int) test.ok(min(n, limit) <= 9))
+        test.explore("e", fn() test.ok(limit < 10 or not ai[Bool] "Is it?"))"#,
+    )
+    .file("limit.ecko", "export limit = 9");
+    let session = project.start(&["test", "--watch"]);
+    session.run().has("2 passed");
+    project.write("limit.ecko", "export limit = 10");
+    session.run().has("n = 10\n").has("the model answers true");
+}
