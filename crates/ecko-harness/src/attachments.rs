@@ -29,7 +29,12 @@ impl Attachments {
 
     /// Whether any has been asked for since the last call.
     pub fn were_used(&self) -> bool {
-        self.is_used.load(Ordering::Relaxed) && self.is_used.swap(false, Ordering::Relaxed)
+        self.is_used.swap(false, Ordering::Relaxed)
+    }
+
+    /// What [`Attachments::were_used`] would say.
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(Ordering::Relaxed)
     }
 
     pub fn clear(&self) {

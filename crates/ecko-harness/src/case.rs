@@ -14,7 +14,7 @@ use std::{fs, io, process, thread};
 use ecko_events::event::{Declaration, Detail, Failure, Hook, Kind, Status, When};
 use ecko_events::protocol::Message;
 use ecko_events::text;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::attachments::Attachments;
 use crate::door::{Error, Result, Simulation, Stop, Task, TaskStatus, Unawaited, Vm};
@@ -37,8 +37,8 @@ pub(crate) struct Case {
     /// Empty unless lines are traced.
     pub trail: Mutex<Trail>,
     state: Mutex<State>,
-    /// Saves a lock in each run of a property that starts none.
-    has_tasks: AtomicBool,
+    /// See [`Case::is_untouched`].
+    is_untouched: AtomicBool,
 }
 
 #[derive(Default)]
@@ -89,8 +89,14 @@ impl Case {
             simulation: OnceLock::new(),
             trail: Mutex::default(),
             state: Mutex::default(),
-            has_tasks: false.into(),
+            is_untouched: false.into(),
         })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        let state = self.state.lock();
+        self.is_untouched.store(false, Ordering::Release);
+        state
     }
 
     /// The case that the running code belongs to. `None` outside a test process.
@@ -127,9 +133,8 @@ impl Case {
     }
 
     /// Starts a hook, or with `None` the body.
-    #[inline]
     pub fn begin_step(&self, hook: Option<Hook>) {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         if state.trial.is_none() && (hook.is_some() || state.hook.is_some()) {
             self.session.send(&Message::StepStarted(hook));
         }
@@ -138,19 +143,18 @@ impl Case {
 
     /// Notes how many groups lie around the hook that is about to run.
     pub fn set_hook_depth(&self, depth: usize) {
-        self.state.lock().hook_depth = depth;
+        self.state().hook_depth = depth;
     }
 
     /// The groups around the `before_all` that is running, if one is.
     pub fn groups_of_before_all(&self) -> Option<&[String]> {
-        let state = self.state.lock();
+        let state = self.state();
         let is_running = state.hook.is_some_and(|hook| hook.when == When::BeforeAll);
         is_running.then(|| &self.groups[..state.hook_depth])
     }
 
-    #[inline]
     pub fn end_step(&self) -> Option<Setback> {
-        self.state.lock().setback.take()
+        self.state().setback.take()
     }
 
     /// Tells the runner that the case's time starts afresh.
@@ -158,18 +162,24 @@ impl Case {
         self.session.send(&Message::StepStarted(None));
     }
 
-    /// Keeps what goes wrong from now on for [`Case::end_trial`].
-    #[inline]
+    /// Keeps what goes wrong from now on for [`Case::end_trial`], unless it does so already.
     pub fn begin_trial(&self) {
-        let mut state = self.state.lock();
-        state.trial.get_or_insert_default();
-        state.skipped = None;
+        let mut state = self.state();
+        if state.trial.is_none() {
+            (state.trial, state.skipped, state.setback) = (Some(Trial::default()), None, None);
+            self.is_untouched.store(!self.session.settings.traces_lines, Ordering::Release);
+        }
+    }
+
+    /// Whether a trial is under way in which nothing has happened to the case, so that the next run
+    /// can have the same one.
+    pub fn is_untouched(&self) -> bool {
+        self.is_untouched.load(Ordering::Acquire)
     }
 
     /// Leaves the case as it was before the trial, unless that skipped it.
-    #[inline]
     pub fn end_trial(&self) -> Trial {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         let Some(trial) = state.trial.take() else { return Trial::default() };
         (state.failed, state.failed_unexpectedly, state.hook) = (false, false, None);
         state.thrown.clear();
@@ -185,25 +195,25 @@ impl Case {
     }
 
     pub fn is_on_trial(&self) -> bool {
-        self.state.lock().trial.is_some()
+        self.state().trial.is_some()
     }
 
     /// Has nothing count that goes wrong in the rest of the trial.
     pub fn discard(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         state.trial.iter_mut().for_each(|trial| trial.is_discarded = true);
         state.setback.get_or_insert_with(|| Setback::Skipped(String::new()));
     }
 
     pub fn remark(&self, remark: String) {
-        self.state.lock().remark = remark;
+        self.state().remark = remark;
     }
 
     pub fn fail(&self, mut failure: Failure) {
         failure.message = text::cut(&failure.message, MAX_MESSAGE).into_owned();
         failure.details.extend(self.trail.lock().take());
         failure.place = failure.place.or_else(|| self.declared.place.clone());
-        let mut state = self.state.lock();
+        let mut state = self.state();
         if state.reported {
             let name = text::cut(&self.declared.name, 100);
             failure.message = format!("after '{name}' had ended: {}", failure.message);
@@ -225,21 +235,21 @@ impl Case {
     }
 
     pub fn skip(&self, reason: String) {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         state.setback.get_or_insert_with(|| Setback::Skipped(reason.clone()));
         state.skipped.get_or_insert(reason);
     }
 
     /// Notes that `error` only carries what has been recorded, so that it is not counted again.
     pub fn accounted(&self, error: Error) -> Error {
-        self.state.lock().thrown.insert(fingerprint(&error));
+        self.state().thrown.insert(fingerprint(&error));
         error
     }
 
     /// Fails for an error that nothing caught.
     pub fn blame(&self, error: &Error) {
         if let Some(failure) = self.failure_from(error) {
-            self.state.lock().failed_unexpectedly |= error.stop().is_some();
+            self.state().failed_unexpectedly |= error.stop().is_some();
             self.fail(failure);
         }
     }
@@ -252,7 +262,7 @@ impl Case {
     }
 
     fn failure_from(&self, error: &Error) -> Option<Failure> {
-        if self.state.lock().thrown.contains(&fingerprint(error)) {
+        if self.state().thrown.contains(&fingerprint(error)) {
             return None;
         }
         let mut failure = match error.stop() {
@@ -278,23 +288,17 @@ impl Case {
     }
 
     fn adopt(&self, task: &Arc<Task>) {
-        let tasks = &mut self.state.lock().tasks;
+        let tasks = &mut self.state().tasks;
         if tasks.len() == tasks.capacity() {
             tasks.retain(|task| task.strong_count() > 0);
             tasks.reserve(tasks.len());
         }
         tasks.push(Arc::downgrade(task));
-        self.has_tasks.store(true, Ordering::Release);
-    }
-
-    /// Whether it has ever had a task.
-    pub fn has_tasks(&self) -> bool {
-        self.has_tasks.load(Ordering::Acquire)
     }
 
     /// The tasks that it started and that something still holds.
     pub fn tasks(&self) -> Vec<Arc<Task>> {
-        self.state.lock().tasks.iter().filter_map(Weak::upgrade).collect()
+        self.state().tasks.iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Fails for each of its tasks that has ended in an error which nobody has awaited.
@@ -322,14 +326,14 @@ impl Case {
 
     /// Whether it lasts no longer than one case's own code, and that code is still running.
     pub fn is_short_lived(&self) -> bool {
-        let state = self.state.lock();
+        let state = self.state();
         self.declared.kind == Kind::Case
             && !state.reported
             && state.hook.is_none_or(|hook| hook.when != When::BeforeAll)
     }
 
     pub fn temp_dir(&self) -> io::Result<PathBuf> {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         if let Some(path) = &state.temp_dir {
             return Ok(path.clone());
         }
@@ -355,36 +359,36 @@ impl Case {
 
     /// Removes its directory. The runner tries again for one that stays, and says why it does.
     fn remove_temp_dir(&self) {
-        let path = self.state.lock().temp_dir.take().filter(|_| !self.session.settings.keep_temp);
+        let path = self.state().temp_dir.take().filter(|_| !self.session.settings.keep_temp);
         if let Some(path) = path.filter(|path| ecko_events::files::remove_tree(path).is_ok()) {
             self.session.send(&Message::TempDirRemoved(path.into()));
         }
     }
 
     pub fn is_reported(&self) -> bool {
-        self.state.lock().reported
+        self.state().reported
     }
 
     /// Whether it has neither failed nor been skipped so far.
     pub fn is_passing(&self) -> bool {
-        let state = self.state.lock();
+        let state = self.state();
         !state.failed && state.skipped.is_none()
     }
 
     pub fn has_failed(&self) -> bool {
-        self.state.lock().failed
+        self.state().failed
     }
 
     /// Why the code outside every case asked to be skipped, if it did.
     pub fn take_skip(&self) -> Option<String> {
-        self.state.lock().skipped.take()
+        self.state().skipped.take()
     }
 
     /// Sends the verdict.
     pub fn report(&self, began: Instant) -> Status {
         let duration = began.elapsed();
         self.remove_temp_dir();
-        let mut state = self.state.lock();
+        let mut state = self.state();
         let (status, reason) = match (state.failed, &state.skipped, self.todo.as_deref()) {
             (true, _, Some(why)) if !state.failed_unexpectedly => (Status::Todo, why),
             (true, ..) => (Status::Failed, ""),

@@ -21,28 +21,34 @@ pub(crate) fn step(
     case.begin_step(hook);
     // The task of an earlier step may have started the clock.
     case.simulation.get().inspect(|simulation| vm.enter(simulation));
-    let earlier_tasks = case.has_tasks().then(|| case.tasks());
+    finish_step(vm, case, hook, timeout_ms, &case.tasks(), call)
+}
+
+/// The rest of a [`step`], before which the case had `earlier_tasks`.
+pub(crate) fn finish_step(
+    vm: &mut Vm,
+    case: &Case,
+    hook: Option<Hook>,
+    timeout_ms: u64,
+    earlier_tasks: &[Arc<Task>],
+    call: impl FnOnce(&mut Vm) -> Result<Value>,
+) -> Result<Option<Setback>> {
     let mut overran = false;
     let result = within(vm, timeout_ms, |vm| {
         // The last look at the clock catches time that was spent inside a native.
         let result = call(vm)
-            .and_then(|value| match hook {
-                _ if value.is_null() => Ok(value),
-                Some(_) => await_task(vm, value),
-                None => await_task(vm, value).and_then(|value| await_members(vm, value)),
-            })
+            .and_then(|value| await_task(vm, value))
+            .and_then(|value| if hook.is_none() { await_members(vm, value) } else { Ok(value) })
             .and_then(|value| if timeout_ms == 0 { Ok(value) } else { vm.poll().map(|()| value) });
         overran = result.as_ref().is_err_and(|error| error.stop().is_some());
         result
     });
     if overran {
-        let is_own = |task: &&Arc<Task>| {
-            !earlier_tasks.iter().flatten().any(|earlier| Arc::ptr_eq(earlier, task))
-        };
+        let is_own =
+            |task: &&Arc<Task>| !earlier_tasks.iter().any(|earlier| Arc::ptr_eq(earlier, task));
         case.tasks().iter().filter(is_own).for_each(|task| task.cancel());
     }
     match result {
-        Ok(Value::Null) => {}
         Ok(value) => {
             if let Some(failure) = unfinished_check(case, &value).filter(|_| case.is_passing()) {
                 case.fail(failure);

@@ -162,7 +162,10 @@ impl Driver<'_> {
     fn recover(&mut self, vm: &mut Vm, result: Result<()>) -> Result<Option<(Failure, Vec<i64>)>> {
         let script = self.trials.chooser.lock().source.values();
         self.trials.chooser.lock().source.sampler = None;
-        let Err(error) = result else { return Ok(None) };
+        let Err(error) = result else {
+            self.case.end_trial();
+            return Ok(None);
+        };
         if error.stop().is_some() {
             self.case.end_trial();
             return Err(error);
@@ -339,6 +342,7 @@ impl Driver<'_> {
 
     /// Fails the case. The `notes` and the command that repeats it go with the first failure.
     fn fail(&self, mut failures: Vec<Failure>, notes: Vec<String>) {
+        self.case.end_trial();
         let name = self.case.declared.name.split(char::is_control).next().unwrap_or_default();
         let seed = match self.search.method {
             Method::Sample => format!(" --seed {}", self.seed),

@@ -13,7 +13,7 @@ use crate::case::Case;
 use crate::clock;
 use crate::door::{Error, Function, Parameter, Result, Simulation, Type, Value, Vm};
 use crate::doubles::Understudy;
-use crate::step::step;
+use crate::step::finish_step;
 
 type Hooks<'a, T> = Option<&'a dyn Fn(&mut Vm) -> Result<T>>;
 
@@ -98,10 +98,10 @@ impl<'a> Trials<'a> {
         let simulation = clock::start(vm, &chooser.case, Some(chooser.clone()));
         let model = chooser.clone();
         vm.set_context(Some(chooser.clone()));
-        vm.set_context(Some(Arc::<Arc<dyn Chance>>::new(chooser.clone())));
         vm.set_context(Some(Arc::new(Understudy(Box::new(move |vm, asked| {
             model.improvise(vm, asked)
         })))));
+        vm.set_context(Some(Arc::<Arc<dyn Chance>>::new(chooser.clone())));
         Ok(Trials {
             chooser,
             unused: None,
@@ -123,23 +123,44 @@ impl<'a> Trials<'a> {
     }
 
     /// Makes a run that follows `script`, with at most `limit` choices. After an error, which is a
-    /// reason to stop, call [`Trials::abandon`].
+    /// reason to stop, call [`Trials::abandon`]. The case may stay on trial for the next run.
+    #[inline]
     pub fn run(&mut self, vm: &mut Vm, script: &[i64], limit: usize) -> Result<Outcome> {
-        let case = &*self.chooser.case;
         self.chooser.lock().restart(script, limit);
         self.simulation.restart();
-        case.begin_trial();
         self.arguments_at = None;
-        if self.around.before.map_or(Ok(true), |before| before(vm))? {
-            let (mut arguments, mut arguments_at) = (std::mem::take(&mut self.arguments), None);
-            let ran = step(vm, case, None, 0, |vm| {
-                self.make_arguments(vm, &mut arguments, &mut arguments_at)?;
-                vm.call_taking(self.body, &mut arguments)
-            });
-            (self.arguments, self.arguments_at) = (arguments, arguments_at);
-            ran?;
+        if !self.chooser.case.is_untouched() {
+            self.chooser.case.begin_trial();
         }
-        self.finish(vm)
+        let mut earlier_tasks = None;
+        if let Some(before) = self.around.before {
+            if !before(vm)? {
+                return self.finish(vm);
+            }
+            self.chooser.case.begin_step(None);
+            earlier_tasks = Some(self.chooser.case.tasks());
+        }
+        match self.make_arguments(vm).and_then(|()| vm.call_taking(self.body, &mut self.arguments))
+        {
+            Ok(Value::Null | Value::True) if self.was_uneventful() => Ok(Outcome::Passed),
+            result => {
+                let earlier_tasks = earlier_tasks.unwrap_or_default();
+                finish_step(vm, &self.chooser.case, None, 0, &earlier_tasks, |_| result)?;
+                self.finish(vm)
+            }
+        }
+    }
+
+    /// Whether the run has left nothing to judge or to clear up, as most runs of a property do.
+    #[inline]
+    fn was_uneventful(&self) -> bool {
+        let case = &self.chooser.case;
+        case.is_untouched()
+            && !case.attachments.is_used()
+            && self.around.after.is_none()
+            && self.unused.as_ref().is_some_and(Vec::is_empty)
+            && !self.simulation.has_company()
+            && !self.chooser.lock().has_overrun
     }
 
     /// Clears up after a run that was stopped, and gives its failures.
@@ -150,6 +171,7 @@ impl<'a> Trials<'a> {
         }
     }
 
+    #[inline(never)]
     fn finish(&mut self, vm: &mut Vm) -> Result<Outcome> {
         let case = &self.chooser.case;
         self.around.after.map_or(Ok(()), |after| after(vm))?;
@@ -159,9 +181,7 @@ impl<'a> Trials<'a> {
                 clock::name_sleepers(case, &sleepers);
             }
         }
-        if case.has_tasks() {
-            case.report_unawaited();
-        }
+        case.report_unawaited();
         let trial = case.end_trial();
         let outcome = match () {
             _ if self.chooser.lock().has_overrun => Outcome::Cut,
@@ -185,38 +205,33 @@ impl<'a> Trials<'a> {
         Ok(outcome)
     }
 
-    /// Makes the arguments, and notes in `start` where their choices begin.
-    fn make_arguments(
-        &self,
-        vm: &mut Vm,
-        arguments: &mut Vec<Value>,
-        start: &mut Option<usize>,
-    ) -> Result<()> {
+    #[inline]
+    fn make_arguments(&mut self, vm: &mut Vm) -> Result<()> {
         let Target { schema, constructors } = &self.parameters;
         let Shape::Object(fields) = &schema.root else { unreachable!("parameters are an object") };
         if fields.is_empty() {
             return Ok(());
         }
         let state = &mut self.chooser.lock();
-        *start = Some(state.source.count());
+        self.arguments_at = Some(state.source.count());
         let (hints, constructors) = (Hints::none(), Some(&constructors[..]));
         let enumerates = self.chooser.enumerates;
         let mut generator =
             Generator { vm, state, schema, constructors, hints, enumerates, within: Vec::new() };
-        arguments.clear();
+        self.arguments.clear();
         for (field, site) in fields.iter().zip(1..) {
             let value = generator.value(&field.shape, site << 32)?;
             generator.state.tell(|| format!("{} = {}", field.name, value.inspect()));
-            arguments.push(value);
+            self.arguments.push(value);
         }
         Ok(())
     }
 
     /// Tells the arguments of the latest run, whose choices were `script`, without running it again.
-    pub fn tell_arguments(&self, vm: &mut Vm, script: &[i64]) {
+    pub fn tell_arguments(&mut self, vm: &mut Vm, script: &[i64]) {
         if let Some(start) = self.arguments_at {
             self.chooser.lock().restart(&script[start..], script.len() - start);
-            _ = self.make_arguments(vm, &mut Vec::new(), &mut None);
+            _ = self.make_arguments(vm);
         }
     }
 }
