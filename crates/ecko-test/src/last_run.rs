@@ -41,6 +41,8 @@ type Record = BTreeMap<OsString, Outcomes>;
 pub(crate) struct Records {
     read: HashMap<PathBuf, Record>,
     changed: HashMap<PathBuf, Record>,
+    /// What has yet to be compared with them: a file, its outcomes, and whether it ran whole.
+    noted: Vec<(PathBuf, Outcomes, bool)>,
 }
 
 impl Records {
@@ -63,7 +65,11 @@ impl Records {
     }
 
     /// Takes in a file's outcomes. After a `whole` run, cases that it did not have are forgotten.
-    pub fn note(&mut self, real_path: &Path, mut new: Outcomes, whole: bool) {
+    pub fn note(&mut self, real_path: &Path, new: Outcomes, whole: bool) {
+        self.noted.push((real_path.to_owned(), new, whole));
+    }
+
+    fn merge(&mut self, real_path: &Path, mut new: Outcomes, whole: bool) {
         let Some((directory, name)) = real_path.parent().zip(real_path.file_name()) else { return };
         let old = self.last(directory, name);
         // Of the entries for one case the first stays: a failure before a pass, the new before the old.
@@ -81,7 +87,10 @@ impl Records {
         }
     }
 
-    pub fn save(self) {
+    pub fn save(mut self) {
+        for (real_path, new, whole) in std::mem::take(&mut self.noted) {
+            self.merge(&real_path, new, whole);
+        }
         for (directory, changes) in self.changed {
             let Some(path) = record_path(&directory) else { continue };
             let _lock = ecko_events::files::lock(&directory);

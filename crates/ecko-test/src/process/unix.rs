@@ -188,9 +188,10 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         if !self.reaped {
-            // One that has been asked to stop gets to wait for its zygote, which is then no orphan.
+            // It gets a moment to wait for its zygote, which would otherwise be an orphan.
+            self.stop();
             let mut watched = [PollFd::new(self.ends.control.as_fd(), PollFlags::POLLIN)];
-            _ = self.stop_asked.map(|_| wait(&mut watched, Some(TERM_GRACE)));
+            _ = wait(&mut watched, Some(TERM_GRACE));
             _ = self.reap();
         }
     }

@@ -154,9 +154,7 @@ impl<'a> Runner<'a> {
         }
 
         let Hub { mut reports, mut summary, error, .. } = run.hub.into_inner();
-        if round.is_last {
-            run.records.into_inner().save();
-        }
+        let records = run.records.into_inner();
         if round.is_last && self.options.covers() {
             let files = crate::coverage::measure(&self.options.paths, self.observed.get_mut());
             let Share { hit, all } = Share::of(files.iter().flat_map(Covered::line_counts));
@@ -164,8 +162,12 @@ impl<'a> Runner<'a> {
             reports.coverage(&files, &self.options.reporting());
         }
         summary.duration = round.began.elapsed();
-        reports.finish(&summary)?;
-        error.map_or(Ok(summary), Err)
+        let finished = reports.finish(&summary);
+        // Nobody who waits for the verdict has to wait for this.
+        if round.is_last {
+            records.save();
+        }
+        finished.and(error.map_or(Ok(summary), Err))
     }
 }
 

@@ -3,6 +3,7 @@
 //! An event only says where to look. A file has changed for a reader if its stamp is not the one
 //! taken just before that read, so a save is neither lost nor counted twice, whenever it comes.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -28,44 +29,53 @@ pub(super) fn of_script(path: &Path, here: &Path) -> HashMap<PathBuf, Stamp> {
     reads
 }
 
-/// For each input, the scripts that read it and the stamp that each saw.
 #[derive(Default)]
-pub(super) struct Inputs(BTreeMap<PathBuf, HashMap<PathBuf, Stamp>>);
+pub(super) struct Inputs {
+    /// For each input, the scripts that read it and the stamp that each saw.
+    readers: BTreeMap<PathBuf, HashMap<PathBuf, Stamp>>,
+    /// For each script, its inputs.
+    read_by: HashMap<PathBuf, Vec<PathBuf>>,
+}
 
 impl Inputs {
     pub fn add(&mut self, reader: &Path, reads: HashMap<PathBuf, Stamp>) {
+        self.read_by.entry(reader.to_owned()).or_default().extend(reads.keys().cloned());
         for (path, stamp) in reads {
-            self.0.entry(path).or_default().insert(reader.to_owned(), stamp);
+            self.readers.entry(path).or_default().insert(reader.to_owned(), stamp);
         }
     }
 
-    pub fn forget(&mut self, is_gone: impl Fn(&Path) -> bool) {
-        self.0.retain(|_, readers| {
-            readers.retain(|reader, _| !is_gone(reader));
-            !readers.is_empty()
-        });
+    pub fn forget(&mut self, reader: &Path) {
+        for path in self.read_by.remove(reader).unwrap_or_default() {
+            if let Entry::Occupied(mut readers) = self.readers.entry(path) {
+                readers.get_mut().remove(reader);
+                if readers.get().is_empty() {
+                    readers.remove();
+                }
+            }
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.keys()
+        self.readers.keys()
     }
 
     /// The inputs that an event at `path` may have changed: it, those below, and its directory.
     pub fn near<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a PathBuf> {
-        let from_path = self.0.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-        let directory = path.parent().and_then(|parent| self.0.get_key_value(parent));
+        let from_path = self.readers.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        let directory = path.parent().and_then(|parent| self.readers.get_key_value(parent));
         let below = from_path.take_while(move |(input, _)| input.starts_with(path));
         below.chain(directory).map(|(input, _)| input)
     }
 
     /// The stamp that each reader of `path` saw.
     pub fn seen(&self, path: &Path) -> impl Iterator<Item = &Stamp> {
-        self.0.get(path).into_iter().flat_map(HashMap::values)
+        self.readers.get(path).into_iter().flat_map(HashMap::values)
     }
 
     /// Takes `path` as it is now, and returns the readers that saw it otherwise.
     pub fn refresh(&mut self, path: &Path, now: Stamp) -> Vec<PathBuf> {
-        let readers = self.0.get_mut(path).into_iter().flatten();
+        let readers = self.readers.get_mut(path).into_iter().flatten();
         let behind = readers.filter_map(|(reader, seen)| {
             (std::mem::replace(seen, now.clone()) != now).then(|| reader.clone())
         });

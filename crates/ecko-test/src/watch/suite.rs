@@ -102,7 +102,7 @@ impl Watch<'_> {
             .filter_map(|(path, observed)| Some((path.as_path(), observed.footprint.take()?)))
             .collect();
         footprints.values().for_each(|footprint| effects.add(footprint, &self.inputs));
-        self.inputs.forget(|reader| footprints.contains_key(reader));
+        footprints.keys().for_each(|reader| self.inputs.forget(reader));
         let logs = logs();
         let mut candidates = BTreeSet::new();
         for (file, first_reads) in files.iter().zip(first_reads) {
@@ -220,7 +220,7 @@ impl Watch<'_> {
         self.due.extend(new.iter().cloned());
         self.due.retain(|path| !gone.contains(path));
         self.starters.retain(|path| !gone.contains(path));
-        self.inputs.forget(|reader| gone.contains(reader));
+        gone.iter().for_each(|reader| self.inputs.forget(reader));
         self.runner.observed.get_mut().retain(|path, _| !gone.contains(path));
         (new, gone)
     }
