@@ -1,11 +1,11 @@
 //! An engine that holds the imports which test files share, and runs nothing. Its forks each run one.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
+use std::{fs, thread};
 
-use ecko::Engine;
+use ecko::Source;
 use ecko_events::protocol::Job;
 use ecko_project::{Manifest, Module};
 use ecko_stdlib::{Observer, Process};
@@ -17,6 +17,9 @@ use crate::worker::{Harness, Stage, Subject};
 /// once it holds [`MOST_SPARE`] times what a file needs.
 const ALWAYS_HELD: usize = 512 << 10;
 const MOST_SPARE: usize = 16;
+/// Modules are much cheaper to load together than one by one between forks. So when the files of a
+/// directory have brought new ones this often, what the rest have in common is loaded too.
+const LOOKS_AHEAD_AT: usize = 3;
 
 /// A [`Stage`] that serves more files than the one that it was set up for.
 pub struct Preloaded {
@@ -28,6 +31,8 @@ pub struct Preloaded {
     size: usize,
     /// The keys of those that a fork has had to load for itself.
     missed: HashSet<String>,
+    /// How often it has loaded for a file of each directory.
+    loads: HashMap<PathBuf, usize>,
 }
 
 /// All that an engine's settings take from the place of its file.
@@ -57,8 +62,8 @@ impl Preloaded {
     pub fn new(harness: Harness, job: Job, channel: Box<dyn Channel>) -> Preloaded {
         let project = Project::of(Path::new(&job.path));
         let stage = harness.set_up(job, channel);
-        let (held, missed) = Default::default();
-        let mut preloaded = Preloaded { stage, project, held, size: 0, missed };
+        let (held, missed, loads) = Default::default();
+        let mut preloaded = Preloaded { stage, project, held, size: 0, missed, loads };
         let session = preloaded.stage.session.clone();
         preloaded.load(&session.file, session.path());
         preloaded
@@ -78,7 +83,8 @@ impl Preloaded {
     /// `None` if it needs another engine, as when a file that is held has changed.
     pub fn turn_to(self, job: Job, channel: Box<dyn Channel>) -> Option<(Stage, Vec<String>)> {
         // To free these would be to write to them, and so to copy them.
-        let (project, held, _) = &*Box::leak(Box::new((self.project, self.held, self.missed)));
+        let kept = Box::leak(Box::new((self.project, self.held, self.missed, self.loads)));
+        let (project, held, ..) = &*kept;
         let mut stage = self.stage;
         let (engine, path) = (stage.engine.as_mut().ok()?, Path::new(&job.path));
         if Project::of(path)? != *project.as_ref()? {
@@ -120,28 +126,56 @@ impl Preloaded {
     /// Loading leaves gaps all over the heap, and a fork that allocated in them would have to copy
     /// a page for each. On a thread of its own, it gets its own part of the heap.
     fn load(&mut self, name: &str, path: &Path) {
-        let Preloaded { stage: Stage { engine: Ok(engine), session, .. }, held, size, .. } = self
-        else {
-            return;
-        };
+        let Stage { engine: Ok(engine), session, .. } = &mut self.stage else { return };
+        let (held, size) = (&mut self.held, &mut self.size);
+        let directory = path.with_file_name(".");
+        let loads = self.loads.entry(directory.clone()).or_default();
+        *loads += 1;
+        let looks_ahead = *loads == LOOKS_AHEAD_AT;
         // A probe belongs to one session, and becomes part of the code that is lowered under it.
         let lowers = !session.follows_lines();
-        let load = |engine: &mut Engine| {
-            let source = Subject::of_file(engine, name, path).source()?.clone();
-            let entry = Some(engine.preload(source, path, lowers)).filter(|it| it.is_sound())?;
-            let imported = entry.reachable().into_iter().skip(1);
-            *size +=
-                imported.filter(|it| held.insert(it.key.clone())).map(source_size).sum::<usize>();
-            Some(())
+        let load = || {
+            let own = Subject::of_file(engine, name, path).source().cloned();
+            let common = looks_ahead.then(|| common_imports(&directory)).unwrap_or_default();
+            for source in own.into_iter().chain(common) {
+                let entry = engine.preload(source, path, lowers);
+                let linked = entry.reachable().into_iter().skip(1).filter(|_| entry.is_sound());
+                let new = linked.filter(|module| held.insert(module.key.clone()));
+                *size += new.map(source_size).sum::<usize>();
+                if *size > ALWAYS_HELD / 2 {
+                    break;
+                }
+            }
         };
         // Without the thread, each fork loads what it needs.
         thread::scope(|scope| {
-            let loader = thread::Builder::new().spawn_scoped(scope, || { load }(engine));
+            let loader = thread::Builder::new().spawn_scoped(scope, load);
             if let Ok(Err(panic)) = loader.map(|loader| loader.join()) {
                 std::panic::resume_unwind(panic);
             }
         });
     }
+}
+
+/// A script for each file that several in `directory` seem to import. A wrong guess costs only time.
+fn common_imports(directory: &Path) -> Vec<Arc<Source>> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let scripts = (entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file())))
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|ending| ending == "ecko"));
+    let (mut counts, mut common) = (HashMap::<String, usize>::new(), Vec::new());
+    for text in scripts.flat_map(fs::read_to_string) {
+        let imports =
+            text.lines().filter_map(|line| line.strip_prefix("import \"")?.split_once('"'));
+        for (path, _) in imports {
+            let count = counts.entry(path.to_owned()).or_default();
+            *count += 1;
+            if *count == 2 {
+                common.push(Source::new("", &format!("import \"{path}\" as it")));
+            }
+        }
+    }
+    common
 }
 
 fn edition(job: &Job) -> Option<u64> {

@@ -158,6 +158,25 @@ fn a_change_is_seen_in_an_import_that_only_later_files_share() {
 }
 
 #[test]
+fn what_is_loaded_ahead_of_its_files_neither_runs_nor_goes_stale() {
+    let project = Project::new();
+    for module in 0..6 {
+        let code = format!("print(\"loading {module}\")\nexport let value = {module}");
+        project.write(&format!("m{module}.ecko"), &code);
+        for name in ["a", "b"] {
+            let code = format!(
+                "import std.test\nimport \"m{module}.ecko\" as it\ntest.case(\"c\", fn() test.eq(it.value, {module}))"
+            );
+            project.write(&format!("f{module}{name}_test.ecko"), &code);
+        }
+    }
+    project.script("f4c_test.ecko", r#"fs.write("m5.ecko", "export let value = 50")"#);
+    let run = project.test(&[]);
+    run.exits(1).has("10 passed, 2 failed").has("expected 5, got 50").lacks("loading 5");
+    assert_eq!(run.stdout.matches("loading 4").count(), 2);
+}
+
+#[test]
 fn messages_spell_an_import_as_their_own_file_does() {
     let project = Project::new().file("lib.ecko", "export fn fail() = error(\"no\")");
     std::os::unix::fs::symlink("lib.ecko", project.path("link.ecko")).unwrap();
