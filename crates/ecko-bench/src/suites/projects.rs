@@ -58,7 +58,9 @@ impl Project {
                 Some(other) => format!("m{other}.fee_{part}(sum)"),
                 None => format!("fee_{part}(sum)"),
             };
-            text += &language.part().replace("FEE", &fee).replace("NUMBER", &part.to_string());
+            text.push_str(
+                &language.part().replace("FEE", &fee).replace("NUMBER", &part.to_string()),
+            );
         }
         text
     }
@@ -82,8 +84,8 @@ impl Project {
             };
             language.case(&format!("case {number}"), &format!("m{module}.{call}"), &expected)
         };
-        let head = language.test_import().to_owned() + &language.import("../src", module);
-        head + &(0..CASES_PER_FILE).map(case).collect::<String>()
+        let cases: String = (0..CASES_PER_FILE).map(case).collect();
+        [language.test_import(), &language.import("../src", module), &cases].concat()
     }
 }
 

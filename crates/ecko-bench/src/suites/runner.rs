@@ -128,7 +128,7 @@ fn doubling(language: Language, cases: usize) -> String {
     let case = |n: usize| {
         language.case(&format!("doubles {n}"), &format!("double({n})"), &(n * 2).to_string())
     };
-    language.test_import().to_owned() + subject + &(0..cases).map(case).collect::<String>()
+    [language.test_import(), subject, &(0..cases).map(case).collect::<String>()].concat()
 }
 
 fn ecko_passes(output: &Output) -> Option<String> {
