@@ -83,10 +83,12 @@ pub(super) fn attend(
     let converse = move |mut child: TcpStream| -> io::Result<()> {
         let mut shown = [0; 16];
         io::Read::read_exact(&mut child, &mut shown)?;
-        while shown == secret {
+        if shown != secret {
+            return Ok(());
+        }
+        loop {
             send(&child, &answer(receive(&child)?))?;
         }
-        Ok(())
     };
     let accept = move || {
         for child in listener.incoming().flatten() {
