@@ -136,7 +136,7 @@ impl Preloaded {
         let lowers = !session.follows_lines();
         let load = || {
             let own = Subject::of_file(engine, name, path).source().cloned();
-            let common = looks_ahead.then(|| common_imports(&directory)).unwrap_or_default();
+            let common = if looks_ahead { common_imports(&directory) } else { Vec::new() };
             for source in own.into_iter().chain(common) {
                 let entry = engine.preload(source, path, lowers);
                 let linked = entry.reachable().into_iter().skip(1).filter(|_| entry.is_sound());
