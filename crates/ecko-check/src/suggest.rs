@@ -46,7 +46,7 @@ pub(crate) fn edits_within(a: &str, b: &str, most: usize) -> Option<usize> {
     let firsts = (after_a.next(), after_b.next());
     let (rest_a, rest_b) = (after_a.as_str(), after_b.as_str());
     let is_swap = firsts == (after_b.next(), after_a.next());
-    let swapped = is_swap.then(|| (after_a.as_str(), after_b.as_str()));
+    let swapped = is_swap.then_some((after_a.as_str(), after_b.as_str()));
     let ways = [(rest_a, rest_b), (a, rest_b), (rest_a, b)].into_iter().chain(swapped);
     ways.filter_map(|(a, b)| edits_within(a, b, most)).min().map(|edits| edits + 1)
 }

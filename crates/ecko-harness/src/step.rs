@@ -103,7 +103,7 @@ pub(crate) fn await_members(vm: &mut Vm, value: Value) -> Result<Value> {
     // The case has dealt with those that it awaited, and perhaps with their errors.
     for task in members.into_iter().filter(|task| !task.is_awaited()) {
         match task.join(vm) {
-            Err(error) if error.stop().is_none() && error.kind() == Some("cancelled") => {}
+            Err(error) if error.stop().is_none() && error.genuine_kind() == Some("cancelled") => {}
             result => is_false |= matches!(result?, Value::False),
         }
     }

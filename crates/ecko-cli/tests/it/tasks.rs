@@ -59,3 +59,13 @@ fn too_many_waiting_tasks_queue_or_raise_limit() {
     let run = Run::of(&mut project.command("sh", &confined));
     assert_eq!(run.exits(0).stdout, "499500\nlimit\n");
 }
+
+#[test]
+fn a_task_that_only_says_it_was_cancelled_fails_its_case() {
+    let code = r#"async fn lie() = error({ kind: "cancelled", message: "made up" })
+        async fn wait() = sleep(60_000)
+        test.case("lies", fn() { lie(); sleep(20) })
+        test.case("cancels", fn() { cancel(wait()); null })"#;
+    let run = crate::project::Project::with(code).test(&[]);
+    assert_eq!(run.exits(1).has("made up").passed(), ["cancels"]);
+}
