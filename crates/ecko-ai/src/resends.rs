@@ -28,6 +28,8 @@ pub struct Resends {
 
 impl Resends {
     /// The pause before the request is sent again, or `None` if `failure` is its outcome.
+    // It reads a thread-local, and its caller may move to another thread.
+    #[inline(never)]
     pub fn next(&mut self, failure: &Failure) -> Option<Duration> {
         let is_rate_limit = failure.is_rate_limit();
         let count = if is_rate_limit { &mut self.refusals } else { &mut self.faults };

@@ -3,6 +3,9 @@
 //! The compiler takes it that a function stays on one thread, and may keep a thread-local's address
 //! across any call. So here each use is a function of its own, which is never inlined and during
 //! which no call is suspended. Without the `async` feature the standard macro is used, at no cost.
+//!
+//! The same goes for other crates' thread-locals, such as the seed of a new hash table: a function
+//! that waits or runs a script must not have a use of one inlined both before and after that.
 
 use std::cell::Cell;
 use std::marker::PhantomData;

@@ -26,7 +26,7 @@ impl Machine {
     /// A machine with no modules yet.
     pub fn new(settings: Settings) -> Machine {
         let globals = Runtime::charge(None, || Array::build((), 0, |_| {}));
-        let runtime = Arc::new(Runtime::new(settings));
+        let runtime = Arc::new(Runtime::new(settings, Arc::default()));
         let vm = Vm::new(runtime.clone(), globals, runtime.alarm.clone(), Reasons::default());
         let (linker, lease, outer_meter) = Default::default();
         Machine { vm, linker, lease, outer_meter }

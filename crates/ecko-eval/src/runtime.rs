@@ -140,7 +140,7 @@ pub struct Runtime {
     /// Every other thread of work.
     pub(crate) workers: Waiters,
     pub(crate) roster: Roster,
-    pub(crate) failures: Arc<Failures>,
+    failures: OnceLock<Arc<Failures>>,
     pub(crate) scheduler: Scheduler,
     /// Whether its threads of work are fibers.
     pub(crate) is_async: bool,
@@ -157,20 +157,21 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub(crate) fn new(mut settings: Settings) -> Runtime {
+    #[inline(always)]
+    pub(crate) fn new(mut settings: Settings, alarm: Arc<Alarm>) -> Runtime {
         // Text is built in buffers that are no values yet, and only this limit looks at those.
         let largest = settings.limits.memory.unwrap_or(LARGEST).min(LARGEST);
         settings.limits.allocation = settings.limits.allocation.min(largest);
         Runtime {
             id: heap::fresh_stamp(),
             memory: Allowance::new(&settings.limits),
-            failures: Arc::new(Failures { output: settings.output.clone(), any: false.into() }),
+            failures: OnceLock::new(),
             settings,
             steps_left: AtomicU64::new(0),
             halt: Halt::default(),
             is_interruptible: AtomicBool::new(false),
             deadlock_finder: OnceLock::new(),
-            alarm: Arc::default(),
+            alarm,
             workers: Waiters::default(),
             roster: Roster::default(),
             scheduler: Scheduler::default(),
@@ -187,12 +188,13 @@ impl Runtime {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_call(
         program: &Arc<Runtime>,
         limits: Limits,
         context: Option<Shared>,
         is_async: bool,
+        alarm: Arc<Alarm>,
     ) -> Runtime {
         let steps_left = limits.steps.unwrap_or(0).into();
         Runtime {
@@ -203,7 +205,7 @@ impl Runtime {
             is_async,
             context,
             program: Some(program.clone()),
-            ..Runtime::new(Settings { limits, ..program.settings.clone() })
+            ..Runtime::new(Settings { limits, ..program.settings.clone() }, alarm)
         }
     }
 
@@ -349,6 +351,8 @@ impl Runtime {
     }
 
     /// [`Runtime::state`] that is never the program's, and that `make` makes.
+    // Not inlined, since making a hash table reads a thread-local: see `local`.
+    #[inline(never)]
     pub fn own_state<T: Send + Sync + 'static>(&self, make: impl FnOnce() -> T) -> Arc<T> {
         self.find_own(|_| true).unwrap_or_else(|| {
             let made = Arc::new(make());
@@ -383,21 +387,28 @@ impl Runtime {
     /// Ends the program: reports errors that nobody awaited, does what [`Runtime::at_end`] was
     /// given, and flushes the output.
     pub fn finish(&self) {
-        self.roster.report_unawaited();
+        // Every task has asked for that.
+        self.failures.get().inspect(|_| self.roster.report_unawaited());
         let pending = std::mem::take(&mut *self.at_end.lock());
         pending.into_iter().rev().for_each(|work| work());
         self.settings.output.flush();
     }
 
+    pub(crate) fn failures(&self) -> &Arc<Failures> {
+        let make =
+            || Arc::new(Failures { output: self.settings.output.clone(), any: false.into() });
+        self.failures.get_or_init(make)
+    }
+
     /// Writes an error that no script can be given to standard error, and fails the program.
     pub fn report_failure(&self, diagnostic: &Diagnostic) {
-        self.failures.report(diagnostic);
+        self.failures().report(diagnostic);
     }
 
     /// Whether a failure has been [reported](Runtime::report_failure), such as that of a task which
     /// nobody awaited.
     pub fn has_failed(&self) -> bool {
-        self.failures.any.load(Ordering::SeqCst)
+        self.failures.get().is_some_and(|failures| failures.any.load(Ordering::SeqCst))
     }
 
     /// Stops every task with `status`. Returns the error that the caller passes on.

@@ -123,7 +123,7 @@ impl<'a> Run<'a> {
         function: &str,
         arguments: impl Arguments,
     ) -> Result<T> {
-        let (invocation, budget) = (self.invocation(false), self.budget);
+        let (mut invocation, budget) = (self.invocation(false), self.budget);
         let result = invocation.run(&self.program.image, |vm, names| {
             budget.into_iter().for_each(|budget| budget.impose(vm));
             in_time(function.call(vm, names, arguments)?, vm)

@@ -13,6 +13,8 @@ const LOST_PROMPT: &str = "(The request that led to these tool calls was not kep
 #[derive(Default)]
 pub(super) struct Names(HashMap<String, String>);
 
+// It reads a thread-local, and its caller may move to another thread.
+#[inline(never)]
 pub(super) fn prepare(request: &mut Request) -> Names {
     let Request { tools, history, follow_ups, .. } = request;
     let calls = history.iter_mut().chain(&mut *follow_ups).flat_map(|turn| &mut turn.tool_calls);

@@ -80,10 +80,11 @@ pub(crate) enum Wish {
 /// The fiber that a thread is on.
 #[derive(Clone, Copy)]
 struct Running {
-    yielder: NonNull<Yielder<Instant, Wish>>,
+    yielder: NonNull<Yielder<Option<Instant>, Wish>>,
     /// Only compared. Another engine that runs on the same stack has a host's code below it.
     runtime: *const Runtime,
-    end_of_turn: Instant,
+    /// `None` until the clock has been read, which a short turn never does.
+    end_of_turn: Option<Instant>,
 }
 
 thread_local!(static RUNNING: Cell<Option<Running>> = const { Cell::new(None) });
@@ -109,7 +110,7 @@ impl Locals {
 
 pub(crate) struct Fiber {
     /// One that has not ended is leaked, since its frames could not be dropped in peace.
-    coroutine: ManuallyDrop<Coroutine<Instant, Wish, ()>>,
+    coroutine: ManuallyDrop<Coroutine<Option<Instant>, Wish, ()>>,
     locals: ManuallyDrop<Locals>,
     lease: Lease,
 }
@@ -123,22 +124,25 @@ impl Fiber {
         Stack(stack): Stack,
         runtime: &Runtime,
         work: impl FnOnce() + Send + 'static,
-    ) -> Fiber {
+    ) -> Box<Fiber> {
         let locals = Locals { segment: Segment::of(&stack), ..Locals::default() };
         let runtime = std::ptr::from_ref(runtime);
         let coroutine = Coroutine::with_stack(stack, move |yielder, end_of_turn| {
             RUNNING.set(Some(Running { yielder: yielder.into(), runtime, end_of_turn }));
             _ = catch_unwind(AssertUnwindSafe(work));
         });
-        Fiber {
+        Box::new(Fiber {
             coroutine: ManuallyDrop::new(coroutine),
             locals: ManuallyDrop::new(locals),
             lease: Lease::default(),
-        }
+        })
     }
 
     /// Runs it until it is suspended. `None` if it has ended.
-    pub(crate) fn resume(mut self, end_of_turn: Instant) -> Option<(Fiber, Wish)> {
+    pub(crate) fn resume(
+        mut self: Box<Fiber>,
+        end_of_turn: Option<Instant>,
+    ) -> Option<(Box<Fiber>, Wish)> {
         let entered = self.lease.enter();
         let outer = std::mem::take(&mut *self.locals).install();
         let wish = self.coroutine.resume(end_of_turn).as_yield();
@@ -152,14 +156,21 @@ impl Fiber {
     }
 }
 
-/// When the work on this thread should make way, if it is a fiber of `runtime` that can be suspended.
+/// Whether this thread is on a fiber of `runtime` that can be suspended.
 #[inline]
-pub(crate) fn end_of_turn(runtime: &Runtime) -> Option<Instant> {
-    let running = RUNNING.get().filter(|running| std::ptr::eq(running.runtime, runtime))?;
-    Some(running.end_of_turn)
+pub(crate) fn is_running(runtime: &Runtime) -> bool {
+    RUNNING.get().is_some_and(|running| std::ptr::eq(running.runtime, runtime))
 }
 
-/// Suspends the fiber that [`end_of_turn`] has found.
+/// When the fiber that [`is_running`] should make way. That becomes `otherwise` if it is not set.
+pub(crate) fn end_of_turn(otherwise: Instant) -> Instant {
+    let mut running = RUNNING.get().expect("this is a fiber");
+    let end = *running.end_of_turn.get_or_insert(otherwise);
+    RUNNING.set(Some(running));
+    end
+}
+
+/// Suspends the fiber that [`is_running`].
 pub(crate) fn suspend(wish: Wish) {
     let running = RUNNING.get().expect("this is a fiber");
     // SAFETY: `RUNNING` is set only while the thread is on that fiber, at whose base the yielder lies.

@@ -1,7 +1,7 @@
 //! How other threads get the attention of one thread of work, whether it runs or waits.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::task::Wake;
 use std::time::Instant;
 
@@ -28,6 +28,8 @@ pub(crate) enum Activity {
 pub(crate) struct Alarm {
     /// One, [`RAISED`] or [`HURRIED`]. Every step takes this off the countdown, so one branch tests both.
     step_cost: AtomicI64,
+    /// How often a timer has rung it.
+    pub(super) timeouts: AtomicU64,
     state: Mutex<State>,
     rung: Condvar,
 }
@@ -58,7 +60,8 @@ impl Wake for Alarm {
 /// It starts raised, so that the first step looks.
 impl Default for Alarm {
     fn default() -> Alarm {
-        Alarm { step_cost: RAISED.into(), state: Mutex::default(), rung: Condvar::new() }
+        let (timeouts, state, rung) = Default::default();
+        Alarm { step_cost: RAISED.into(), timeouts, state, rung }
     }
 }
 
@@ -105,6 +108,7 @@ impl Alarm {
         state.rings += 1;
         #[cfg(feature = "async")]
         if let Some(parked) = state.parked.take() {
+            state.has_rung = false;
             drop(state);
             return parked.wake();
         }
@@ -116,17 +120,17 @@ impl Alarm {
     #[cfg(feature = "async")]
     pub(crate) fn keep(&self, parked: crate::sync::Parked) {
         let mut state = self.state.lock();
-        if state.has_rung {
+        if std::mem::take(&mut state.has_rung) {
             drop(state);
             return parked.wake();
         }
         state.parked = Some(parked);
     }
 
-    /// Called by a fiber that it has kept.
+    /// Whether it has rung since the last wait, in which case this counts as one.
     #[cfg(feature = "async")]
-    pub(crate) fn end_wait(&self) {
-        self.state.lock().has_rung = false;
+    pub(crate) fn take_ring(&self) -> bool {
+        std::mem::take(&mut self.state.lock().has_rung)
     }
 
     /// Blocks until it rings, or until `time`.

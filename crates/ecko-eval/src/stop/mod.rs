@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 
 use self::alarm::RAISED;
 pub(crate) use self::alarm::{Activity, Alarm};
-#[cfg(feature = "async")]
 pub(crate) use self::timer::Timer;
 pub use self::watch::{Cancellation, Watcher, checkpoint, context, deadline};
 pub(crate) use self::watch::{Halt, Reasons, Running, Watch, error_for};
@@ -77,6 +76,15 @@ impl Vm {
         };
         self.fuel = batch as i64 - 1;
         Ok(())
+    }
+
+    /// Takes a first batch of steps now, so that the first call need not go the slow way.
+    #[inline]
+    pub(crate) fn fill_up(&mut self) {
+        // A reason to stop lasts, so the first step finds it again.
+        if self.refuel().is_ok() {
+            self.fuel += 1;
+        }
     }
 
     /// Hands back the steps not taken, so that the next one looks for a reason to stop.

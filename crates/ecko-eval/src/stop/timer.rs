@@ -31,6 +31,8 @@ struct State {
 pub(crate) struct Timer {
     pub(super) time: Instant,
     number: usize,
+    /// Those of its alarm when it was set.
+    timeouts: u64,
 }
 
 impl Timer {
@@ -57,8 +59,14 @@ impl Timer {
             state.wakes_at = Some(time);
             CHANGED.notify_one();
         }
+        let timeouts = alarm.timeouts.load(Ordering::SeqCst);
         state.alarms.insert((time, number), alarm.clone());
-        Some(Timer { time, number })
+        Some(Timer { time, number, timeouts })
+    }
+
+    /// If not, it surely has yet to ring `alarm`, which is quicker to tell than the time.
+    pub(super) fn may_have_rung(&self, alarm: &Alarm) -> bool {
+        alarm.timeouts.load(Ordering::SeqCst) != self.timeouts
     }
 }
 
@@ -78,6 +86,7 @@ fn ring_when_due() {
         while let Some(due) = state.alarms.first_entry().filter(|first| first.key().0 <= time) {
             // A ring may run an executor's code, which may drop a timer.
             let alarm = due.remove();
+            alarm.timeouts.fetch_add(1, Ordering::SeqCst);
             MutexGuard::unlocked(&mut state, move || alarm.ring());
         }
         lingers_until = (lingers_until != Some(time)).then(|| Instant::now() + LINGER);

@@ -249,6 +249,12 @@ impl Watch {
         self.next_deadline().is_some() && !self.safe_until.get().holds()
     }
 
+    /// Trades its timer, which has to be one for its alarm.
+    #[inline]
+    pub(crate) fn replace_timer(&self, timer: Option<Timer>) -> Option<Timer> {
+        self.timer.replace(timer)
+    }
+
     pub(crate) fn lift_time_limit(&self) {
         self.change(|reasons| reasons.end_of_run = None);
     }
@@ -291,8 +297,8 @@ impl Watch {
     #[inline(never)]
     pub(super) fn look(&self) -> Result<()> {
         let was_raised = self.alarm.lower();
-        let now =
-            (self.may_be_late() || was_raised && self.timer.borrow().is_some()).then(Instant::now);
+        let may_have_rung = || self.timer.borrow().iter().any(|it| it.may_have_rung(&self.alarm));
+        let now = (self.may_be_late() || was_raised && may_have_rung()).then(Instant::now);
         self.reasons().check(&self.runtime, now).inspect_err(|_| self.alarm.raise())?;
         if was_raised {
             #[cfg(feature = "async")]

@@ -19,9 +19,8 @@ use crate::{Runtime, Vm};
 /// How long a call computes before it lets others run. tokio looks at its sockets and timers only
 /// once in 61 polls, so this is short.
 const TURN: Duration = Duration::from_micros(25);
-/// The steps between two looks at the clock: just after a wait, and from then on.
-const FIRST_BATCH: u64 = 4;
-const BATCH: u64 = 256;
+/// The most polls that a call lets go by, for one turn that was too long.
+const MOST_OWED: u32 = 256;
 
 #[derive(Default)]
 pub(crate) struct Fibers(Mutex<Queue>);
@@ -32,15 +31,18 @@ struct Queue {
     /// Set while nothing is ready, and nobody is polling.
     waker: Option<Waker>,
     unfinished: usize,
+    /// How many turns were too long, and how many polls are still to go by unused to make up for that.
+    overruns: u32,
+    owed: u32,
 }
 
 enum Ready {
     New(Job),
-    Begun(Fiber),
+    Begun(Box<Fiber>),
 }
 
 /// A fiber in the alarm that it waits for.
-pub(crate) struct Parked(Arc<Runtime>, Fiber);
+pub(crate) struct Parked(Arc<Runtime>, Box<Fiber>);
 
 impl Parked {
     pub(crate) fn wake(self) {
@@ -64,17 +66,31 @@ impl Fibers {
 
     /// Gives each fiber that is ready now a turn, as far as one turn's time allows.
     pub(super) fn take_turns(&self, runtime: &Arc<Runtime>) {
-        let end = Instant::now() + TURN;
         let mut queue = self.0.lock();
+        if queue.owed > 0 {
+            queue.owed -= 1;
+            return;
+        }
         let (_waker, mut left) = (queue.waker.take(), queue.ready.len());
+        let end = (left > 1).then(|| Instant::now() + TURN);
         while let Some(ready) = queue.ready.pop_front() {
             drop(queue);
             self.run(runtime, ready, end);
             left -= 1;
-            if left == 0 || end <= Instant::now() {
+            if left == 0 || end <= Some(Instant::now()) {
                 return;
             }
             queue = self.0.lock();
+        }
+    }
+
+    /// An executor is fair by the poll, so a call with slow steps would otherwise get more than its
+    /// share. The first time is forgiven, as the thread may just have been preempted.
+    fn note_overrun(&self, by: Duration) {
+        let mut queue = self.0.lock();
+        queue.overruns = queue.overruns.saturating_add(1);
+        if queue.overruns > 1 {
+            queue.owed = (by.div_duration_f32(TURN) as u32).min(MOST_OWED);
         }
     }
 
@@ -89,7 +105,7 @@ impl Fibers {
         }
     }
 
-    fn run(&self, runtime: &Arc<Runtime>, ready: Ready, end: Instant) {
+    fn run(&self, runtime: &Arc<Runtime>, ready: Ready, end: Option<Instant>) {
         let suspended = Runtime::charge(Some(runtime), || match ready {
             Ready::Begun(fiber) => fiber.resume(end),
             Ready::New(job) => match Stack::take() {
@@ -155,38 +171,44 @@ impl Vm {
     /// Whether a wait here suspends a fiber, and does not block a thread.
     #[inline]
     pub(super) fn is_on_executor(&self) -> bool {
-        self.runtime.is_async && fiber::end_of_turn(&self.runtime).is_some()
+        self.runtime.is_async && fiber::is_running(&self.runtime)
     }
 
     /// Lets the executor run other work, if this has had its turn. Gives the most steps to take before
     /// it is called again.
     #[inline]
     pub(crate) fn share_thread(&self) -> u64 {
-        let end = self.runtime.is_async.then(|| fiber::end_of_turn(&self.runtime));
-        end.flatten().map_or(u64::MAX, |end| self.end_turn_at(end))
+        if self.is_on_executor() {
+            self.watch.turn.first_batch().unwrap_or_else(|| self.make_way())
+        } else {
+            u64::MAX
+        }
     }
 
-    fn end_turn_at(&self, end: Instant) -> u64 {
-        if !self.watch.turn.is_computing.replace(true) {
-            return FIRST_BATCH;
-        }
+    fn make_way(&self) -> u64 {
         let mut now = Instant::now();
-        if end <= now {
+        let late = now.checked_duration_since(fiber::end_of_turn(now + TURN));
+        let overrun = late.filter(|late| *late > 2 * TURN);
+        overrun.into_iter().for_each(|by| self.runtime.fibers.note_overrun(by));
+        if late.is_some() {
             fiber::suspend(Wish::Turn);
             now = Instant::now();
+            fiber::end_of_turn(now + TURN);
         }
-        self.watch.turn.bound(&self.alarm, now);
-        BATCH
+        self.watch.turn.next_batch(&self.alarm, now, overrun.is_some())
     }
 
     /// What [`Alarm::park`] is to a thread.
     pub(super) fn park_fiber(&self, time: Option<Instant>) {
         self.watch.turn.end();
+        // Even then it makes way, or a future that keeps waking itself would keep the thread.
+        if self.alarm.take_ring() {
+            return fiber::suspend(Wish::Turn);
+        }
         let time = time.filter(|&time| !self.watch.rings_by(time));
         let timer = time.map(|time| Timer::insist(&self.alarm, time));
         let is_unwakeable = matches!(timer, Some(None));
         fiber::suspend(if is_unwakeable { Wish::Turn } else { Wish::Ring(self.alarm.clone()) });
-        self.alarm.end_wait();
     }
 
     /// Takes the stack to a thread of its own for `work`, and back to the executor after it.

@@ -36,7 +36,8 @@ impl Vm {
         }
         self.checkpoint()?;
         let until = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let wait = |vm: &mut Vm| loop {
+        #[cfg_attr(not(feature = "async"), allow(unused_mut))]
+        let mut wait = |vm: &mut Vm| loop {
             vm.park(until.into_iter().chain(vm.watch.next_deadline()).min(), Activity::Busy);
             vm.poll()?;
             if let Poll::Ready(output) = poll(&mut future, &waker) {
@@ -46,6 +47,13 @@ impl Vm {
                 return Ok(None);
             }
         };
+        // A fiber has no slot or turn to give up, and a seat only in a `pmap`.
+        #[cfg(feature = "async")]
+        if self.runtime.is_async && self.places.seats.is_empty() {
+            self.flush();
+            self.keep_first_batch();
+            return wait(self);
+        }
         self.pause(Pause::Outside, wait).0
     }
 

@@ -9,9 +9,17 @@ use std::sync::Arc;
 use super::Cell;
 use super::snapshot::Tables;
 use crate::heap::{Lease, OuterMeter, Shared};
-use crate::stop::{Reasons, Running};
+use crate::stop::{Alarm, Reasons, Running, Timer};
 use crate::variable::Past;
 use crate::{Limits, Machine, Namespace, Portable, Runtime, Value, Vm};
+
+thread_local! {
+    /// The alarm of the last plain call on this thread, and its timer. That will do for any later
+    /// deadline, so most calls never take the timer thread's lock.
+    static SPARE: Spare = const { Spare::new(None) };
+}
+
+type Spare = std::cell::Cell<Option<(Arc<Alarm>, Option<Timer>)>>;
 
 /// The variables and top-level names of a program. It never changes, and any thread can start calls.
 pub struct Image {
@@ -65,25 +73,31 @@ impl Image {
         context: Option<Arc<dyn Any + Send + Sync>>,
         is_async: bool,
     ) -> Invocation {
-        let runtime = Runtime::for_call(&self.runtime, limits, context, is_async);
-        Invocation { runtime: Arc::new(runtime), outer_meter: OuterMeter::default() }
+        let spare = (!is_async).then(|| SPARE.try_with(Spare::take).ok()?);
+        let (alarm, timer) = spare.flatten().unwrap_or_default();
+        let runtime = Arc::new(Runtime::for_call(&self.runtime, limits, context, is_async, alarm));
+        Invocation { runtime, timer, outer_meter: OuterMeter::default() }
     }
 
     #[inline]
     fn run<T: Send>(
         &self,
         runtime: &Arc<Runtime>,
+        timer: &mut Option<Timer>,
         work: impl FnOnce(&mut Vm, &Namespace) -> T,
     ) -> T {
         let Value::Module(names) = &*self.names else { unreachable!("it was made as a module") };
         let _entered = Lease::default().enter();
         let (globals, alarm) = (self.tables.globals.clone(), runtime.alarm.clone());
         let mut vm = Vm::new(runtime.clone(), globals, alarm, Reasons::default());
+        vm.watch.replace_timer(timer.take());
         vm.watch.start_time_limit();
         vm.stack.begin();
         vm.types.clone_from(&self.tables.types);
         vm.variables.restart(&self.past);
+        vm.fill_up();
         let result = work(Running::new(&mut vm).vm, names);
+        *timer = vm.watch.replace_timer(None);
         vm.return_fuel();
         runtime.settle_meter();
         result
@@ -93,6 +107,7 @@ impl Image {
 /// One call of an [`Image`]. Dropping it ends the call's tasks.
 pub struct Invocation {
     runtime: Arc<Runtime>,
+    timer: Option<Timer>,
     outer_meter: OuterMeter,
 }
 
@@ -104,8 +119,12 @@ impl Invocation {
 
     /// Runs `work` on this thread, with the variables and top-level names of `image`.
     #[inline]
-    pub fn run<T: Send>(&self, image: &Image, work: impl FnOnce(&mut Vm, &Namespace) -> T) -> T {
-        Runtime::charge(Some(&self.runtime), || image.run(&self.runtime, work))
+    pub fn run<T: Send>(
+        &mut self,
+        image: &Image,
+        work: impl FnOnce(&mut Vm, &Namespace) -> T,
+    ) -> T {
+        Runtime::charge(Some(&self.runtime), || image.run(&self.runtime, &mut self.timer, work))
     }
 
     /// [`Invocation::run`] as a future, for an invocation that was made async. Fails if there is no stack.
@@ -121,7 +140,8 @@ impl Invocation {
         let (runtime, outcome) = (&self.runtime, Arc::new(parking_lot::Mutex::new(None)));
         let (own_runtime, own_outcome) = (runtime.clone(), outcome.clone());
         runtime.fibers.submit(Box::new(move |stack| {
-            let run = || stack.map(|()| image.run(&own_runtime, work)).map_err(Portable::new);
+            let run =
+                || stack.map(|()| image.run(&own_runtime, &mut None, work)).map_err(Portable::new);
             let outcome = catch_unwind(AssertUnwindSafe(run));
             *own_outcome.lock() = Some(outcome);
         }));
@@ -147,6 +167,9 @@ impl Drop for Invocation {
             #[cfg(feature = "async")]
             runtime.fibers.wind_up(runtime);
             runtime.scheduler.close();
+        } else {
+            _ = SPARE
+                .try_with(|spare| spare.replace(Some((runtime.alarm.clone(), self.timer.take()))));
         }
         runtime.finish();
     }

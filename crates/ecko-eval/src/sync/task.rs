@@ -89,7 +89,7 @@ impl Vm {
             started: AtomicBool::new(false),
             seen: AtomicBool::new(false),
             unawaited: self.context(),
-            failures: self.runtime.failures.clone(),
+            failures: self.runtime.failures().clone(),
             _size: Metered::new(size_of::<Task>() + size_of::<Cancellation>()),
         })?;
         let number = task.number;
@@ -195,7 +195,7 @@ impl Task {
     /// A short task takes less time than waking a thread for it. So one that has not begun is run by
     /// the main program that awaits it, if nothing could end that wait before the task ends.
     fn run_on_awaiter(&self, vm: &mut Vm) {
-        let is_own = Arc::ptr_eq(&self.failures, &vm.runtime.failures);
+        let is_own = Arc::ptr_eq(&self.failures, vm.runtime.failures());
         let is_free = !vm.is_background() && !vm.may_be_stopped() && vm.places.member.is_none();
         if is_own && is_free && !self.started.load(Ordering::Relaxed) {
             let runtime = vm.runtime.clone();

@@ -181,7 +181,11 @@ impl Vm {
         let _dependent =
             is_dependent.then(|| self.runtime.scheduler.depend(&self.runtime)).transpose()?;
         let finds_deadlock = activity == Activity::Idle
-            && self.runtime.deadlock_finder.get() == Some(&std::thread::current().id());
+            && self
+                .runtime
+                .deadlock_finder
+                .get()
+                .is_some_and(|id| *id == std::thread::current().id());
         let wait = |vm: &mut Vm| {
             let _tickets = join(&vm.alarm);
             let next_look = || finds_deadlock.then(|| Instant::now() + DEADLOCK_PERIOD);

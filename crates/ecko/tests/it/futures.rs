@@ -1,5 +1,6 @@
 //! Calls that are futures. `ECKO_SEEDS` sets the number of rounds of the random test.
 
+use std::cell::Cell;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
@@ -13,6 +14,8 @@ use tokio::task::{JoinSet, yield_now};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
+thread_local!(static PAUSES_HERE: Cell<usize> = const { Cell::new(0) });
+
 fn builder() -> Builder {
     Engine::builder()
         .define("lookup", |n: i64| async move {
@@ -20,6 +23,7 @@ fn builder() -> Builder {
             if n < 0 { Err("no such row") } else { Ok(n * 2) }
         })
         .define("pause", || {
+            PAUSES_HERE.set(PAUSES_HERE.get() + 1);
             let mut has_paused = false;
             std::future::poll_fn(move |context| {
                 context.waker().wake_by_ref();
@@ -194,9 +198,14 @@ struct Witness(#[expect(dead_code)] mpsc::Sender<()>);
 
 type Calling = Pin<Box<dyn Future<Output = ecko::Result<i64>> + Send>>;
 
-/// Polls on a thread that then ends, so that any address of a thread-local that is kept dangles.
+/// Polls, up to the next `pause`, on a thread that then ends. So any address of a thread-local that
+/// is kept dangles.
 fn poll_elsewhere(call: &mut Calling) -> Poll<ecko::Result<i64>> {
-    let poll = || call.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    let poll = || {
+        let polls = (0..500).take_while(|_| PAUSES_HERE.get() == 0);
+        let mut polls = polls.map(|_| call.as_mut().poll(&mut Context::from_waker(Waker::noop())));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    };
     std::thread::scope(|scope| scope.spawn(poll).join().unwrap())
 }
 

@@ -1,6 +1,10 @@
 //! What an engine keeps from one run to the next, and what it must not.
 
-use ecko::{Callback, Engine, ErrorKind, Function};
+use std::cell::OnceCell;
+use std::sync::{Arc, Barrier};
+use std::time::{Duration, Instant};
+
+use ecko::{Callback, Engine, ErrorKind, Function, Limits};
 
 const MEGABYTE: usize = 1 << 20;
 
@@ -74,4 +78,30 @@ fn an_error_leaves_nested_callbacks_as_it_was_raised() {
     let error = engine.call::<i64>("down", (40_000,)).unwrap_err();
     assert_eq!(error.thrown::<i64>(), Some(7));
     assert_eq!(error.diagnostics()[0].calls.len(), 40_000);
+}
+
+#[test]
+fn engines_that_have_run_pmap_keep_no_thread() {
+    const SEATS: usize = 5;
+    thread_local!(static MARK: OnceCell<Arc<()>> = const { OnceCell::new() });
+    let marks = Arc::new(());
+    let run = |_| {
+        let (marks, barrier) = (Arc::downgrade(&marks), Barrier::new(SEATS));
+        let mut engine = Engine::builder()
+            .limits(Limits { parallel: Some(SEATS), ..Limits::default() })
+            .define("mark", move |_: i64| {
+                MARK.with(|mark| _ = mark.get_or_init(|| marks.upgrade().unwrap()));
+                barrier.wait();
+            })
+            .build();
+        engine.eval::<()>(&format!("pmap(0..{SEATS}, mark)")).unwrap();
+        engine
+    };
+    let _engines: Vec<_> = (0..10).map(run).collect();
+    // One pool is spare, for the whole process.
+    let started = Instant::now();
+    while Arc::strong_count(&marks) > 1 + SEATS {
+        assert!(started.elapsed() < Duration::from_secs(60), "the threads are still there");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
