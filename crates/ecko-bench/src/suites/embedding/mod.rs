@@ -3,6 +3,8 @@
 //! Each library is used in its quickest documented way, with its default standard library. A figure
 //! is the best of many short turns, so that a busy machine still gives some quiet ones.
 
+mod limited;
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -48,12 +50,12 @@ pub fn run(bench: &Bench) -> Result<()> {
         let [ecko, rhai, mlua] = race(bench, [ecko(work)?, rhai(work)?, mlua(work)?])?;
         print_row(row, [format!("{ecko:.1}"), times(rhai / ecko), times(mlua / ecko)]);
     }
-    Ok(())
+    limited::run(bench)
 }
 
 /// The nanoseconds that each contender takes to do its work once.
-fn race(bench: &Bench, mut contenders: [Contender; 3]) -> Result<[f64; 3]> {
-    let mut best = [f64::INFINITY; 3];
+fn race<const N: usize>(bench: &Bench, mut contenders: [Contender; N]) -> Result<[f64; N]> {
+    let mut best = [f64::INFINITY; N];
     for _ in 0..bench.rounds * TURNS_PER_ROUND {
         for (contender, best) in contenders.iter_mut().zip(&mut best) {
             let count = (TURN.as_nanos() as f64 / *best) as i64 + 1;
