@@ -262,7 +262,8 @@ impl Vm {
             caller: self.alarm.clone(),
             state: Mutex::new(State { job: Some(job.clone()), seated: 1, ..State::default() }),
         });
-        for crew in std::iter::repeat_n(&crew, crew.seats - 1).cloned() {
+        for _ in 1..crew.seats {
+            let crew = crew.clone();
             let help = move |slot: Result<()>| _ = slot.map(|()| crew.help(None, None));
             match pool {
                 Some(pool) => pool.spawn(move || help(Ok(()))),

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use ecko::ai::{AsyncListener, AsyncProvider, Failure, Reply, Request};
+use ecko::ai::{AsyncListener, AsyncProvider, Failure, Listener, Provider, Reply, Request};
 use ecko::{Builder, Callback, Cancel, Engine, ErrorKind, Program, Value};
 use tokio::sync::Barrier;
 use tokio::task::{JoinSet, yield_now};
@@ -53,6 +53,7 @@ async fn every_kind_of_wait_works_on_one_thread() {
         ("lookup(lookup(1))", "4"),
         ("try { lookup(-1) } catch (e) { [e.kind, e.message] }", "[host, no such row]"),
         ("let t = (async fn() { sleep(2); lookup(3) })(); await t", "6"),
+        ("all(pmap([1, 2], lookup), fn(n) n > 0)", "true"),
         ("pmap(0..5, fn(n) sum(pmap([n, n], lookup)))", "[0, 4, 8, 12, 16]"),
         (
             "let c = channel(1); (async fn() { for i in 0..4 { send(c, lookup(i)) }; close(c) })()
@@ -149,7 +150,7 @@ async fn limits_hold_and_usage_is_reported() {
 async fn a_future_that_panics_fails_only_its_call() {
     let builder = builder().define("broken", || async {
         yield_now().await;
-        None::<i64>.expect("on purpose")
+        "on purpose".parse::<i64>().unwrap()
     });
     let body = "[broken, fn() apply(broken)] |> map(fn(f) try { f() } catch (e) { e.kind })";
     assert_eq!(shown(builder, body).await, "[bug, bug]");
@@ -191,6 +192,25 @@ async fn an_async_provider_answers_streams_and_sees_the_context() {
     let program = program.unwrap();
     let all: Vec<Vec<String>> = program.run().context("acme").call_async("main", ()).await.unwrap();
     assert_eq!(all, [["a for acme", "b for acme"], ["first ", "second"], ["timeout", "ai"]]);
+}
+
+#[tokio::test]
+async fn a_blocking_provider_leaves_the_executor_free() {
+    struct Model(std::sync::Mutex<mpsc::Receiver<&'static str>>);
+
+    impl Provider for Model {
+        fn chat(&self, _: &Request, _: &Listener) -> Result<Reply, Failure> {
+            Ok(Reply::text(self.0.lock().unwrap().recv_timeout(PATIENCE).unwrap()))
+        }
+    }
+
+    let (sender, receiver) = mpsc::channel();
+    let answer = async {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        sender.send("yes").unwrap();
+    };
+    let asking = shown(builder().provider(Model(receiver.into())), r#"ai "well?""#);
+    assert_eq!(tokio::join!(asking, answer).0, "yes");
 }
 
 /// Tells when the call that it is the context of, with all its tasks, is gone.
