@@ -17,7 +17,7 @@ const TEST_MODULE: &str = "let test = {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(code) = str::from_utf8(bytes) else { return };
-    // Under a step limit no call is speculative, so half of the inputs have only the clock.
+    // A step limit changes which fast paths are taken, so half of the inputs have only the clock.
     let steps = code.len().is_multiple_of(2).then_some(5_000);
     let mut engine = Engine::builder()
         .limits(Limits { steps, allocation: 1 << 20, parallel: Some(2), ..Limits::default() })

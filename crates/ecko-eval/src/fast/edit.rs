@@ -40,8 +40,10 @@ pub(crate) trait Edit: 'static {
     /// Whether `target`, which fits `check`, surely fits afterwards.
     fn keeps(&self, check: &Check, target: &Value, operands: &Self::Operands<'_>) -> bool;
 
-    /// Applies the edit to a target that has an annotation. `misfit` makes the error.
-    fn apply_checked(
+    /// Applies the edit to a copy of a target that has an annotation, and keeps the result if it fits.
+    /// `misfit` makes the error.
+    #[inline(never)]
+    fn apply_to_copy(
         &self,
         check: &Check,
         target: &mut Value,
@@ -49,9 +51,6 @@ pub(crate) trait Edit: 'static {
         runtime: &Runtime,
         misfit: &dyn Fn(&Value) -> Error,
     ) -> Result<()> {
-        if check.is_specialised() && self.keeps(check, target, &operands) {
-            return self.apply(target, operands, runtime);
-        }
         let mut changed = target.clone();
         self.apply(&mut changed, operands, runtime)?;
         if !check.accepts(&changed) {
@@ -150,6 +149,7 @@ impl Edit for Push {
         matches!(target, Value::List(_)) && can_grow(target, runtime)
     }
 
+    #[inline(always)]
     fn keeps(&self, check: &Check, _: &Value, item: &Owned) -> bool {
         check.member().is_some_and(|member| member.accepts(item))
     }
@@ -333,10 +333,14 @@ impl<E: Edit> Edit for Reuse<E> {
         (source, operands): Self::Operands<'_>,
         runtime: &Runtime,
     ) -> Result<()> {
-        let edit = |operands| |value: &mut Value| self.edit.apply(value, operands, runtime);
+        let edit = |operands| {
+            #[inline(always)]
+            |value: &mut Value| self.edit.apply(value, operands, runtime)
+        };
         edit_and_store(target, source, operands.map(edit))
     }
 
+    #[inline(always)]
     fn keeps(
         &self,
         check: &Check,

@@ -42,7 +42,7 @@ impl<E: Edit> Part<E> {
             let (variant, fields) = block.parts();
             let misfit = |value: &Value| ops::field_mismatch(variant, position, value);
             let (check, field) = (&variant.checks[position], &mut fields[position]);
-            return self.inner.apply_checked(check, field, operands, runtime, &misfit);
+            return self.inner.apply_to_copy(check, field, operands, runtime, &misfit);
         }
         let mut edit = |part: &mut Value| self.inner.apply(part, operands, runtime);
         if self.missing != Missing::Insert || matches!(target, Value::Map(_)) {

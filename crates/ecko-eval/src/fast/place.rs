@@ -45,12 +45,11 @@ impl<E: Edit> Node for EditVariable<E> {
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
         let changed = self.root.change(vm, frame, |value, runtime| match &self.annotation {
-            None => self.edit.apply(value, operands, runtime),
-            Some(annotation) => {
-                self.edit.apply_checked(&annotation.check, value, operands, runtime, &|got| {
-                    annotation.misfit(got)
-                })
+            Some(annotation) if !self.edit.keeps(&annotation.check, value, &operands) => {
+                let misfit = |got: &Value| annotation.misfit(got);
+                self.edit.apply_to_copy(&annotation.check, value, operands, runtime, &misfit)
             }
+            _ => self.edit.apply(value, operands, runtime),
         });
         vm.at(self.span, changed)?;
         rest.run(vm, frame)

@@ -146,10 +146,10 @@ impl Case {
 
 struct Switch<K> {
     subject: Operand,
-    /// Those that have a word.
-    leading: Box<[Case]>,
-    others: Box<[Case]>,
-    /// The slot of the first of the others, if it takes anything.
+    cases: Box<[Case]>,
+    /// How many leading cases have a word.
+    leading: usize,
+    /// The slot of the case after those, if it takes anything.
     otherwise: Option<Slot>,
     span: Span,
     kind: PhantomData<K>,
@@ -168,7 +168,8 @@ pub(crate) fn switch(general: Match) -> Boxed {
 enum Found<'a> {
     Case(&'a Case),
     Otherwise(Slot, &'a Operand),
-    Unsure,
+    /// One of these cases, if any.
+    Among(&'a [Case]),
 }
 
 impl<K: Kind> Switch<K> {
@@ -180,25 +181,27 @@ impl<K: Kind> Switch<K> {
             (Some(word), Some(name)) => *words.entry(name.clone()).or_insert(word) == word,
             (word, _) => word.is_some(),
         };
-        let count = arms.iter().take_while(has_word).count();
-        let otherwise = match arms.get(count) {
+        let leading = arms.iter().take_while(has_word).count();
+        let otherwise = match arms.get(leading) {
             Some(Arm { pattern: Pattern::Bind(slot), guard: None, .. }) => Some(*slot),
             _ => None,
         };
-        let mut cases = arms.into_iter().map(Case::new::<K>);
-        let (leading, others) = (cases.by_ref().take(count).collect(), cases.collect());
-        Switch { subject, leading, others, otherwise, span, kind: PhantomData }
+        let cases = arms.into_iter().map(Case::new::<K>).collect();
+        Switch { subject, cases, leading, otherwise, span, kind: PhantomData }
     }
 
     #[inline(always)]
     fn find(&self, subject: &Value) -> Found<'_> {
-        let Some(word) = K::word(subject) else { return Found::Unsure };
-        let Some(case) = self.leading.iter().find(|case| case.word == word) else {
-            return match (self.otherwise, self.others.first()) {
-                (Some(slot), Some(case)) if K::is_only_word(word) => {
-                    Found::Otherwise(slot, &case.arm.body)
-                }
-                _ => Found::Unsure,
+        let (Some(word), Some((leading, others))) =
+            (K::word(subject), self.cases.split_at_checked(self.leading))
+        else {
+            return Found::Among(&self.cases);
+        };
+        let Some(case) = leading.iter().find(|case| case.word == word) else {
+            return match (self.otherwise, others) {
+                _ if !K::is_only_word(word) => Found::Among(&self.cases),
+                (Some(slot), [case, ..]) => Found::Otherwise(slot, &case.arm.body),
+                _ => Found::Among(others),
             };
         };
         let fields = match subject {
@@ -206,19 +209,9 @@ impl<K: Kind> Switch<K> {
             _ => 0,
         };
         if case.fields.0 <= fields && fields <= case.fields.1 {
-            Found::Case(case)
-        } else {
-            Found::Unsure
+            return Found::Case(case);
         }
-    }
-
-    /// The arms that `subject` might fit.
-    #[inline(always)]
-    fn candidates(&self, subject: &Value) -> impl Iterator<Item = &Arm> + use<'_, K> {
-        let wanted = leading_signature(subject);
-        let may_fit = move |own: u64| own == wanted || own == 0 || wanted == 0;
-        let cases = self.leading.iter().chain(&self.others);
-        cases.filter(move |case| may_fit(case.signature)).map(|case| &case.arm)
+        Found::Among(&self.cases[self.cases.element_offset(case).unwrap_or(0)..])
     }
 
     #[inline(always)]
@@ -234,33 +227,45 @@ impl<K: Kind> Switch<K> {
                 vm.store(frame, slot, subject.into_inner());
                 Ok(body)
             }
-            Found::Unsure => self.by_pattern(vm, frame, subject),
+            Found::Among(cases) => by_pattern(cases, subject, &self.span, vm, frame),
         }
     }
+}
 
-    #[inline(never)]
-    fn by_pattern(&self, vm: &mut Vm, frame: Frame, subject: Owned) -> Flow<&Operand> {
-        choose(self.candidates(&subject), subject, &self.span, vm, frame)
-    }
+/// The arms among `cases` that `subject` might fit.
+#[inline(always)]
+fn candidates<'a>(cases: &'a [Case], subject: &Value) -> impl Iterator<Item = &'a Arm> + use<'a> {
+    let wanted = leading_signature(subject);
+    let may_fit = move |own: u64| own == wanted || own == 0 || wanted == 0;
+    cases.iter().filter(move |case| may_fit(case.signature)).map(|case| &case.arm)
+}
 
-    #[inline(never)]
-    fn speculate_by_pattern<'a>(
-        &'a self,
-        vm: &'a Vm,
-        frame: Frame,
-        subject: Ref,
-    ) -> Option<Ref<'a>> {
-        let mut bind = |slot, value: &Value| _ = vm.store_borrowed(frame, slot, value.borrowed());
-        let passes = |guard: &Boxed| guard.speculate(vm, frame).map(|it| it.is_truthy());
-        for arm in self.candidates(&subject) {
-            if arm.pattern.fits(&subject, &mut bind)
-                && arm.guard.as_ref().map_or(Some(true), passes)?
-            {
-                return arm.body.speculate(vm, frame);
-            }
+#[inline(never)]
+fn by_pattern<'a>(
+    cases: &'a [Case],
+    subject: Owned,
+    span: &Span,
+    vm: &mut Vm,
+    frame: Frame,
+) -> Flow<&'a Operand> {
+    choose(candidates(cases, &subject), subject, span, vm, frame)
+}
+
+#[inline(never)]
+fn speculate_by_pattern<'a>(
+    cases: &'a [Case],
+    subject: Ref,
+    vm: &'a Vm,
+    frame: Frame,
+) -> Option<Ref<'a>> {
+    let mut bind = |slot, value: &Value| _ = vm.store_borrowed(frame, slot, value.borrowed());
+    let passes = |guard: &Boxed| guard.speculate(vm, frame).map(|it| it.is_truthy());
+    for arm in candidates(cases, &subject) {
+        if arm.pattern.fits(&subject, &mut bind) && arm.guard.as_ref().map_or(Some(true), passes)? {
+            return arm.body.speculate(vm, frame);
         }
-        None
     }
+    None
 }
 
 /// Stores fields of the struct `subject`. They are moved if nothing else holds it.
@@ -291,7 +296,7 @@ impl<K: Kind> Node for Switch<K> {
     }
 
     fn link(&mut self, rest: &Rest) {
-        self.leading.iter_mut().chain(&mut self.others).for_each(|case| case.arm.body.link(rest));
+        self.cases.iter_mut().for_each(|case| case.arm.body.link(rest));
     }
 }
 
@@ -317,7 +322,7 @@ impl<K: Kind> Speculate for Switch<K> {
             Found::Otherwise(slot, body) => {
                 vm.store_borrowed(frame, slot, subject).map(|()| body)?
             }
-            Found::Unsure => return self.speculate_by_pattern(vm, frame, subject),
+            Found::Among(cases) => return speculate_by_pattern(cases, subject, vm, frame),
         };
         body.speculate(vm, frame)
     }

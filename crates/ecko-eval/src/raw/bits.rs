@@ -167,7 +167,7 @@ impl Value {
         Some(())
     }
 
-    /// Whether the two are equal, if that takes no look inside a block.
+    /// Whether the two are equal, if a few words decide it.
     #[inline(always)]
     pub(crate) fn equals_by_bits(&self, other: &Value) -> Option<bool> {
         if let (Value::Int(a), Value::Int(b)) = (self, other) {
@@ -180,6 +180,13 @@ impl Value {
         if let (Value::Float(a), Value::Float(b)) = (self, other) {
             return Some(a.get() == b.get());
         }
+        if let (Value::Struct(a), Value::Struct(b)) = (self, other) {
+            let (first, second) = (a.variant().name.bits(), b.variant().name.bits());
+            if first == second {
+                return (a.values().is_empty() && b.values().is_empty()).then_some(true);
+            }
+            return ((first | second) & 1 == 1).then_some(false);
+        }
         (!self.has_payload() || !other.has_payload()).then(|| self.tag() == other.tag())
     }
 
@@ -188,7 +195,7 @@ impl Value {
     pub(crate) fn equals_shallowly(&self, other: &Value) -> Option<bool> {
         self.equals_by_bits(other).or_else(
             #[inline(always)]
-            || long_strings_equal(self.borrowed(), other.borrowed()),
+            || equal_by_long_text(self.borrowed(), other.borrowed()),
         )
     }
 
@@ -260,8 +267,12 @@ impl Clone for Value {
 }
 
 #[inline(never)]
-fn long_strings_equal(a: Ref, b: Ref) -> Option<bool> {
-    if let (Value::Str(a), Value::Str(b)) = (&*a, &*b) { Some(a == b) } else { None }
+fn equal_by_long_text(a: Ref, b: Ref) -> Option<bool> {
+    match (&*a, &*b) {
+        (Value::Str(a), Value::Str(b)) => Some(a == b),
+        (Value::Struct(a), Value::Struct(b)) if a.variant().name != b.variant().name => Some(false),
+        _ => None,
+    }
 }
 
 /// A value whose drop is inline.

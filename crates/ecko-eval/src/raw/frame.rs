@@ -231,12 +231,20 @@ unsafe fn speculate_outermost(
 /// That many slots must hold values, which are not used again.
 #[inline(always)]
 unsafe fn discard(start: NonNull<Value>, slots: usize) {
-    for index in 1..=slots {
-        // SAFETY: by the caller's promise, and each is read once.
-        unsafe {
-            if !start.add(index).as_ref().is_scalar() {
-                start.add(index).read().discard();
-            }
+    for index in 0..slots {
+        // SAFETY: by the caller's promise.
+        unsafe { discard_one(start.add(1 + index)) };
+    }
+}
+
+/// # Safety
+/// `slot` must hold a value, which is not used again.
+#[inline(always)]
+unsafe fn discard_one(slot: NonNull<Value>) {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        if !slot.as_ref().is_scalar() {
+            slot.read().discard();
         }
     }
 }
@@ -328,13 +336,20 @@ unsafe fn activate(
         |vm| work(vm, frame),
     );
     let result = vm.returned(result);
-    let mut dropped = 0;
-    loop {
-        // SAFETY: the caller gave the values up, and the call is over.
-        unsafe { discard(start.add(dropped), GROUP) };
-        dropped += GROUP;
-        if dropped >= slots {
-            return result;
+    let result = result.map(ManuallyDrop::new);
+    // SAFETY: the caller gave the values up, and the call is over.
+    unsafe {
+        let (mut group, end) = (start, start.add(slots));
+        loop {
+            const { assert!(GROUP == 4) };
+            discard_one(group.add(1));
+            discard_one(group.add(2));
+            discard_one(group.add(3));
+            discard_one(group.add(4));
+            group = group.add(GROUP);
+            if group >= end {
+                return result.map(ManuallyDrop::into_inner);
+            }
         }
     }
 }

@@ -481,7 +481,9 @@ fn index_newest(index: &mut Option<Index>, entries: &[Entry]) {
         return index.add(entries, indexed);
     }
     // Starting over reads the keys in order, where the table's own growth would jump about.
-    index.positions = HashTable::with_capacity(entries.len() + entries.len() / 2);
+    // While the table is small, room to spare costs less than starting over often.
+    let spare = if entries.len() < 512 { 2 * entries.len() } else { entries.len() / 2 };
+    index.positions = HashTable::with_capacity(entries.len() + spare);
     (0..entries.len()).for_each(|position| index.add(entries, position));
 }
 

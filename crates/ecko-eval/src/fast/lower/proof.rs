@@ -169,8 +169,8 @@ impl Proof<'_, '_> {
             ("get" | "first" | "last", _, [target, ..]) => {
                 Some(Type::Optional(Box::new(member(self.type_of(target)?)?)))
             }
-            ("min" | "max", _, [first, second]) => {
-                self.type_of(first).filter(|kind| self.fits(second, kind))
+            ("min" | "max", _, [first, others @ ..]) if !others.is_empty() => {
+                self.type_of(first).filter(|kind| others.iter().all(|other| self.fits(other, kind)))
             }
             ("range", ..) => Some(Type::List(Box::new(Type::Int))),
             (_, "Int", _) => Some(Type::Int),
