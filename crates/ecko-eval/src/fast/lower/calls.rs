@@ -34,6 +34,7 @@ const INTRINSICS: [&str; 7] = ["contains", "first", "get", "has", "last", "len",
 
 /// A call of `target`, with the loop over its arguments unrolled if they are few.
 fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> Lowered {
+    #[cfg(feature = "fused")]
     macro_rules! unrolled {
         ($arguments:ident, $($count:literal),*) => {$(
             let $arguments = match <[Operand; $count]>::try_from($arguments) {
@@ -43,6 +44,7 @@ fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> L
         )*};
     }
     let arguments: Vec<_> = arguments.into_iter().map(Lowered::operand).collect();
+    #[cfg(feature = "fused")]
     unrolled!(arguments, 1, 2, 3);
     Lowered::new(Call { target, arguments, span }, false)
 }
