@@ -90,7 +90,8 @@ impl<T: Send + 'static> Pool<T> {
         let count = wanted.min(queue.waiting.len()).min(self.most_threads - queue.threads);
         queue.threads += count;
         drop(queue);
-        for pool in std::iter::repeat_n(self, count).cloned() {
+        for _ in 0..count {
+            let pool = self.clone();
             tokio::task::spawn_blocking(move || pool.drain());
         }
     }
