@@ -162,6 +162,12 @@ impl<'a> Builder<'a> {
         match self.vm.variants_of(declared) {
             Some(variants) => self.constructors.push(variants),
             None if declared.name == "Result" => return Ok(Shape::Any),
+            None if declared.is_hosts() => {
+                let name = &declared.name;
+                return Err(Error::bug(format!(
+                    "`{name}` is a host type, which only the host can make"
+                )));
+            }
             None if declared.is_unknown() => {
                 let error = Error::bug(format!("no type named `{}` is in scope", declared.name));
                 return Err(match ecko_eval::type_meant(&declared.name) {

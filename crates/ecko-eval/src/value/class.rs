@@ -179,6 +179,11 @@ impl Declared {
     /// The key of every host type. They are told apart by their names.
     const HOST: u64 = 1;
 
+    /// Whether it names a host type.
+    pub fn is_hosts(&self) -> bool {
+        self.key == Some(Declared::HOST)
+    }
+
     /// Whether `value` is an instance of this type. A script's own type of the same name is another.
     pub(crate) fn names_instance(&self, value: &Value) -> bool {
         self.key.is_none_or(|key| key == Declared::HOST)

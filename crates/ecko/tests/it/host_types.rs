@@ -213,3 +213,14 @@ fn a_panic_in_any_member_is_an_error() {
     }
     assert_eq!(shown(&mut engine, "string(b)"), "<Bomb>");
 }
+
+#[test]
+fn no_reply_or_json_becomes_an_instance() {
+    for code in [
+        r#"ai[Cart] "A cart""#,
+        "import std.json\ntype Sale { cart: Cart }\njson.decode(\"1\", into: Sale)",
+    ] {
+        let error = shop().mock_ai().build().eval::<()>(code).unwrap_err();
+        assert_eq!(error.message(), "`Cart` is a host type, which only the host can make");
+    }
+}
