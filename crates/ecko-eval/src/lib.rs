@@ -64,10 +64,10 @@ pub use self::namespace::Namespace;
 pub use self::native::{Arguments, Borrowed, Builtins, Native, NativeModule, Outcome, Reader};
 use self::raw::{heap, variable};
 pub use self::runtime::{Console, Limits, Output, Runtime, Settings};
-pub use self::stop::{Cancellation, Watcher, checkpoint, context, deadline};
+pub use self::stop::{Cancellation, Watcher, checkpoint, context, deadline, give_way};
 pub use self::types::{Declared, Type};
 pub use self::value::{
-    Bytes, Class, Cursor, Float, Form, Function, Handle, HostFunction, Instance, List, Map, Object,
-    Parameter, Range, Seq, Str, Struct, Value, Variant,
+    Bytes, Class, Compare, Cursor, Float, Form, Function, Handle, HostFunction, Instance, List,
+    Map, Object, Parameter, Range, Seq, Str, Struct, Value, Variant,
 };
 pub use self::vm::{Explanation, Vm};

@@ -91,6 +91,7 @@ pub struct Vm {
 struct Stoppable<'a> {
     out: &'a mut String,
     next_look: usize,
+    look: fn() -> Result<()>,
 }
 
 impl std::fmt::Write for Stoppable<'_> {
@@ -98,7 +99,7 @@ impl std::fmt::Write for Stoppable<'_> {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
         if self.out.len() >= self.next_look {
             self.next_look = self.out.len() + 4096;
-            crate::checkpoint().map_err(|_| std::fmt::Error)?;
+            (self.look)().map_err(|_| std::fmt::Error)?;
         }
         self.out.push_str(text);
         Ok(())
@@ -270,17 +271,27 @@ impl Vm {
             }
             Value::Handle(handle) => {
                 let text = handle.object().text(self)?;
-                self.show(text.as_ref().unwrap_or(value), Form::Display, out)
+                self.print(text.as_ref().unwrap_or(value), Form::Display, out, crate::give_way)
             }
-            _ => self.show(value, Form::Display, out),
+            _ => self.print(value, Form::Display, out, crate::give_way),
         }
     }
 
     /// Appends `value` in `form`, keeping `out` within the allocation limit. Never waits.
     pub fn show(&self, value: &Value, form: Form, out: &mut String) -> Result<()> {
+        self.print(value, form, out, crate::checkpoint)
+    }
+
+    fn print(
+        &self,
+        value: &Value,
+        form: Form,
+        out: &mut String,
+        look: fn() -> Result<()>,
+    ) -> Result<()> {
         let room = self.runtime.limits().allocation.saturating_sub(out.len());
         let printed =
-            Printer { out: &mut Stoppable { out, next_look: 4096 }, room, form }.value(value);
+            Printer { out: &mut Stoppable { out, next_look: 4096, look }, room, form }.value(value);
         // A reason to stop lasts, so it is found again.
         printed.map_err(|_| self.checkpoint().err().unwrap_or_else(|| self.runtime.too_large()))
     }

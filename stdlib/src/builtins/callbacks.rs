@@ -1,6 +1,8 @@
 //! Builtins that call a function for each item.
 
-use ecko_eval::{Function, List, Map, Native, Result, Seq, Value, Vm, checkpoint, native, ops};
+use ecko_eval::{
+    Compare, Function, List, Map, Native, Result, Seq, Value, Vm, give_way, native, ops,
+};
 
 use super::grow;
 use super::keys::Keys;
@@ -87,7 +89,7 @@ fn count(vm: &mut Vm, items: &Value, what: Option<&Value>) -> Result<usize> {
             Ok(total)
         }
         (Seq::List(list), Some(what)) => {
-            let mut equal = list.iter().map(|item| checkpoint().and_then(|()| item.equals(what)));
+            let mut equal = list.iter().map(|item| give_way().and_then(|()| item.equals(what)));
             equal.try_fold(0, |total, equal| Ok(total + usize::from(equal?)))
         }
         (Seq::Range(_), Some(what)) => ops::contains(items, what).map(usize::from),

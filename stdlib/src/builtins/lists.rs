@@ -3,7 +3,8 @@
 use std::hash::BuildHasher;
 
 use ecko_eval::{
-    Argument, Bytes, Error, List, Map, Native, Result, Seq, Str, Value, Vm, checkpoint, native, ops,
+    Argument, Bytes, Compare, Error, List, Map, Native, Result, Seq, Str, Value, Vm, give_way,
+    native, ops,
 };
 use hashbrown::hash_table::{Entry, HashTable};
 
@@ -121,7 +122,7 @@ fn flatten(vm: &mut Vm, items: Seq) -> Result<List> {
     vm.runtime().reserve_items(total)?;
     let mut flat = List::with_capacity(total);
     for item in items.iter() {
-        checkpoint()?;
+        give_way()?;
         match item {
             Value::List(inner) => flat.extend_from_slice(inner),
             Value::Range(inner) => {
@@ -143,7 +144,7 @@ fn flatten(vm: &mut Vm, items: Seq) -> Result<List> {
 fn frequencies(vm: &mut Vm, items: Seq) -> Result<Map> {
     let (mut counts, mut keys) = (Map::new(), Keys::default());
     for item in items.into_list(vm.runtime())?.iter() {
-        checkpoint()?;
+        give_way()?;
         let key = keys.of(vm, "frequencies", &counts, item)?;
         let count = counts.entry(&key);
         *count = Value::Int(count.as_int().unwrap_or(0) + 1);
@@ -277,7 +278,7 @@ fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
     let mut kept = List::new();
     for item in items.iter() {
         let hash = hasher.hash_one(item);
-        // A reason to stop lasts, so the checkpoint finds it again.
+        // A reason to stop lasts, so `give_way` finds it again.
         let same = |seen: &(u64, &Value)| seen.0 == hash && seen.1.equals(item).unwrap_or(true);
         if let Entry::Vacant(vacant) = seen.entry(hash, same, |seen| seen.0) {
             // What holds a NaN equals nothing, and would only lengthen later searches.
@@ -286,7 +287,7 @@ fn unique(vm: &mut Vm, items: Seq) -> Result<List> {
             }
             kept.push(item.clone());
         }
-        checkpoint()?;
+        give_way()?;
     }
     Ok(kept)
 }

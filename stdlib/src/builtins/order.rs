@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use ecko_eval::{Error, Function, List, Native, Result, Seq, Value, Vm, checkpoint, native};
+use ecko_eval::{Compare, Error, Function, List, Native, Result, Seq, Value, Vm, give_way, native};
 
 use crate::refusals::wrong_type;
 
@@ -19,7 +19,7 @@ fn compare(function: &str, left: &Value, right: &Value) -> Result<Ordering> {
     if let (Value::Int(left), Value::Int(right)) = (left, right) {
         return Ok(left.cmp(right));
     }
-    checkpoint()?;
+    give_way()?;
     match left.try_compare(right)? {
         Ok(order) => Ok(order.unwrap_or_else(|| is_nan(left).cmp(&is_nan(right)))),
         Err([left, right]) => {
@@ -190,7 +190,7 @@ fn arrange(function: &str, items: &[Value], keys: &[Value]) -> Result<List> {
     let leading =
         |key: &Value| if let Value::List(key) = key { key.first()?.as_int() } else { None };
     merge_sort(items, |a, b| match (leading(&keys[a]), leading(&keys[b])) {
-        (Some(a), Some(b)) if a != b => checkpoint().map(|()| a > b),
+        (Some(a), Some(b)) if a != b => give_way().map(|()| a > b),
         _ => Ok(compare(function, &keys[a], &keys[b])?.is_gt()),
     })
 }

@@ -201,7 +201,7 @@ pub(super) fn write_joined(
     let Some((first, others)) = items.split_first() else { return Ok(()) };
     vm.display(first, out)?;
     for item in others {
-        ecko_eval::checkpoint()?;
+        ecko_eval::give_way()?;
         push_separator(out, separator);
         vm.display(item, out)?;
     }

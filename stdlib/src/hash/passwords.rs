@@ -6,7 +6,7 @@ use argon2::{Argon2, Params};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose::NO_PAD};
 use blowfish::Blowfish;
-use ecko_eval::{Data, Error, Native, Result, Vm, checkpoint, native};
+use ecko_eval::{Data, Error, Native, Result, Vm, give_way, native};
 use subtle::ConstantTimeEq;
 
 use crate::random::entropy;
@@ -28,7 +28,7 @@ fn bcrypt_digest(text: &[u8], salt: &[u8], cost: u32) -> Result<Vec<u8>> {
     let mut state = Blowfish::bc_init_state();
     state.salted_expand_key(salt, &key);
     for _ in 0..1_u64 << cost {
-        checkpoint()?;
+        give_way()?;
         state.bc_expand_key(&key);
         state.bc_expand_key(salt);
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::secret_advice;
-use crate::{Error, Instance, List, Result, Str, Value, Vm};
+use crate::{Compare, Error, Instance, List, Result, Str, Value, Vm};
 
 /// The position that `index` means among `len` items; a negative one counts from the end.
 #[inline(always)]

@@ -7,7 +7,7 @@ use ecko_syntax::ast::BinaryOp;
 use super::decimal::{self, Unfit};
 use super::quick::{self, Operator};
 use super::secret_advice;
-use crate::{Bytes, Error, List, Range, Result, Runtime, Str, Value};
+use crate::{Bytes, Compare, Error, List, Range, Result, Runtime, Str, Value};
 
 /// `left op right`. `and`, `or` and `??` are given both sides already evaluated.
 pub fn binary(op: BinaryOp, left: Value, right: &Value, runtime: &Runtime) -> Result<Value> {

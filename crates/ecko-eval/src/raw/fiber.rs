@@ -162,6 +162,12 @@ pub(crate) fn is_running(runtime: &Runtime) -> bool {
     RUNNING.get().is_some_and(|running| std::ptr::eq(running.runtime, runtime))
 }
 
+/// Whether this thread is on any fiber that can be suspended.
+#[inline]
+pub(crate) fn is_any_running() -> bool {
+    RUNNING.get().is_some()
+}
+
 /// When the fiber that [`is_running`] should make way. That becomes `otherwise` if it is not set.
 pub(crate) fn end_of_turn(otherwise: Instant) -> Instant {
     let mut running = RUNNING.get().expect("this is a fiber");

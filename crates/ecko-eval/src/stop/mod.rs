@@ -2,7 +2,7 @@
 //!
 //! Calls and loop iterations only count down a number. Whoever has a reason for the work to stop,
 //! be it another thread or the timer, rings its alarm, which makes that number run out at the next
-//! step. Long work within one step looks at the alarm through [`checkpoint`].
+//! step. Long work within one step looks at the alarm through [`checkpoint`] or [`give_way`].
 
 mod alarm;
 mod clock;
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use self::alarm::RAISED;
 pub(crate) use self::alarm::{Activity, Alarm};
 pub(crate) use self::timer::Timer;
-pub use self::watch::{Cancellation, Watcher, checkpoint, context, deadline};
+pub use self::watch::{Cancellation, Watcher, checkpoint, context, deadline, give_way};
 pub(crate) use self::watch::{Halt, Reasons, Running, Watch, error_for};
 use crate::{Error, Result, Stop, Vm};
 

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Alarm, Timer};
-use crate::Vm;
+use crate::{Runtime, Vm};
 
 /// The steps between two looks: just after a wait, and at the most.
 const FIRST_BATCH: u64 = 4;
 const LARGEST_BATCH: u64 = 256;
 /// How long a batch of steps may take before the timer cuts it short.
 const LONGEST_BATCH: Duration = Duration::from_millis(1);
+/// The chances to give way within a step, for each look at the clock.
+const CHANCES: u32 = 8;
 
 #[derive(Default)]
 pub(crate) struct Turn {
     /// Zero if it has taken no step since it last waited.
     batch: Cell<u64>,
     timer: RefCell<Option<Timer>>,
+    chances: Cell<u32>,
 }
 
 impl Turn {
@@ -34,6 +37,14 @@ impl Turn {
             *timer = Timer::insist(alarm, now + LONGEST_BATCH);
         }
         self.batch.get()
+    }
+
+    /// One chance to end the turn within a long step of `runtime`.
+    pub(super) fn give_way(&self, runtime: &Runtime) {
+        self.chances.update(|chances| (chances + 1) % CHANCES);
+        if self.chances.get() == 0 {
+            runtime.share_thread_within_step();
+        }
     }
 
     pub(super) fn is_overdue(&self) -> bool {

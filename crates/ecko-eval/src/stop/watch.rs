@@ -169,6 +169,17 @@ pub fn checkpoint() -> Result<()> {
     CURRENT.try_with(look).unwrap_or(Ok(()))
 }
 
+/// A [`checkpoint`] at which an async call also lets its executor run other work. That suspends it, so
+/// no lock may be held, and a host's code must have no way to call this.
+#[inline]
+pub fn give_way() -> Result<()> {
+    #[cfg(feature = "async")]
+    if crate::raw::fiber::is_any_running() {
+        Watch::current().iter().for_each(|watch| watch.turn.give_way(&watch.runtime));
+    }
+    checkpoint()
+}
+
 /// While it exists, its `Vm` is the one that [`checkpoint`] asks.
 pub(crate) struct Running<'a> {
     pub(crate) vm: &'a mut Vm,

@@ -84,6 +84,21 @@ impl Fibers {
         }
     }
 
+    /// Suspends the fiber that is running, if it has had its turn. Gives the time at which it goes on,
+    /// and whether the turn was too long.
+    fn end_turn_if_due(&self) -> (Instant, bool) {
+        let mut now = Instant::now();
+        let late = now.checked_duration_since(fiber::end_of_turn(now + TURN));
+        let overrun = late.filter(|late| *late > 2 * TURN);
+        overrun.into_iter().for_each(|by| self.note_overrun(by));
+        if late.is_some() {
+            fiber::suspend(Wish::Turn);
+            now = Instant::now();
+            fiber::end_of_turn(now + TURN);
+        }
+        (now, overrun.is_some())
+    }
+
     /// An executor is fair by the poll, so a call with slow steps would otherwise get more than its
     /// share. The first time is forgiven, as the thread may just have been preempted.
     fn note_overrun(&self, by: Duration) {
@@ -167,6 +182,15 @@ fn on_thread(runtime: &Arc<Runtime>, work: impl FnOnce(&Arc<Runtime>) + Send + '
     program.scheduler.submit_to_thread(program, None, Box::new(job));
 }
 
+impl Runtime {
+    /// [`Vm::share_thread`] for work that counts no steps.
+    pub(crate) fn share_thread_within_step(&self) {
+        if fiber::is_running(self) {
+            self.fibers.end_turn_if_due();
+        }
+    }
+}
+
 impl Vm {
     /// Whether a wait here suspends a fiber, and does not block a thread.
     #[inline]
@@ -186,16 +210,8 @@ impl Vm {
     }
 
     fn make_way(&self) -> u64 {
-        let mut now = Instant::now();
-        let late = now.checked_duration_since(fiber::end_of_turn(now + TURN));
-        let overrun = late.filter(|late| *late > 2 * TURN);
-        overrun.into_iter().for_each(|by| self.runtime.fibers.note_overrun(by));
-        if late.is_some() {
-            fiber::suspend(Wish::Turn);
-            now = Instant::now();
-            fiber::end_of_turn(now + TURN);
-        }
-        self.watch.turn.next_batch(&self.alarm, now, overrun.is_some())
+        let (now, was_slow) = self.runtime.fibers.end_turn_if_due();
+        self.watch.turn.next_batch(&self.alarm, now, was_slow)
     }
 
     /// What [`Alarm::park`] is to a thread.

@@ -10,7 +10,7 @@ use rust_decimal::prelude::ToPrimitive;
 use super::collection::SMALL;
 use super::{List, Value};
 use crate::check::Check;
-use crate::{Error, checkpoint};
+use crate::{Error, give_way};
 
 /// How many containers a comparison visits before it starts to remember them.
 const VISITS_UNREMEMBERED: usize = 1 << 16;
@@ -44,7 +44,8 @@ fn is_same_and_self_equal(left: &Value, right: &Value) -> bool {
 #[derive(Default)]
 struct Walk {
     visits: usize,
-    equal: Option<HashSet<(usize, usize)>>,
+    /// A random seed would come from a thread-local, and the comparison may go on on another thread.
+    equal: Option<HashSet<(usize, usize), foldhash::fast::FixedState>>,
     /// Whether it gives up when the work has to stop. It then finds everything unequal.
     is_stoppable: bool,
     compared: usize,
@@ -72,7 +73,7 @@ impl Walk {
     #[cold]
     fn must_stop(&mut self) -> bool {
         if self.is_stoppable && self.stopped.is_none() {
-            self.stopped = checkpoint().err();
+            self.stopped = give_way().err();
         }
         self.compared = if self.stopped.is_some() { COMPARED_UNCHECKED } else { 0 };
         self.stopped.is_some()
@@ -207,28 +208,6 @@ impl Value {
         Walk::default().order(self, other)
     }
 
-    /// [`Value::compare`] that raises if the work has to stop.
-    pub fn try_compare(&self, other: &Value) -> crate::Result<Order> {
-        Walk::stoppable(|walk| walk.order(self, other))
-    }
-
-    /// `==` that raises if the work has to stop. Use this where a script chooses the values.
-    #[inline]
-    pub fn equals(&self, other: &Value) -> crate::Result<bool> {
-        let in_full = || Walk::stoppable(|walk| walk.equal(self, other));
-        self.equals_by_bits(other).map_or_else(in_full, Ok)
-    }
-
-    /// Where it first is among `items`. Raises if the work has to stop.
-    pub fn position_in(&self, items: &List) -> crate::Result<Option<usize>> {
-        Walk::stoppable(|walk| {
-            items.iter().enumerate().position(|(position, item)| {
-                (position + 1).is_multiple_of(COMPARED_UNCHECKED) && walk.must_stop()
-                    || self.equals_by_bits(item).unwrap_or_else(|| walk.equal(self, item))
-            })
-        })
-    }
-
     /// Hashes the value, reading no more than `budget` of its members.
     fn hash_within(&self, budget: usize, state: &mut impl Hasher) {
         let share = |len: usize| (budget / len.max(2)).checked_sub(1);
@@ -276,6 +255,40 @@ impl Value {
             }
             other => std::mem::discriminant(other).hash(state),
         }
+    }
+}
+
+/// The comparisons for values that a script chooses. They raise if the work has to stop, and [`give_way`].
+/// So they are a trait, which hosts do not get with [`Value`].
+pub trait Compare {
+    /// As [`Value::compare`].
+    fn try_compare(&self, other: &Value) -> crate::Result<Order>;
+
+    /// As `==`.
+    fn equals(&self, other: &Value) -> crate::Result<bool>;
+
+    /// Where it first is among `items`.
+    fn position_in(&self, items: &List) -> crate::Result<Option<usize>>;
+}
+
+impl Compare for Value {
+    fn try_compare(&self, other: &Value) -> crate::Result<Order> {
+        Walk::stoppable(|walk| walk.order(self, other))
+    }
+
+    #[inline]
+    fn equals(&self, other: &Value) -> crate::Result<bool> {
+        let in_full = || Walk::stoppable(|walk| walk.equal(self, other));
+        self.equals_by_bits(other).map_or_else(in_full, Ok)
+    }
+
+    fn position_in(&self, items: &List) -> crate::Result<Option<usize>> {
+        Walk::stoppable(|walk| {
+            items.iter().enumerate().position(|(position, item)| {
+                (position + 1).is_multiple_of(COMPARED_UNCHECKED) && walk.must_stop()
+                    || self.equals_by_bits(item).unwrap_or_else(|| walk.equal(self, item))
+            })
+        })
     }
 }
 

@@ -20,6 +20,7 @@ use rust_decimal::Decimal;
 pub use self::bytes::Bytes;
 pub(crate) use self::class::MethodCache;
 pub use self::class::{Class, Cursor, Instance};
+pub use self::compare::Compare;
 pub(crate) use self::function::Callee;
 pub use self::function::{Function, HostFunction, Parameter};
 pub use self::list::List;
