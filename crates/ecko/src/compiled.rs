@@ -78,11 +78,12 @@ impl Builder {
                  make it in the function that uses it"
             ));
         }
+        let own_file = script.module().path().map(Path::to_owned);
         let facts = Facts {
             limits,
             #[cfg(feature = "async")]
             has_natives,
-            files: script.files().to_vec(),
+            files: own_file.into_iter().chain(script.files().iter().cloned()).collect(),
         };
         Ok(Program { image: Arc::new(image), facts: Arc::new(facts) })
     }
@@ -115,7 +116,7 @@ impl Program {
         Run::new(self)
     }
 
-    /// The files that it depends on: imports and manifests, as canonical paths.
+    /// The files that it was made from: its own, its imports and their manifests, as canonical paths.
     pub fn files(&self) -> &[PathBuf] {
         &self.facts.files
     }

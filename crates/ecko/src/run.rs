@@ -46,6 +46,25 @@ pub struct Usage {
     pub memory: usize,
 }
 
+impl Usage {
+    #[inline]
+    fn of(runtime: &Runtime) -> Usage {
+        let steps = runtime.limits().steps.unwrap_or(0).saturating_sub(runtime.steps_left());
+        Usage { steps, memory: runtime.peak_memory() }
+    }
+}
+
+/// Notes what an async call has used when it ends, which may be by being dropped.
+#[cfg(feature = "async")]
+struct NoteUsage<'a>(&'a mut Usage, &'a Runtime);
+
+#[cfg(feature = "async")]
+impl Drop for NoteUsage<'_> {
+    fn drop(&mut self) {
+        *self.0 = Usage::of(self.1);
+    }
+}
+
 impl<'a> Run<'a> {
     #[inline]
     pub(crate) fn new(program: &'a Program) -> Run<'a> {
@@ -83,7 +102,7 @@ impl<'a> Run<'a> {
         self
     }
 
-    /// Limits the requests to models. One more raises `budget`, as under `llm.track`.
+    /// Limits the requests to models, those for embeddings included. One more raises `budget`, as under `llm.track`.
     pub fn max_ai_calls(mut self, calls: usize) -> Self {
         self.budget.get_or_insert_default().calls = Some(calls);
         self
@@ -95,7 +114,8 @@ impl<'a> Run<'a> {
         self
     }
 
-    /// Limits what they cost, in dollars. A request whose cost cannot be known then raises.
+    /// Limits what they cost, in dollars, apart from embeddings. A request whose cost cannot be known
+    /// then raises, so a provider of the host's has to set [`Reply::cost`](crate::ai::Reply::cost).
     pub fn max_ai_cost(mut self, dollars: f64) -> Self {
         self.budget.get_or_insert_default().cost = Some(dollars);
         self
@@ -111,7 +131,7 @@ impl<'a> Run<'a> {
         Run { cancel: Some(cancel.clone()), ..self }
     }
 
-    /// What the latest call used, whether or not it succeeded.
+    /// What the latest call used, whether it succeeded, failed or was dropped.
     pub fn usage(&self) -> Usage {
         self.usage
     }
@@ -128,7 +148,7 @@ impl<'a> Run<'a> {
             budget.into_iter().for_each(|budget| budget.impose(vm));
             in_time(function.call(vm, names, arguments)?, vm)
         });
-        self.note_usage(invocation.runtime());
+        self.usage = Usage::of(invocation.runtime());
         result
     }
 
@@ -167,6 +187,7 @@ impl<'a> Run<'a> {
         }
         let (invocation, budget, name) = (self.invocation(true), self.budget, function.to_owned());
         let runtime = invocation.runtime();
+        let _on_any_end = NoteUsage(&mut self.usage, runtime);
         // The host's types are converted out here, since they may borrow, or be tied to the thread.
         let write = || arguments.write(runtime, function).map(Portable::new);
         let arguments = Runtime::charge(Some(runtime), write)?;
@@ -177,9 +198,7 @@ impl<'a> Run<'a> {
             let result = call::awaited(&function, result.map_err(|it| Error::of_run(it, vm))?, vm)?;
             in_time(Kept::new(result, Arc::downgrade(vm.runtime())), vm)
         });
-        let result = running.await;
-        self.note_usage(runtime);
-        let result = result.map_err(|no_stack| Error::from(no_stack.into_inner()))??;
+        let result = running.await.map_err(|no_stack| Error::from(no_stack.into_inner()))??;
         call::read_result(runtime, &result, function)
     }
 
@@ -189,12 +208,6 @@ impl<'a> Run<'a> {
         let invocation = image.invocation(self.limits.clone(), self.context.clone(), is_async);
         self.cancel.iter().for_each(|cancel| cancel.watch(invocation.runtime()));
         invocation
-    }
-
-    #[inline]
-    fn note_usage(&mut self, runtime: &Runtime) {
-        let steps = self.limits.steps.unwrap_or(0).saturating_sub(runtime.steps_left());
-        self.usage = Usage { steps, memory: runtime.peak_memory() };
     }
 }
 

@@ -7,7 +7,7 @@ use ecko_eval::{Error, Result, Vm};
 
 use super::doubles::{Answer, Answerer};
 use super::exchange::Exchange;
-use super::gate::Gate;
+use super::gate::{Gate, Source};
 use crate::Process;
 
 /// For an estimate, where no tokens were counted. It is about right for English.
@@ -18,9 +18,11 @@ const BYTES_IN_TOKEN: usize = 4;
 struct Spent(AtomicU64);
 
 impl Gate {
-    /// Whether the cost of a request will be known once it has been made.
+    /// Whether the cost of a request will be known once it has been made. A provider of the host's
+    /// is trusted to say, and the budget ends at its first reply that does not.
     pub fn knows_cost(&self, vm: &Vm) -> bool {
-        self.route.service.name == "openrouter"
+        matches!(self.source, Source::Host(_))
+            || self.route.service.name == "openrouter"
             || vm.runtime().state::<Process>().prices.get(&self.route.model).is_some()
     }
 
@@ -28,6 +30,12 @@ impl Gate {
     pub fn spend(&self, vm: &Vm) -> Result<()> {
         let is_unpriced = !self.tracked.is_empty() && !self.knows_cost(vm);
         self.tracked.count(is_unpriced.then_some(&self.route.model), || self.spend_of_run(vm))
+    }
+
+    /// Counts a request for the embeddings of `texts`, unless it would exceed the host's budget.
+    pub fn spend_on_embedding(&self, texts: &[String]) -> Result<()> {
+        let tokens = texts.iter().map(|text| text.len().div_ceil(BYTES_IN_TOKEN) as u64);
+        self.tracked.count_embedding(tokens.sum())
     }
 
     fn spend_of_run(&self, vm: &Vm) -> Result<()> {

@@ -215,6 +215,7 @@ impl Gate {
     }
 
     fn embed_batch(&self, vm: &mut Vm, texts: &[String]) -> Result<(Answerer, Embedded)> {
+        self.spend_on_embedding(texts)?;
         if let Some(tester) = &self.tester
             && let Some(vectors) = tester.0.embed(vm, texts, &self.keys)?
         {

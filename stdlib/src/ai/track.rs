@@ -25,9 +25,10 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Puts them on all that this thread of work does from now on.
+    /// Puts them on all that this thread of work does from now on, as the host's budget.
     pub fn impose(self, vm: &mut Vm) {
         let tracker = Tracker::new(vm, self);
+        tracker.totals.lock().is_hosts = true;
         vm.set_context(Some(tracker));
     }
 }
@@ -58,6 +59,8 @@ struct Totals {
     turns: Vec<Portable<List>>,
     /// Whether one of its own limits has raised.
     is_exhausted: Cell<bool>,
+    /// Whether they are for the host's budget, which embeddings count for too.
+    is_hosts: bool,
 }
 
 impl Totals {
@@ -73,8 +76,9 @@ impl Totals {
     }
 
     fn exhausted(&self, limit: &str, max: impl Into<Value>, what: &str) -> Error {
+        let owner = if self.is_hosts { "the host" } else { "llm.track" };
         let error =
-            Error::new("budget", format!("AI budget exhausted: {what} ({limit} of llm.track)"));
+            Error::new("budget", format!("AI budget exhausted: {what} ({limit} of {owner})"));
         self.is_exhausted.set(true);
         self.add_figures(error.with("limit", limit).with("max", max))
     }
@@ -186,6 +190,19 @@ impl Tracked {
         }
         also()?;
         totals.iter_mut().for_each(|totals| totals.calls += 1);
+        Ok(())
+    }
+
+    /// Counts a request for the embeddings of about `tokens` tokens, unless the host's budget is in its way.
+    pub fn count_embedding(&self, tokens: u64) -> Result<()> {
+        let Some(outermost) = self.0.last() else { return Ok(()) };
+        let mut totals = outermost.totals.lock();
+        if totals.is_hosts {
+            totals.check(outermost.limits, true)?;
+            totals.calls += 1;
+            totals.tokens = totals.tokens.saturating_add(tokens);
+            totals.check(outermost.limits, false)?;
+        }
         Ok(())
     }
 

@@ -126,6 +126,51 @@ async fn a_busy_script_lets_the_executor_run() {
     }
 }
 
+#[test]
+fn one_long_step_gives_the_thread_back() {
+    let top = "let row = list(0..3000)
+        let other = push(list(0..2999), -1)
+        let rows = map(row, fn(n) row)
+        let twins = [list(0..3000)] * 3000
+        mut tree = [1]
+        for i in 0..19 { tree = [tree, tree] }";
+    for (body, wanted) in [
+        ("other in rows", "false"),
+        ("index_of(rows + [other], other)", "3000"),
+        ("count(rows, other)", "0"),
+        ("rows < twins", "false"),
+        ("len(max(rows + [other]))", "3000"),
+        ("len(unique(rows + twins))", "1"),
+        ("len(string(tree))", "3670012"),
+    ] {
+        let program = compile(&format!("{top}\nfn main() = {body}"));
+        let mut call = std::pin::pin!(program.call_async::<Value>("main", ()));
+        let mut polls = 0;
+        let result = loop {
+            polls += 1;
+            if let Poll::Ready(it) = call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                break it;
+            }
+        };
+        assert_eq!(result.expect(body).to_string(), wanted, "{body}");
+        assert!(polls > 20, "{body} took {polls} polls");
+    }
+}
+
+#[test]
+fn a_dropped_call_reports_what_it_used() {
+    let program =
+        compile(r#"fn work(n) { let text = "x" * n; for i in 0..n { i }; pause(); text }"#);
+    let mut run = program.run();
+    let pauses = PAUSES_HERE.get();
+    let mut call = Box::pin(run.call_async::<()>("work", (100_000,)));
+    while PAUSES_HERE.get() == pauses {
+        assert!(call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    }
+    drop(call);
+    assert!(run.usage().steps > 100_000 && run.usage().memory >= 100_000, "{:?}", run.usage());
+}
+
 #[tokio::test]
 async fn limits_hold_and_usage_is_reported() {
     let program = compile(

@@ -216,7 +216,8 @@ fn compiling_again_reads_the_imports_again() {
     write("main.ecko", "import \"./rates.ecko\" as rates\nfn rate() = rates.bump()");
     write("rates.ecko", "mut n = 1\nexport fn bump() { n += 1; n }");
     let old = load().unwrap();
-    assert!(old.files().iter().any(|file| file.ends_with("rates.ecko")));
+    let canonical = |name| folder.path().join(name).canonicalize().unwrap();
+    assert_eq!(old.files(), ["main.ecko", "rates.ecko"].map(canonical));
     write("rates.ecko", "export fn bump() = 7\nerror(\"half way\")");
     assert_eq!(load().unwrap_err().message(), "half way");
     write("rates.ecko", "export fn bump() = 7");
@@ -241,4 +242,37 @@ fn a_plain_call_waits_for_an_async_function() {
     assert_eq!(calls.load(SeqCst), 4);
     let code = "try { with_timeout(5, fn() never()) } catch (e) { e.kind }";
     assert_eq!(engine.eval::<String>(code).unwrap(), "timeout");
+}
+
+#[test]
+fn a_budget_goes_by_the_cost_that_the_hosts_provider_reports() {
+    struct Charging(Option<f64>);
+
+    impl Provider for Charging {
+        fn chat(&self, _: &Request, _: &Listener) -> Result<Reply, Failure> {
+            Ok(Reply { cost: self.0, ..Reply::text("yes") })
+        }
+    }
+
+    let ask = |cost: Option<f64>, times: i64| {
+        let code = r#"fn ask(n) { for i in 0..n { ai "Well?" } }"#;
+        let program = Engine::builder().provider(Charging(cost)).compile("rules", code).unwrap();
+        let result = program.run().max_ai_cost(1.0).call::<()>("ask", (times,));
+        result.map_err(|error| error.message().to_owned())
+    };
+    assert_eq!(ask(Some(0.25), 4), Ok(()));
+    let spent = "AI budget exhausted: $1.000000 of $1 spent (max_cost of the host)";
+    assert_eq!(ask(Some(0.25), 5).unwrap_err(), spent);
+    assert!(ask(None, 1).unwrap_err().contains("the provider did not say"));
+}
+
+#[test]
+fn embeddings_count_for_the_hosts_budget_alone() {
+    let code = r#"import std.llm
+        fn vectors(n) = llm.track(fn() map(0..n, fn(i) embed("word" * 10)), max_calls: 1).calls"#;
+    let program = Engine::builder().mock_ai().compile("rules", code).unwrap();
+    for mut run in [program.run().max_ai_calls(3), program.run().max_ai_tokens(35)] {
+        assert_eq!(run.call::<i64>("vectors", (3,)).unwrap(), 0);
+        assert_eq!(run.call::<i64>("vectors", (4,)).unwrap_err().genuine_kind(), Some("budget"));
+    }
 }
