@@ -291,30 +291,28 @@ fn misfit_error(
 }
 
 fn bind(code: &Code, positional: &mut [Value], named: Named) -> Result<Bound> {
-    let parameters = code.syntax().iter().enumerate().map(|(position, parameter)| {
+    let parameters = code.parameters().iter().map(|(parameter, _)| {
         let kind =
-            if code.may_omit(position) { ParameterKind::Optional } else { ParameterKind::Required };
-        (parameter.name.text.as_str(), kind)
+            if parameter.has_default { ParameterKind::Optional } else { ParameterKind::Required };
+        (parameter.name.as_str(), kind)
     });
     let labels = named.iter().map(|(label, _)| label.as_str());
     let places = ecko_check::bind(parameters, positional.len(), labels)
         .map_err(|misfit| script_misfit(code, misfit, positional.len(), &named))?;
     let mut bound: Bound = positional.iter_mut().map(|value| Some(std::mem::take(value))).collect();
-    bound.resize_with(code.syntax().len(), || None);
+    bound.resize_with(code.parameters().len(), || None);
     places.into_iter().zip(named).for_each(|(place, (_, value))| bound[place] = Some(value));
     Ok(bound)
 }
 
 #[cold]
 fn script_misfit(code: &Code, misfit: Misfit, positional: usize, named: &Named) -> Error {
-    let parameters = code.syntax();
-    let names: Vec<_> = parameters.iter().map(|parameter| parameter.name.text.as_str()).collect();
+    let parameters = code.parameters();
+    let names: Vec<_> = parameters.iter().map(|(parameter, _)| parameter.name.as_str()).collect();
     let error = misfit_error(code.title(), &names, misfit, positional + named.len(), named);
     let (span, text) = match (misfit, parameters.first().zip(parameters.last())) {
-        (Misfit::Missing { parameter, .. }, _) => {
-            (parameters[parameter].name.span, "this gets no value")
-        }
-        (_, Some((first, last))) => (first.name.span.to(last.name.span), "its parameters"),
+        (Misfit::Missing { parameter, .. }, _) => (parameters[parameter].1, "this gets no value"),
+        (_, Some(((_, first), (_, last)))) => (first.to(*last), "its parameters"),
         (_, None) => return error,
     };
     error.label(Some(Location { source: code.module().source.clone(), span }), text)

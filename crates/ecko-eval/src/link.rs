@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use crate::cycles::is_held_only_by;
 use crate::heap::Shared;
-use crate::module::{Code, Module, Origin, native_value};
+use crate::module::{Code, Linkage, Module, Origin, native_value};
 use crate::namespace::Member;
 use crate::{Declared, Grants, Namespace, NativeModule, Result, Value, Vm};
 
@@ -51,27 +51,30 @@ impl Linker {
     pub fn link(&mut self, vm: &mut Vm, unit: Unit) -> Shared<Namespace> {
         let outer = self.outer_members(vm, &unit);
         let Unit { module: checked, imports, part_of, persistent } = unit;
-        let mut module = Module {
-            source: checked.syntax.source.clone(),
+        let mut linkage = Linkage {
             file: checked.syntax.file.clone(),
             resolution: checked.resolution.clone(),
-            grants: checked.grants.clone(),
-            engine: vm.runtime.id,
             top_level: HashMap::default(),
-            own_globals: Vec::new(),
             imported_types: HashMap::default(),
             outer,
             outer_types: self.scope.types.clone(),
             imports,
+        };
+        let own_globals = self.place_variables(vm, &mut linkage, persistent);
+        bind_imports(&mut linkage);
+        let module = Shared::new(Module {
+            source: checked.syntax.source.clone(),
+            #[allow(clippy::arc_with_non_send_sync)]
+            linkage: Some(Arc::new(linkage)).into(),
+            grants: checked.grants.clone(),
+            engine: vm.runtime.id,
+            own_globals,
             persistent,
             permanent: vm.runtime.settings.permanent,
             specialise: vm.runtime.settings.specialise,
             has_run: AtomicBool::new(false),
             tables: Default::default(),
-        };
-        self.place_variables(vm, &mut module, persistent);
-        bind_imports(&mut module);
-        let module = Shared::new(module);
+        });
         module.keep(&module);
         declare_top_level(&module);
 
@@ -113,11 +116,18 @@ impl Linker {
     }
 
     /// Makes a global of each top-level variable that anything but the top level can see.
-    fn place_variables(&mut self, vm: &mut Vm, module: &mut Module, persistent: bool) {
+    /// Gives those that are the module's alone.
+    fn place_variables(
+        &mut self,
+        vm: &mut Vm,
+        linkage: &mut Linkage,
+        persistent: bool,
+    ) -> Vec<u32> {
+        let (resolution, mut own_globals) = (&linkage.resolution, Vec::new());
         let exported: foldhash::HashSet<_> =
-            module.resolution.exports.iter().map(|export| export.binding).collect();
+            resolution.exports.iter().map(|export| export.binding).collect();
         let mut redeclared = foldhash::HashSet::default();
-        for (id, binding) in module.resolution.bindings.iter().enumerate().rev() {
+        for (id, binding) in resolution.bindings.iter().enumerate().rev() {
             let id = BindingId(id as u32);
             let is_variable = binding.top_level && binding.kind == BindingKind::Variable;
             // The last declaration of a name takes over the place of an earlier evaluation's, so
@@ -126,13 +136,14 @@ impl Linker {
                 self.place(vm, &binding.name)
             } else if is_variable && (binding.captured || exported.contains(&id)) {
                 let index = self.free_globals.pop().unwrap_or_else(|| new_global(vm));
-                module.own_globals.push(index);
+                own_globals.push(index);
                 index
             } else {
                 continue;
             };
-            module.top_level.insert(id, Member::Global { index, mutable: binding.mutable });
+            linkage.top_level.insert(id, Member::Global { index, mutable: binding.mutable });
         }
+        own_globals
     }
 
     fn place(&mut self, vm: &mut Vm, name: &str) -> u32 {
@@ -169,7 +180,12 @@ impl Linker {
         crate::cycles::push_pruning(&mut self.retired, module, stays);
     }
 
-    pub(crate) fn take_scope(&mut self) -> Namespace {
+    /// Ends linking, and gives the names. All code is lowered now, so that its syntax can be freed.
+    pub(crate) fn finish(&mut self, vm: &Vm) -> Namespace {
+        let namespaces = self.loaded.values().chain(&self.prelude);
+        let modules = namespaces.flat_map(|namespace| &namespace.module).chain(&self.retired);
+        modules.clone().for_each(|module| module.lower_all(vm));
+        modules.for_each(|module| module.shed());
         std::mem::take(&mut self.scope)
     }
 
@@ -251,22 +267,23 @@ impl NativeModule {
     }
 }
 
-fn bind_imports(module: &mut Module) {
-    for statement in &module.file.body.statements {
+fn bind_imports(linkage: &mut Linkage) {
+    let resolution = &linkage.resolution;
+    for statement in &linkage.file.body.statements {
         let StatementKind::Import(import) = &statement.kind else { continue };
-        let Some(namespace) = module.imports.get(&import.source.path) else { continue };
+        let Some(namespace) = linkage.imports.get(&import.source.path) else { continue };
         match &import.binds {
             ImportBinds::Module { name, .. } => {
                 let member = Member::Value(Value::Module(namespace.clone()));
-                module.top_level.extend(module.resolution.binding_of(name).map(|id| (id, member)));
+                linkage.top_level.extend(resolution.binding_of(name).map(|id| (id, member)));
             }
             ImportBinds::Items(items) => {
                 for item in items {
-                    let id = module.resolution.binding_of(item.bound());
-                    module
+                    let id = resolution.binding_of(item.bound());
+                    linkage
                         .top_level
                         .extend(id.zip(namespace.members.get(&item.name.text).cloned()));
-                    module
+                    linkage
                         .imported_types
                         .extend(id.zip(namespace.types.get(&item.name.text).cloned()));
                 }
@@ -277,14 +294,14 @@ fn bind_imports(module: &mut Module) {
 
 fn declare_top_level(module: &Shared<Module>) {
     Code::declare(module, Origin::File, None);
-    for statement in &module.file.body.statements {
+    for statement in &module.linkage().file.body.statements {
         match &statement.kind {
             StatementKind::Function(function) => {
                 Code::declare(module, Origin::Function(function.clone()), None);
             }
             StatementKind::Type(declaration) => {
                 for index in 0..declaration.variants.len() {
-                    Code::declare(module, module.variant(declaration, index), None);
+                    Code::declare(module, Origin::variant(declaration, index), None);
                 }
             }
             StatementKind::Let(declaration) => module.note_annotation(declaration),
@@ -294,9 +311,10 @@ fn declare_top_level(module: &Shared<Module>) {
 }
 
 fn publish(module: &Module, namespace: &mut Namespace, persistent: bool) {
-    for statement in &module.file.body.statements {
+    let linkage = module.linkage();
+    for statement in &linkage.file.body.statements {
         let StatementKind::Reexport { source, items } = &statement.kind else { continue };
-        let Some(from) = module.imports.get(&source.path) else { continue };
+        let Some(from) = linkage.imports.get(&source.path) else { continue };
         let Some(items) = items else {
             namespace.members.extend(from.members.clone());
             namespace.types.extend(from.types.clone());
@@ -313,7 +331,7 @@ fn publish(module: &Module, namespace: &mut Namespace, persistent: bool) {
         }
     }
 
-    let resolution = &module.resolution;
+    let resolution = &linkage.resolution;
     let all = (0..resolution.bindings.len() as u32)
         .map(BindingId)
         .filter(|&id| resolution.binding(id).top_level);
@@ -324,11 +342,11 @@ fn publish(module: &Module, namespace: &mut Namespace, persistent: bool) {
             BindingKind::Function(code) | BindingKind::Variant(code) => {
                 Some(Member::Value(module.code(Some(code)).value()))
             }
-            _ => module.top_level.get(&id).cloned(),
+            _ => linkage.top_level.get(&id).cloned(),
         };
         let kind = match binding.kind {
             BindingKind::Type => Some(Declared::new(module.source.name(), &binding.name)),
-            _ => module.imported_types.get(&id).cloned(),
+            _ => linkage.imported_types.get(&id).cloned(),
         };
         namespace.members.extend(member.map(|member| (binding.name.clone(), member)));
         namespace.types.extend(kind.map(|kind| (binding.name.clone(), kind)));

@@ -3,13 +3,15 @@
 //! A module owns the [`Code`] of all its functions, and each owns its nodes. Nodes point back at
 //! code without counting, so a function that calls itself makes no cycle. Function values hold the
 //! whole module.
+//!
+//! Syntax is only for lowering, so the modules of a program [shed](Module::shed) theirs.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use ecko_check::{BindingId, Resolution};
-use ecko_syntax::Source;
 use ecko_syntax::ast::{self, ImportPath, NodeId};
+use ecko_syntax::{Source, Span};
 use ecow::EcoString;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -26,19 +28,11 @@ use crate::{
 
 pub(crate) struct Module {
     pub(crate) source: Arc<Source>,
-    pub(crate) file: Arc<ast::File>,
-    pub(crate) resolution: Arc<Resolution>,
+    pub(crate) linkage: Mutex<Option<Arc<Linkage>>>,
     pub(crate) grants: Arc<Grants>,
     pub(crate) engine: u64,
-    /// The top-level bindings that are not slots of the file's frame or its own functions.
-    pub(crate) top_level: HashMap<BindingId, Member>,
     /// The globals that are its alone, and go when it does.
     pub(crate) own_globals: Vec<u32>,
-    pub(crate) imported_types: HashMap<BindingId, Declared>,
-    /// The names from outside that it uses, other than the builtins.
-    pub(crate) outer: HashMap<EcoString, Member>,
-    pub(crate) outer_types: HashMap<EcoString, Declared>,
-    pub(crate) imports: HashMap<ImportPath, Shared<Namespace>>,
     /// Whether the host can run it again and change its variables between runs.
     pub(crate) persistent: bool,
     /// See [`Settings::permanent`](crate::Settings::permanent).
@@ -49,7 +43,20 @@ pub(crate) struct Module {
     pub(crate) tables: Mutex<Tables>,
 }
 
-/// What grows as functions are lowered. Nothing is ever removed.
+/// A module's syntax, and what the names in it stand for. Nodes hold what they need of it.
+pub(crate) struct Linkage {
+    pub(crate) file: Arc<ast::File>,
+    pub(crate) resolution: Arc<Resolution>,
+    /// The top-level bindings that are not slots of the file's frame or its own functions.
+    pub(crate) top_level: HashMap<BindingId, Member>,
+    pub(crate) imported_types: HashMap<BindingId, Declared>,
+    /// The names from outside that it uses, other than the builtins.
+    pub(crate) outer: HashMap<EcoString, Member>,
+    pub(crate) outer_types: HashMap<EcoString, Declared>,
+    pub(crate) imports: HashMap<ImportPath, Shared<Namespace>>,
+}
+
+/// What grows as functions are lowered. No code is ever removed.
 #[derive(Default)]
 pub(crate) struct Tables {
     /// Each stays in place. The file's own code is under `None`.
@@ -61,7 +68,42 @@ pub(crate) struct Tables {
     pub(crate) proven: HashMap<BindingId, Type>,
 }
 
+const SHED: &str = "syntax is shed only once nothing is left to lower";
+
 impl Module {
+    pub(crate) fn linkage(&self) -> Arc<Linkage> {
+        self.linkage.lock().clone().expect(SHED)
+    }
+
+    /// Lowers all its functions, in source order, and then those that turn up inside them.
+    pub(crate) fn lower_all(&self, vm: &Vm) {
+        loop {
+            let mut pending = self.codes();
+            pending.retain(|code| code.lowered().is_none());
+            if pending.is_empty() {
+                return;
+            }
+            pending.sort_unstable_by_key(|code| code.id);
+            pending.iter().for_each(|code| _ = code.body(vm));
+        }
+    }
+
+    /// Frees what only lowering reads. That includes the lowering of other modules' calls, so every
+    /// module of the engine must have been through [`Module::lower_all`].
+    pub(crate) fn shed(&self) {
+        for code in self.codes() {
+            code.parameters();
+            *code.origin.lock() = None;
+        }
+        *self.linkage.lock() = None;
+        let mut tables = self.tables.lock();
+        *tables = Tables { codes: std::mem::take(&mut tables.codes), ..Tables::default() };
+    }
+
+    fn codes(&self) -> Vec<CodeRef> {
+        self.tables.lock().codes.values().map(CodeRef::within_module).collect()
+    }
+
     pub(crate) fn code(&self, id: Option<NodeId>) -> CodeRef {
         CodeRef::within_module(&self.tables.lock().codes[&id])
     }
@@ -106,10 +148,27 @@ pub(crate) fn native_value(native: &'static Native, grants: &Arc<Grants>) -> Val
     Function::new(Callee::Native { native, origin }).into()
 }
 
+/// The syntax of a [`Code`].
+#[derive(Clone)]
 pub(crate) enum Origin {
     File,
     Function(Arc<ast::Function>),
-    Variant { declaration: Arc<ast::TypeDeclaration>, index: usize, variant: Shared<Variant> },
+    Variant { declaration: Arc<ast::TypeDeclaration>, index: u32 },
+}
+
+impl Origin {
+    pub(crate) fn variant(declaration: &Arc<ast::TypeDeclaration>, index: usize) -> Origin {
+        Origin::Variant { declaration: declaration.clone(), index: index as u32 }
+    }
+
+    /// Its parameters or fields as written.
+    pub(crate) fn parameters(&self) -> &[ast::Parameter] {
+        match self {
+            Origin::File => &[],
+            Origin::Function(function) => &function.parameters,
+            Origin::Variant { declaration, index } => &declaration.variants[*index as usize].fields,
+        }
+    }
 }
 
 /// What a closure holds. Nested functions that refer to each other share one such list, so each
@@ -128,7 +187,12 @@ pub(crate) struct Code {
     pub(crate) arity: usize,
     pub(crate) engine: u64,
     pub(crate) module: ModuleRef,
-    pub(crate) origin: Origin,
+    pub(crate) id: Option<NodeId>,
+    name: Option<EcoString>,
+    /// What it makes, if it is a constructor.
+    pub(crate) variant: Option<Shared<Variant>>,
+    parameters: OnceLock<Box<[(Parameter, Span)]>>,
+    origin: Mutex<Option<Origin>>,
     pub(crate) captures: Option<Arc<Captures>>,
 }
 
@@ -139,27 +203,34 @@ impl Code {
         origin: Origin,
         captures: Option<Arc<Captures>>,
     ) -> CodeRef {
-        let engine = module.engine;
-        let mut code = Code {
+        let (id, name, variant) = match &origin {
+            Origin::File => (None, None, None),
+            Origin::Function(function) => (Some(function.id), function.name.as_ref(), None),
+            Origin::Variant { declaration, index } => {
+                let variant = &declaration.variants[*index as usize];
+                (Some(variant.id), Some(&variant.name), Some(module.variant(declaration, variant)))
+            }
+        };
+        let is_async = matches!(&origin, Origin::Function(function) if function.is_async);
+        let code = Code {
             body: OnceLock::new(),
-            arity: 0,
-            engine,
+            arity: if is_async { usize::MAX } else { origin.parameters().len() },
+            engine: module.engine,
             module: ModuleRef::for_its_code(module),
-            origin,
+            id,
+            name: name.map(|name| name.text.clone()),
+            variant,
+            parameters: OnceLock::new(),
+            origin: Mutex::new(Some(origin)),
             captures,
         };
-        code.arity = if code.is_async() { usize::MAX } else { code.syntax().len() };
         let mut tables = module.tables.lock();
         #[allow(clippy::arc_with_non_send_sync)]
-        CodeRef::within_module(tables.codes.entry(code.id()).or_insert_with(|| Arc::new(code)))
+        CodeRef::within_module(tables.codes.entry(id).or_insert_with(|| Arc::new(code)))
     }
 
-    pub(crate) fn id(&self) -> Option<NodeId> {
-        match &self.origin {
-            Origin::File => None,
-            Origin::Function(function) => Some(function.id),
-            Origin::Variant { declaration, index, .. } => Some(declaration.variants[*index].id),
-        }
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin.lock().clone().expect(SHED)
     }
 
     #[inline(always)]
@@ -177,7 +248,7 @@ impl Code {
         self.body.get()
     }
 
-    /// The executable tree, which is made at the first call.
+    /// The executable tree, which is made at the first call if not before.
     pub(crate) fn body(&self, vm: &Vm) -> &Body {
         self.body.get_or_init(|| {
             let lower = || crate::lower::lower(self, vm);
@@ -187,51 +258,41 @@ impl Code {
     }
 
     pub(crate) fn name(&self) -> Option<&str> {
-        match &self.origin {
-            Origin::File => None,
-            Origin::Function(function) => function.name.as_ref().map(|name| name.text.as_str()),
-            Origin::Variant { variant, .. } => Some(&variant.name),
-        }
+        self.name.as_deref()
     }
 
     /// What messages call it.
     pub(crate) fn title(&self) -> &str {
-        self.name().unwrap_or(if let Origin::File = self.origin { "import" } else { "<fn>" })
+        self.name().unwrap_or(if self.id.is_none() { "import" } else { "<fn>" })
     }
 
     #[inline]
     pub(crate) fn is_async(&self) -> bool {
-        matches!(&self.origin, Origin::Function(function) if function.is_async)
+        self.arity == usize::MAX
     }
 
-    /// Its parameters or fields as written.
-    pub(crate) fn syntax(&self) -> &[ast::Parameter] {
-        match &self.origin {
-            Origin::File => &[],
-            Origin::Function(function) => &function.parameters,
-            Origin::Variant { declaration, index, .. } => &declaration.variants[*index].fields,
-        }
-    }
-
-    /// Whether a call may leave out parameter `position`. An optional field is then `null`.
-    pub(crate) fn may_omit(&self, position: usize) -> bool {
-        self.syntax()[position].default.is_some()
-            || matches!(&self.origin, Origin::Variant { variant, .. } if matches!(variant.types[position], Type::Optional(_)))
-    }
-
-    pub(crate) fn parameters(&self) -> Vec<Parameter> {
-        let describe = |(position, parameter): (usize, &ast::Parameter)| Parameter {
-            name: parameter.name.text.clone(),
-            annotation: parameter.annotation.as_ref().map(|kind| self.module().lower_type(kind)),
-            has_default: self.may_omit(position),
-            description: self.module().file.description(&self.module().source, &parameter.name),
+    /// Its parameters or fields, each with the place of its name.
+    pub(crate) fn parameters(&self) -> &[(Parameter, Span)] {
+        let module = self.module();
+        let describe = |parameter: &ast::Parameter| {
+            let annotation = parameter.annotation.as_ref().map(|kind| module.lower_type(kind));
+            // An optional field that is left out is `null`.
+            let is_optional =
+                self.variant.is_some() && matches!(annotation, Some(Type::Optional(_)));
+            let described = Parameter {
+                name: parameter.name.text.clone(),
+                annotation,
+                has_default: parameter.default.is_some() || is_optional,
+                description: module.linkage().file.description(&module.source, &parameter.name),
+            };
+            (described, parameter.name.span)
         };
-        self.syntax().iter().enumerate().map(describe).collect()
+        self.parameters.get_or_init(|| self.origin().parameters().iter().map(describe).collect())
     }
 
     /// The struct, if this is a variant without fields.
     pub(crate) fn unit(&self) -> Option<Value> {
-        let Origin::Variant { variant, .. } = &self.origin else { return None };
+        let variant = self.variant.as_ref()?;
         variant.fields.is_empty().then(|| Struct(Array::build(variant.clone(), 0, |_| {})).into())
     }
 

@@ -81,12 +81,11 @@ impl Namespace {
 
     /// Lowers its top level, and that of all that it imports, ahead of their run.
     pub fn lower(&self, vm: &Vm) {
-        let mut pending = vec![self];
-        while let Some(namespace) = pending.pop() {
-            let Some(module) = &namespace.module else { continue };
+        let mut pending = Vec::from_iter(self.module.clone());
+        while let Some(module) = pending.pop() {
             if module.code(None).lowered().is_none() {
                 module.code(None).body(vm);
-                pending.extend(module.imports.values().map(|import| &**import));
+                pending.extend(module.linkage().imports.values().flat_map(|it| it.module.clone()));
             }
         }
     }

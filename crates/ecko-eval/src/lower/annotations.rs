@@ -1,14 +1,12 @@
 //! Annotations and type declarations.
 
-use std::sync::Arc;
-
 use ecko_check::{BindingKind, BuiltInType};
 use ecko_syntax::Location;
 use ecko_syntax::ast::{self, TypeKind};
 
 use crate::check::Check;
 use crate::heap::Shared;
-use crate::module::{Module, Origin};
+use crate::module::{Linkage, Module};
 use crate::namespace::Member;
 use crate::tree::annotation::{Annotation, Subject};
 use crate::{Declared, Type, Value, Variant};
@@ -54,16 +52,17 @@ impl Module {
 
     fn declared_type(&self, path: &[ast::Name]) -> Option<Declared> {
         let (last, prefix) = path.split_last()?;
-        let Some(binding) = self.resolution.binding_of(&path[0]) else {
-            return self.outer_types.get(&last.text).cloned();
+        let Linkage { resolution, top_level, imported_types, outer_types, .. } = &*self.linkage();
+        let Some(binding) = resolution.binding_of(&path[0]) else {
+            return outer_types.get(&last.text).cloned();
         };
         if prefix.is_empty() {
-            return match self.resolution.binding(binding).kind {
+            return match resolution.binding(binding).kind {
                 BindingKind::Type => Some(Declared::new(self.source.name(), &last.text)),
-                _ => self.imported_types.get(&binding).cloned(),
+                _ => imported_types.get(&binding).cloned(),
             };
         }
-        let mut member = self.top_level.get(&binding)?;
+        let mut member = top_level.get(&binding)?;
         for (position, name) in path.iter().enumerate().skip(1) {
             let Member::Value(Value::Module(namespace)) = member else { return None };
             if position == prefix.len() {
@@ -89,17 +88,24 @@ impl Module {
         else {
             return;
         };
-        let annotation =
-            self.resolution.binding_of(name).map(|binding| (binding, self.lower_type(kind)));
+        let annotation = self
+            .linkage()
+            .resolution
+            .binding_of(name)
+            .map(|binding| (binding, self.lower_type(kind)));
         self.tables.lock().annotations.extend(annotation);
     }
 
-    pub(crate) fn variant(&self, declaration: &Arc<ast::TypeDeclaration>, index: usize) -> Origin {
-        let ast::Variant { name, fields, .. } = &declaration.variants[index];
+    pub(crate) fn variant(
+        &self,
+        declaration: &ast::TypeDeclaration,
+        variant: &ast::Variant,
+    ) -> Shared<Variant> {
+        let ast::Variant { name, fields, .. } = variant;
         let annotation = |field: &ast::Parameter| {
             field.annotation.as_ref().map_or(Type::Any, |kind| self.lower_type(kind))
         };
-        let describe = |name| self.file.description(&self.source, name);
+        let describe = |name| self.linkage().file.description(&self.source, name);
         let variant = Variant {
             name: self.text(&name.text),
             type_name: declaration.name.text.clone(),
@@ -118,6 +124,6 @@ impl Module {
         };
         let variant = Shared::new(variant);
         self.keep(&variant);
-        Origin::Variant { declaration: declaration.clone(), index, variant }
+        variant
     }
 }

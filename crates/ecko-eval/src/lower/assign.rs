@@ -21,7 +21,7 @@ impl<'a> Lowerer<'a> {
             }
             ast::Target::Place { root, steps } => (root, steps),
         };
-        if let Meaning::Declares(_) | Meaning::None = self.module.resolution.meaning(name) {
+        if let Meaning::Declares(_) | Meaning::None = self.resolution.meaning(name) {
             return self.declare_as(name, &assign.value, out);
         }
         out.push(match self.root(name) {

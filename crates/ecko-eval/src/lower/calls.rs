@@ -38,7 +38,7 @@ impl<'a> Lowerer<'a> {
             AnyCall {
                 callee,
                 arguments,
-                piped: syntax::pipes_first(&call, &self.module.resolution),
+                piped: syntax::pipes_first(&call, self.resolution),
                 explainer,
                 span,
             },
@@ -72,11 +72,11 @@ impl<'a> Lowerer<'a> {
         syntax::contains(condition, &mut |expr| {
             if let ExprKind::Name(name) = &expr.kind {
                 let declared =
-                    self.binding(name).map(|binding| self.module.resolution.binding(binding).span);
+                    self.binding(name).map(|binding| self.resolution.binding(binding).span);
                 let is_inside =
                     |span: Span| condition.span.range().contains(&(span.start as usize));
                 let is_variable = declared
-                    .map_or(self.module.outer.contains_key(&name.text), |span| !is_inside(span));
+                    .map_or(self.linkage.outer.contains_key(&name.text), |span| !is_inside(span));
                 names.extend((is_variable && seen.insert(&name.text)).then_some(name));
             }
             false

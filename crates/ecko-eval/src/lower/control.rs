@@ -369,7 +369,7 @@ impl<'a> Lowerer<'a> {
         let last = path.last()?;
         let imported = self
             .binding(last)
-            .and_then(|binding| self.module.top_level.get(&binding)?.value(self.vm));
+            .and_then(|binding| self.linkage.top_level.get(&binding)?.value(self.vm));
         Some(match &imported {
             Some(Value::Struct(record)) if record.values().is_empty() => {
                 record.variant().name.clone()

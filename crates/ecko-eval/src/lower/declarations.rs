@@ -90,15 +90,15 @@ impl<'a> Lowerer<'a> {
 
     /// Whether declaring `binding` takes no more than giving it a slot.
     fn is_plain(&self, binding: BindingId) -> bool {
-        let facts = self.module.resolution.binding(binding);
+        let facts = self.resolution.binding(binding);
         !(facts.captured && facts.mutable
-            || self.module.top_level.contains_key(&binding)
+            || self.linkage.top_level.contains_key(&binding)
             || self.access.contains_key(&binding))
     }
 
     pub(crate) fn declare(&mut self, name: &Name, value: Lowered, out: &mut Vec<Step>) {
         let Some(binding) = self.binding(name) else { return out.push(value.boxed().into()) };
-        let facts = self.module.resolution.binding(binding);
+        let facts = self.resolution.binding(binding);
         if let Some(Access::InBox(_)) = self.access.get(&binding) {
             return self.replace(name, value, name.span, out);
         }
@@ -106,7 +106,7 @@ impl<'a> Lowerer<'a> {
         {
             self.constants.insert(binding, constant.clone());
         }
-        if let Some(&Member::Global { index, .. }) = self.module.top_level.get(&binding) {
+        if let Some(&Member::Global { index, .. }) = self.linkage.top_level.get(&binding) {
             // The file's own code reads an immutable one from a slot, which is quicker.
             let copy = if facts.mutable { Slot::NONE } else { self.declare_binding(binding) };
             let value = value.operand();
@@ -158,13 +158,13 @@ impl<'a> Lowerer<'a> {
         }
         // Nothing is assigned unless all can be.
         for (name, &slot) in names.iter().zip(&slots) {
-            if let Meaning::Uses(_) | Meaning::Builtin = self.module.resolution.meaning(name) {
+            if let Meaning::Uses(_) | Meaning::Builtin = self.resolution.meaning(name) {
                 self.rehearse(name, slot, span, out);
             }
         }
         for (name, &slot) in names.iter().zip(&slots) {
             let item = Lowered::Local(Local { slot, moves: Move::Always });
-            match self.module.resolution.meaning(name) {
+            match self.resolution.meaning(name) {
                 Meaning::Declares(binding) if self.is_plain(binding) => {
                     self.aliases.extend(self.may_alias(value).then_some(binding));
                     self.access.insert(binding, Access::Direct(Held::Slot(slot)));
@@ -183,7 +183,7 @@ impl<'a> Lowerer<'a> {
         siblings: Vec<(BindingId, NodeId)>,
     ) -> Captures {
         let mut bindings: Vec<_> =
-            ids.flat_map(|id| &self.module.resolution.functions[&id].captures).copied().collect();
+            ids.flat_map(|id| &self.resolution.functions[&id].captures).copied().collect();
         bindings.sort_unstable();
         bindings.dedup();
         bindings.retain(|binding| {
@@ -247,7 +247,7 @@ impl<'a> Lowerer<'a> {
     /// A function that uses one further down shares its captures with all those further down.
     fn form_group(&mut self, first: &Arc<ast::Function>, rest: &[Statement], out: &mut Vec<Step>) {
         let own = first.name.as_ref().and_then(|name| self.binding(name));
-        let mut captured = self.module.resolution.functions[&first.id].captures.iter();
+        let mut captured = self.resolution.functions[&first.id].captures.iter();
         let looks_ahead =
             captured.any(|binding| !self.access.contains_key(binding) && Some(*binding) != own);
         let later =
@@ -291,11 +291,8 @@ impl<'a> Lowerer<'a> {
         for (index, variant) in declaration.variants.iter().enumerate() {
             let own = self.binding(&variant.name).map(|binding| (binding, variant.id));
             let captures = self.captures([variant.id].into_iter(), own.into_iter().collect());
-            let made = self.make(
-                self.module.variant(declaration, index),
-                Arc::new(captures),
-                variant.span,
-            );
+            let made =
+                self.make(Origin::variant(declaration, index), Arc::new(captures), variant.span);
             self.declare(&variant.name, made, out);
         }
         self.register_type(declaration, out);
@@ -330,7 +327,7 @@ impl<'a> Lowerer<'a> {
         out: &mut Vec<Step>,
     ) {
         let span = source.span;
-        let Some(namespace) = self.module.imports.get(&source.path) else {
+        let Some(namespace) = self.linkage.imports.get(&source.path) else {
             return out.push(failing("this import was not found".into(), span).into());
         };
         if let Some(module) = namespace.module.clone() {

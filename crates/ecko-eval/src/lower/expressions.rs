@@ -232,7 +232,7 @@ impl<'a> Lowerer<'a> {
             output: ai.output.as_ref().map(|kind| self.module.lower_type(kind)),
             votes: None,
             stream: false,
-            is_ensured: matches!(&self.code.origin, crate::module::Origin::Function(function)
+            is_ensured: matches!(self.origin, crate::module::Origin::Function(function)
                 if function.attributes.iter().any(|attribute| attribute.kind == AttributeKind::Ensures)),
             span,
         };

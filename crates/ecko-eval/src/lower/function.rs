@@ -16,7 +16,7 @@ impl<'a> Lowerer<'a> {
     /// `body`, behind the checks of the first parameters, one for each of `slots`.
     pub(crate) fn checking(&self, slots: &[Slot], body: Boxed) -> Boxed {
         // A constructor checks the struct that it has made.
-        if !matches!(self.code.origin, Origin::Function(_)) {
+        if !matches!(self.origin, Origin::Function(_)) {
             return body;
         }
         let annotate = |(parameter, &slot): (&ast::Parameter, _)| {
@@ -26,7 +26,8 @@ impl<'a> Lowerer<'a> {
             let subject = Subject::Parameter { name, function, place };
             (kind != Type::Any).then(|| (slot, self.module.annotation(kind, subject)))
         };
-        let annotated: Vec<_> = self.code.syntax().iter().zip(slots).filter_map(annotate).collect();
+        let annotated: Vec<_> =
+            self.origin.parameters().iter().zip(slots).filter_map(annotate).collect();
         // One or two make for code without a loop.
         match (<[_; 1]>::try_from(annotated).map_err(<[_; 2]>::try_from), body) {
             (Ok(annotated), body) => Boxed::new(Parameters { annotated, body }),
@@ -38,13 +39,13 @@ impl<'a> Lowerer<'a> {
 
     /// The default of the parameter that follows those in `earlier`, which it may rely on.
     pub(crate) fn default(&mut self, earlier: &[Slot]) -> Option<Boxed> {
-        let value = self.expr(self.code.syntax()[earlier.len()].default.as_ref()?).boxed();
+        let value = self.expr(self.origin.parameters()[earlier.len()].default.as_ref()?).boxed();
         Some(self.checking(earlier, value))
     }
 
     /// Everything that follows the checks of the parameters.
     pub(crate) fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
-        let facts = &self.module.resolution.functions[&function.id];
+        let facts = &self.resolution.functions[&function.id];
         for parameter in &function.parameters {
             if let Some(kind) = &parameter.annotation {
                 self.note_type(&parameter.name, self.module.lower_type(kind));
@@ -57,7 +58,7 @@ impl<'a> Lowerer<'a> {
         );
         if !ensures.is_empty() {
             let names = function.parameters.iter().map(|parameter| &parameter.name);
-            self.pinned.extend(names.filter_map(|name| self.module.resolution.binding_of(name)));
+            self.pinned.extend(names.filter_map(|name| self.resolution.binding_of(name)));
         }
         let body = self.body(function);
         if requires.is_empty() && ensures.is_empty() {
@@ -78,7 +79,7 @@ impl<'a> Lowerer<'a> {
     /// The body, with the check of its result.
     fn body(&mut self, function: &'a ast::Function) -> Boxed {
         self.liveness =
-            Walk::run(&self.module.resolution, Some(function.id), |walk| walk.expr(&function.body));
+            Walk::run(self.resolution, Some(function.id), |walk| walk.expr(&function.body));
         let result = function.returns.as_ref().map(|kind| {
             let subject = Subject::Result { function: self.code.title().into() };
             (self.module.annotation(self.module.lower_type(kind), subject), kind.span)

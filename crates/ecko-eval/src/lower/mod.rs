@@ -14,7 +14,7 @@ mod probes;
 pub(crate) mod steps;
 pub(crate) mod syntax;
 
-use ecko_check::BindingId;
+use ecko_check::{BindingId, Resolution};
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, AttributeKind};
 use foldhash::{HashMap, HashSet};
@@ -22,7 +22,7 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use self::lowered::Lowered;
 use self::names::Access;
 use crate::fast::lower::liveness::{Liveness, Walk};
-use crate::module::{Code, Module, Origin};
+use crate::module::{Code, Linkage, Module, Origin};
 use crate::tree::annotation::Annotation;
 use crate::tree::construct::make_struct;
 use crate::tree::variables::{Local, Move};
@@ -36,7 +36,10 @@ const UNGUARDED_LEVELS: usize = 24;
 pub(crate) struct Lowerer<'a> {
     pub(crate) vm: &'a Vm,
     pub(crate) code: &'a Code,
+    pub(crate) origin: &'a Origin,
     pub(crate) module: &'a Module,
+    pub(crate) linkage: &'a Linkage,
+    pub(crate) resolution: &'a Resolution,
     pub(crate) specialise: bool,
     /// How this function reaches each binding that it has declared or captured.
     pub(crate) access: HashMap<BindingId, Access>,
@@ -63,10 +66,15 @@ pub(crate) struct Lowerer<'a> {
 
 pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
     let memory_before = vm.runtime.memory_used();
+    let module = code.module();
+    let (origin, linkage) = (&code.origin(), &*module.linkage());
     let mut lowerer = Lowerer {
         vm,
         code,
-        module: code.module(),
+        origin,
+        module,
+        linkage,
+        resolution: &linkage.resolution,
         specialise: vm.runtime.settings.specialise,
         access: HashMap::default(),
         constants: HashMap::default(),
@@ -80,14 +88,14 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
         result: None,
         has_unchecked_return: false,
         depth: 0,
-        probing: probes::Probing::of(code, vm),
+        probing: probes::Probing::of(code, origin, vm),
     };
     lowerer.enter_captures();
     let parameters: Vec<Slot> =
-        code.syntax().iter().map(|parameter| lowerer.declare_slot(&parameter.name)).collect();
+        origin.parameters().iter().map(|parameter| lowerer.declare_slot(&parameter.name)).collect();
     let defaults =
         (0..parameters.len()).map(|position| lowerer.default(&parameters[..position])).collect();
-    let (after_checks, tool) = match &code.origin {
+    let (after_checks, tool) = match origin {
         Origin::File => (lowerer.file(), None),
         Origin::Function(function) => {
             let tool =
@@ -95,7 +103,8 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
             let tool = tool.map(|tool| lowerer.expr(&tool.value).boxed());
             (lowerer.function(function, &parameters), tool)
         }
-        Origin::Variant { variant, .. } => {
+        Origin::Variant { .. } => {
+            let variant = code.variant.as_ref().expect("a constructor has one");
             let fields = parameters
                 .iter()
                 .map(|&slot| Operand::Local(Local { slot, moves: Move::Always }))
@@ -116,8 +125,8 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
 
 impl<'a> Lowerer<'a> {
     fn file(&mut self) -> Boxed {
-        let body = &self.module.file.body;
-        self.liveness = Walk::run(&self.module.resolution, None, |walk| walk.block(body));
+        let body = &self.linkage.file.body;
+        self.liveness = Walk::run(self.resolution, None, |walk| walk.block(body));
         let mut steps = Vec::new();
         for statement in &body.statements {
             if let ast::StatementKind::Type(declaration) = &statement.kind {

@@ -37,7 +37,7 @@ impl Lowerer<'_> {
     pub(crate) fn enter_captures(&mut self) {
         let Some(captures) = &self.code.captures else { return };
         // The captures may be those of a large group, of which this function uses a few.
-        let used = self.code.id().map(|id| &self.module.resolution.functions[&id].captures);
+        let used = self.code.id.map(|id| &self.resolution.functions[&id].captures);
         for &binding in used.into_iter().flatten() {
             if let Ok(at) = captures.siblings.binary_search_by_key(&binding, |(it, _)| *it) {
                 let code = self.module.code(Some(captures.siblings[at].1));
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
     }
 
     pub(crate) fn binding(&self, name: &Name) -> Option<BindingId> {
-        self.module.resolution.binding_of(name)
+        self.resolution.binding_of(name)
     }
 
     pub(crate) fn declare_binding(&mut self, binding: BindingId) -> Slot {
@@ -148,7 +148,7 @@ impl Lowerer<'_> {
 
     /// The code of a top-level function or variant of this file.
     pub(crate) fn top_level_code(&self, name: &Name) -> Option<CodeRef> {
-        let binding = self.module.resolution.binding(self.binding(name)?);
+        let binding = self.resolution.binding(self.binding(name)?);
         let (BindingKind::Function(id) | BindingKind::Variant(id)) = binding.kind else {
             return None;
         };
@@ -157,11 +157,11 @@ impl Lowerer<'_> {
 
     /// What `name` means if it is a global, an import, a name of the host or a builtin.
     fn outside(&self, name: &Name) -> Option<Member> {
-        match self.module.resolution.meaning(name) {
+        match self.resolution.meaning(name) {
             Meaning::Declares(binding) | Meaning::Uses(binding) => {
-                self.module.top_level.get(&binding).cloned()
+                self.linkage.top_level.get(&binding).cloned()
             }
-            Meaning::Builtin => self.module.outer.get(&name.text).cloned().or_else(|| {
+            Meaning::Builtin => self.linkage.outer.get(&name.text).cloned().or_else(|| {
                 let core = || {
                     let builtins = self.vm.runtime.settings.builtins.iter();
                     let values = builtins
@@ -191,8 +191,8 @@ impl Lowerer<'_> {
             _ => return None,
         };
         let ExprKind::Name(module) = &target.kind else { return None };
-        let is_builtin = self.module.resolution.meaning(module) == Meaning::Builtin;
-        if is_builtin && module.text == "core" && !self.module.outer.contains_key("core") {
+        let is_builtin = self.resolution.meaning(module) == Meaning::Builtin;
+        if is_builtin && module.text == "core" && !self.linkage.outer.contains_key("core") {
             return self.builtin(&name.text);
         }
         let Member::Value(Value::Module(namespace)) = &self.outside(module)? else { return None };

@@ -22,14 +22,14 @@ pub(crate) struct Probing {
 }
 
 impl Probing {
-    pub(crate) fn of(code: &Code, vm: &Vm) -> Option<Probing> {
+    pub(crate) fn of(code: &Code, origin: &Origin, vm: &Vm) -> Option<Probing> {
         let listener = vm.runtime.find_state::<Probes>()?.0(&code.module().source)?;
         let mut outline = Outline::default();
-        match &code.origin {
-            Origin::File => outline.block(&code.module().file.body),
+        match origin {
+            Origin::File => outline.block(&code.module().linkage().file.body),
             Origin::Function(function) => outline.own(function),
             Origin::Variant { .. } => {
-                code.syntax().iter().for_each(|field| outline.parameter(field))
+                origin.parameters().iter().for_each(|field| outline.parameter(field))
             }
         }
         let ways = outline.decisions.into_iter().flat_map(|(_, ways)| ways);

@@ -26,13 +26,18 @@ struct Header {
     test: unsafe fn(Erased, &mut Vm, Frame) -> Flow<bool>,
     exec: unsafe fn(Erased, &mut Vm, Frame) -> Flow<()>,
     speculate: for<'a> unsafe fn(Erased, &'a Vm, Frame) -> Option<Ref<'a>>,
-    link: unsafe fn(Erased, &Rest),
-    free: unsafe fn(Erased),
+    upkeep: &'static Upkeep,
     /// [`Boxed`] sets and drops it, so that the code for that is not repeated for each type of node.
     rest: ManuallyDrop<Rest>,
     /// Changes only while the tree is made or dropped, which one thread does alone.
     owners: Cell<u32>,
     is_impure: bool,
+}
+
+/// The methods that no walk calls, which all the nodes of one type share.
+struct Upkeep {
+    link: unsafe fn(Erased, &Rest),
+    free: unsafe fn(Erased),
 }
 
 /// A counted pointer to a node.
@@ -89,8 +94,7 @@ impl Boxed {
             test: Packed::<N>::test,
             exec: Packed::<N>::exec,
             speculate: Packed::<N>::speculate,
-            link: Packed::<N>::link,
-            free: Packed::<N>::free,
+            upkeep: &Upkeep { link: Packed::<N>::link, free: Packed::<N>::free },
             rest: ManuallyDrop::default(),
             owners: Cell::new(1),
             is_impure: false,
@@ -162,7 +166,7 @@ impl Node for Boxed {
         // SAFETY: this is the only owner, and nothing borrows from it.
         *unsafe { self.header_pointer().as_mut() }.rest = rest.clone();
         // SAFETY: as in `run`, and this is the only owner.
-        unsafe { (self.header().link)(self.0, rest) }
+        unsafe { (self.header().upkeep.link)(self.0, rest) }
     }
 }
 
@@ -191,7 +195,7 @@ impl Clone for Boxed {
 impl Drop for Boxed {
     #[inline(never)]
     fn drop(&mut self) {
-        let (free, owners) = (self.header().free, &self.header().owners);
+        let (free, owners) = (self.header().upkeep.free, &self.header().owners);
         owners.update(|owners| owners - 1);
         if owners.get() == 0 {
             // SAFETY: as in `run`, and this was the last owner, so nothing uses the rest again.

@@ -46,10 +46,11 @@ impl Machine {
                     None => shared.push(handle.object().type_name()),
                 }
             }
+            let names = linker.finish(vm);
             let image = Image {
                 past: vm.variables.snapshot(),
                 tables: Tables::of(vm),
-                names: Portable::new(Value::Module(Shared::new(linker.take_scope()))),
+                names: Portable::new(Value::Module(Shared::new(names))),
                 runtime: vm.runtime.clone(),
                 outer_meter: OuterMeter::default(),
             };

@@ -6,7 +6,7 @@ use ecow::EcoString;
 
 use super::Value;
 use crate::heap::Array;
-use crate::module::{Code, Origin, OwnedCode};
+use crate::module::{Code, OwnedCode};
 use crate::{Error, Grants, Native, Result, Type, Variant, Vm};
 
 type HostRun = dyn Fn(&mut Vm, &mut [Value]) -> Result<Value> + Send + Sync;
@@ -97,15 +97,12 @@ impl Function {
 
     /// The parameters of a script function or constructor. `None` for one written in Rust.
     pub fn parameters(&self) -> Option<Vec<Parameter>> {
-        self.code().map(Code::parameters)
+        Some(self.code()?.parameters().iter().map(|(parameter, _)| parameter.clone()).collect())
     }
 
     /// The variant that it makes, if it is a constructor.
     pub fn variant(&self) -> Option<&Variant> {
-        match &self.code()?.origin {
-            Origin::Variant { variant, .. } => Some(variant),
-            _ => None,
-        }
+        self.code()?.variant.as_deref()
     }
 
     /// Identity. A declared function is made anew where it is named, so it is known by its code.

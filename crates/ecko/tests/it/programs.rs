@@ -276,3 +276,63 @@ fn embeddings_count_for_the_hosts_budget_alone() {
         assert_eq!(run.call::<i64>("vectors", (4,)).unwrap_err().genuine_kind(), Some("budget"));
     }
 }
+
+#[test]
+fn a_call_needs_no_syntax() {
+    let program = compile(
+        r#"type Pin = Pin { x: Int, label: String? }
+        fn scale(n: Int, by = 2) -> Int = n * by
+        fn nested() {
+            type Local = Local { n: Int }
+            fn even(n) = n == 0 or odd(n - 1)
+            fn odd(n) = n != 0 and even(n - 1)
+            [even(4), (fn(a) fn(b) fn(c) Local(a + b + c))(1)(2)(c: 3)]
+        }
+        fn main() = [scale(by: 3, n: 2), scale(4), Pin(x: 1).label, Some(value: 1), nested()]
+        fn misfit() = [scale][0](by: 1)"#,
+    );
+    assert_eq!(
+        program.call::<Value>("main", ()).unwrap().to_string(),
+        "[6, 8, null, Some{value: 1}, [true, Local{n: 6}]]"
+    );
+    let error = program.call::<Value>("misfit", ()).unwrap_err().to_string();
+    assert!(error.contains("'scale' is missing required argument 'n'"), "{error}");
+}
+
+#[test]
+fn a_tool_keeps_the_comments_on_its_parameters() {
+    struct Echo;
+    impl Provider for Echo {
+        fn chat(&self, request: &Request, _: &Listener) -> Result<Reply, Failure> {
+            Ok(Reply::text(request.tools[0].parameters.to_json().to_string()))
+        }
+    }
+    let code = r#"@tool("Looks up an order")
+        fn find(
+            ## As printed on the receipt.
+            id: Int,
+        ) = id
+        fn main() = ai "Where is it?" using [find]"#;
+    let program = Engine::builder().provider(Echo).compile("rules", code).unwrap();
+    let schema = program.call::<String>("main", ()).unwrap();
+    assert!(
+        schema.contains("As printed on the receipt.") && schema.contains("integer"),
+        "{schema}"
+    );
+}
+
+#[test]
+fn a_program_is_smaller_than_its_script_in_an_engine() {
+    crate::process::alone(|| {
+        let function =
+            |n| format!("fn f{n}(a) {{ let b = a.x * {n}; if b > 5 {{ [b] }} else {{ b }} }}\n");
+        let code: String = (0..100).map(function).collect();
+        let start = crate::process::live_bytes();
+        let _program = compile(&code);
+        let between = crate::process::live_bytes();
+        let mut engine = Engine::new();
+        engine.eval::<()>(&code).unwrap();
+        let (program, script) = (between - start, crate::process::live_bytes() - between);
+        assert!(program < script, "{program} bytes, and {script} in an engine");
+    });
+}

@@ -120,7 +120,8 @@ impl<'a> Lowerer<'a> {
             return Some(with_arguments(arranged, self.arguments(whole, call), span));
         }
         if let Some(known) = self.known(call.callee) {
-            let parameters = known.code.syntax().iter().map(|parameter| &parameter.name.text);
+            let origin = known.code.origin();
+            let parameters = origin.parameters().iter().map(|parameter| &parameter.name.text);
             let in_order = call
                 .labels()
                 .zip(parameters)
@@ -129,7 +130,7 @@ impl<'a> Lowerer<'a> {
                 return None;
             }
             let arguments = self.arguments(whole, call);
-            let Origin::Variant { variant, .. } = &known.code.origin else {
+            let Some(variant) = &known.code.variant else {
                 let is_pure =
                     arguments.iter().all(Lowered::is_pure) && self.is_small_and_pure(&known.code);
                 return Some(Lowered::of(
@@ -140,7 +141,7 @@ impl<'a> Lowerer<'a> {
             let fields = arguments.into_iter().map(Lowered::operand).collect();
             return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
         }
-        if !call.is_positional() || syntax::pipes_first(&call, &self.module.resolution) {
+        if !call.is_positional() || syntax::pipes_first(&call, self.resolution) {
             return None;
         }
         if let ExprKind::Field(receiver, name) = &call.callee.kind
@@ -172,8 +173,8 @@ impl<'a> Lowerer<'a> {
         arguments: Vec<Lowered>,
         span: Span,
     ) -> Lowered {
-        let module = known.code.module();
-        let annotations = known.code.syntax().iter().map(|it| it.annotation.as_ref());
+        let (module, origin) = (known.code.module(), known.code.origin());
+        let annotations = origin.parameters().iter().map(|it| it.annotation.as_ref());
         if annotations.clone().all(|kind| kind.is_none()) {
             return with_arguments(known, arguments, span);
         }
@@ -216,7 +217,7 @@ impl<'a> Lowerer<'a> {
     pub(crate) fn bailouts_allowed(&self) -> u8 {
         let is_worth_trying = self.specialise
             && self.slots <= SPECULATIVE_SLOTS
-            && matches!(&self.code.origin, Origin::Function(function) if self.seems_pure(function));
+            && matches!(self.origin, Origin::Function(function) if self.seems_pure(function));
         if is_worth_trying { BAILOUTS } else { 0 }
     }
 
@@ -225,14 +226,14 @@ impl<'a> Lowerer<'a> {
     fn is_small_and_pure(&self, code: &Code) -> bool {
         std::ptr::eq(code.module(), self.module)
             && self.vm.runtime.limits().steps.is_none()
-            && matches!(&code.origin, Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.seems_pure(function))
+            && matches!(&code.origin(), Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.seems_pure(function))
     }
 
     /// Whether a function of this file may well have no effects, going by its text.
     pub(crate) fn seems_pure(&self, function: &ast::Function) -> bool {
         let is_local = |name: &Name| {
             self.binding(name)
-                .is_none_or(|it| self.module.resolution.binding(it).owner == Some(function.id))
+                .is_none_or(|it| self.resolution.binding(it).owner == Some(function.id))
         };
         let is_simple = |statement: &Statement| match &statement.kind {
             StatementKind::Let(Let { binder: Binder::One(_), .. }) | StatementKind::Expr(_) => true,
@@ -246,9 +247,8 @@ impl<'a> Lowerer<'a> {
             |native: &Native| native.pure.is_some() || INTRINSICS.contains(&native.signature.name);
         !syntax::contains(&function.body, &mut |expr| match (&expr.kind, CallParts::of(expr)) {
             (_, Some(call)) => {
-                let constructs = self
-                    .known(call.callee)
-                    .is_some_and(|it| matches!(it.code.origin, Origin::Variant { .. }));
+                let constructs =
+                    self.known(call.callee).is_some_and(|it| it.code.variant.is_some());
                 constructs
                     || !call.is_positional()
                     || self.native(call.callee).is_some_and(|native| !is_quick(native))

@@ -147,12 +147,11 @@ impl Proof<'_, '_> {
 
     fn call(&self, call: CallParts) -> Option<Type> {
         if let Some(known) = self.lowerer.known(call.callee) {
-            return match &known.code.origin {
+            return match known.code.origin() {
                 Origin::Function(function) if !function.is_async => {
                     Some(known.code.module().lower_type(function.returns.as_ref()?))
                 }
-                Origin::Variant { variant, .. } => Some(Type::Declared(Declared::of(variant))),
-                _ => None,
+                _ => Some(Type::Declared(Declared::of(known.code.variant.as_ref()?))),
             };
         }
         let signature = self.lowerer.plain_native(&call)?.signature;
@@ -270,7 +269,7 @@ impl<'a> Lowerer<'a> {
     pub(crate) fn note_type(&self, name: &ast::Name, kind: Type) {
         let Some(binding) = self.binding(name).filter(|_| self.specialise) else { return };
         // A host can set a global. Before its declaration has run, one may stand for a builtin.
-        let is_open = self.module.top_level.contains_key(&binding)
+        let is_open = self.linkage.top_level.contains_key(&binding)
             && (self.module.persistent
                 || self.vm.runtime.settings.builtins.get(&name.text).is_some());
         // A variable that a function above it captures is `null` until its declaration has run.
