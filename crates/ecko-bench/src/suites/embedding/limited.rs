@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Contender, race, stepping};
@@ -170,24 +170,48 @@ pub fn run(bench: &Bench) -> Result<()> {
 
 /// Rhai's limits and host functions belong to an engine, which programs may share or not.
 fn memory() -> Result<()> {
-    let load = || -> Result<_> {
-        let program = ecko_builder().compile("rules", ECKO)?;
-        program.call::<Verdict>("judge", (&ORDER,))?;
-        Ok(program)
-    };
     let shared = rhai::Engine::new();
-    let (ecko, _programs) = bytes_each(load)?;
-    let (tree, _trees) = bytes_each(|| shared.compile(RHAI).map_err(|error| anyhow!("{error}")))?;
-    let (engine, _engines) = bytes_each(|| Ok(rhai::Engine::new()))?;
+    let (engine, _engines) = bytes_each(500, || Ok(rhai::Engine::new()))?;
+    let (long_ecko, long_rhai) = long_twins()?;
+    let long = format!("one of {} lines", long_ecko.lines().count());
+    let rows = [("a loaded program", ECKO, RHAI, 500), (&long, &long_ecko, &long_rhai, 100)];
     print_row("", ["Ecko bytes", "Rhai's tree", "with engine"]);
-    let cells = [format!("{ecko:.0}"), times(tree / ecko), times((tree + engine) / ecko)];
-    print_row("a loaded program", cells);
+    let mut held = Vec::new();
+    for (row, ecko, rhai, count) in rows {
+        let (ecko, programs) = bytes_each(count, || {
+            let program = ecko_builder().compile("rules", ecko)?;
+            program.call::<Verdict>("judge", (&ORDER,))?;
+            Ok(program)
+        })?;
+        let (tree, trees) =
+            bytes_each(count, || shared.compile(rhai).map_err(|error| anyhow!("{error}")))?;
+        print_row(row, [format!("{ecko:.0}"), times(tree / ecko), times((tree + engine) / ecko)]);
+        held.push((programs, trees));
+    }
     Ok(())
 }
 
+/// A long program in Ecko and in Rhai, whose `judge` adds up ten numbered copies of some rules.
+fn long_twins() -> Result<(String, String)> {
+    let numbers = || (0..10).map(|n| n.to_string());
+    let copies = |rules: &str| numbers().map(|n| rules.replace("_0", &n)).collect::<String>();
+    let total = numbers().map(|n| format!("price{n}(order)")).collect::<Vec<_>>().join(" + ");
+    let judge = |map: &str| format!("fn judge(order) {{ {map} accept: true, total: {total} }} }}");
+    let ecko = copies(include_str!("rules.ecko")) + judge("{").as_str();
+    let rhai = copies(include_str!("rules.rhai")) + judge("#{").as_str();
+
+    let failed = |error: Box<rhai::EvalAltResult>| anyhow!("{error}");
+    let (engine, order) = (rhai::Engine::new(), rhai::serde::to_dynamic(&ORDER).map_err(failed)?);
+    let tree = engine.compile(&rhai).map_err(|error| anyhow!("{error}"))?;
+    let theirs = engine.call_fn(&mut rhai::Scope::new(), &tree, "judge", (order,));
+    let theirs: Verdict = theirs.and_then(|it| rhai::serde::from_dynamic(&it)).map_err(failed)?;
+    let ours: Verdict = ecko_builder().compile("rules", &ecko)?.call("judge", (&ORDER,))?;
+    ensure!(ours.total == theirs.total, "the twins give {} and {}", ours.total, theirs.total);
+    Ok((ecko, rhai))
+}
+
 /// By how much the process grows for each of many. They are given back, lest their memory be reused.
-fn bytes_each<T>(make: impl Fn() -> Result<T>) -> Result<(f64, Vec<T>)> {
-    const COUNT: usize = 500;
+fn bytes_each<T>(count: usize, make: impl Fn() -> Result<T>) -> Result<(f64, Vec<T>)> {
     let resident = || -> Result<f64> {
         let status = std::fs::read_to_string("/proc/self/status")?;
         let line = status.lines().find(|line| line.starts_with("RssAnon"));
@@ -195,10 +219,10 @@ fn bytes_each<T>(make: impl Fn() -> Result<T>) -> Result<(f64, Vec<T>)> {
         Ok(kilobytes.context("no resident size")?.parse::<f64>()? * 1024.0)
     };
     // The first half uses up what was freed earlier.
-    let mut all = (0..COUNT).map(|_| make()).collect::<Result<Vec<_>>>()?;
+    let mut all = (0..count).map(|_| make()).collect::<Result<Vec<_>>>()?;
     let before = resident()?;
-    all.extend((0..COUNT).map(|_| make()).collect::<Result<Vec<_>>>()?);
-    Ok(((resident()? - before) / COUNT as f64, all))
+    all.extend((0..count).map(|_| make()).collect::<Result<Vec<_>>>()?);
+    Ok(((resident()? - before) / count as f64, all))
 }
 
 fn ecko_builder() -> ecko::Builder {
