@@ -366,3 +366,53 @@ async fn a_call_in_flight_finishes_on_its_own_program() {
     }
     assert_eq!(calls.join_all().await, [true; 50]);
 }
+
+/// The server answers only once a second call has run, on the executor's one thread.
+#[cfg(feature = "net")]
+#[tokio::test]
+async fn a_request_leaves_the_thread_to_other_calls() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/stock", listener.local_addr().unwrap());
+    let (asked, was_asked) = tokio::sync::oneshot::channel();
+    let (answer, answers) = mpsc::channel::<i64>();
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+        asked.send(()).unwrap();
+        let body = answers.recv_timeout(PATIENCE).unwrap().to_string();
+        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    });
+    let code =
+        "import std.http\nfn fetch(url) = lookup(int(http.get(url).body))\nfn other() = lookup(3)";
+    let program = builder().allow(ecko::Capability::Net).compile("rules", code).unwrap();
+    let other = async {
+        was_asked.await.unwrap();
+        answer.send(program.call_async("other", ()).await.unwrap()).unwrap();
+    };
+    let fetch = async { program.call_async::<i64>("fetch", (url,)).await.unwrap() };
+    assert_eq!(tokio::join!(fetch, other).0, 12);
+    server.join().unwrap();
+}
+
+#[cfg(feature = "sql")]
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn a_database_and_its_transactions_last_across_waits() {
+    let code = r#"import std.sql
+        fn total(n) {
+            let db = sql.open(":memory:")
+            let add = fn(n) sql.exec(db, "insert into t values (?)", [lookup(n)])
+            sql.exec(db, "create table t (n)")
+            sql.transaction(db, fn() { add(n); add(1) })
+            try { sql.transaction(db, fn() { add(100); add(-1) }) } catch (e) { add(4) }
+            sql.query_one(db, "select sum(n) as total from t").total
+        }"#;
+    let program = builder().compile("rules", code).unwrap();
+    let mut calls = JoinSet::new();
+    for n in 0..20 {
+        let program = program.clone();
+        calls.spawn(async move { program.call_async::<i64>("total", (n,)).await.unwrap() - 2 * n });
+    }
+    assert_eq!(calls.join_all().await, [10; 20]);
+}
