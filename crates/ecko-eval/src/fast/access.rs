@@ -7,7 +7,7 @@ use ecko_syntax::Span;
 use super::Speculate;
 use crate::tree::step::exec_by;
 use crate::tree::{Flow, Frame, Node, Rest};
-use crate::value::{Position, Ref};
+use crate::value::{Position, Ref, keep_branch};
 use crate::{Str, Value, Vm, ops};
 
 /// A key that is written in the source, with an inline cache of the position where it was last found.
@@ -297,11 +297,12 @@ impl<T: Node, K: Node> Index<T, K> {
         }
         let target = self.target.speculate_inline(vm, frame)?;
         let key = self.key.speculate_inline(vm, frame)?;
-        match &*target {
-            Value::List(_) => list_item(target, key),
-            Value::Str(text) => text.ascii_at(key.as_int()? as usize).map(Ref::plain),
-            _ => None,
+        if let Value::List(_) = *target {
+            return list_item(target, key);
         }
+        keep_branch();
+        let Value::Str(text) = &*target else { return None };
+        text.ascii_at(key.as_int()? as usize).map(Ref::plain)
     }
 
     #[inline(always)]

@@ -44,13 +44,18 @@ impl<E: Edit> Node for EditVariable<E> {
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
-        let changed = self.root.change(vm, frame, |value, runtime| match &self.annotation {
-            Some(annotation) if !self.edit.keeps(&annotation.check, value, &operands) => {
-                let misfit = |got: &Value| annotation.misfit(got);
-                self.edit.apply_to_copy(&annotation.check, value, operands, runtime, &misfit)
-            }
-            _ => self.edit.apply(value, operands, runtime),
-        });
+        let changed = self.root.change(
+            vm,
+            frame,
+            #[inline(always)]
+            |value, runtime| match &self.annotation {
+                Some(annotation) if !self.edit.keeps(&annotation.check, value, &operands) => {
+                    let misfit = |got: &Value| annotation.misfit(got);
+                    self.edit.apply_to_copy(&annotation.check, value, operands, runtime, &misfit)
+                }
+                _ => self.edit.apply(value, operands, runtime),
+            },
+        );
         vm.at(self.span, changed)?;
         rest.run(vm, frame)
     }

@@ -60,7 +60,7 @@ impl Consumer for Forking {
 }
 
 /// What follows the first condition of a `while`.
-struct Repeating(Box<[Boxed]>, LoopBody);
+struct Repeating(Option<Boxed>, LoopBody);
 
 impl Consumer for Repeating {
     fn take(self, condition: impl Node) -> Boxed {
@@ -218,7 +218,11 @@ impl<'a> Lowerer<'a> {
             false => vec![condition],
         };
         let first = self.condition(conditions[0]);
-        let also = conditions[1..].iter().map(|it| self.expr(it).boxed()).collect();
+        let also = match conditions[1..] {
+            [] => None,
+            [second] => Some(self.expr(second).boxed()),
+            _ => Some(self.logic(BinaryOp::And, &conditions[1..]).boxed()),
+        };
         first.fuse(Repeating(also, self.loop_body(body, span)))
     }
 

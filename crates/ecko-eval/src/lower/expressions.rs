@@ -61,7 +61,9 @@ impl<'a> Lowerer<'a> {
             ExprKind::List(items) => self.list(items),
             ExprKind::Map(entries) => self.map(entries),
             ExprKind::Unary(op, operand) => self.unary(*op, operand, span),
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..) => self.logic(*op, expr),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), ..) => {
+                self.logic(*op, &operands_of(*op, expr))
+            }
             ExprKind::Binary(BinaryOp::Coalesce, left, right) => {
                 let (left, right) = (self.expr(left), self.expr(right));
                 let is_pure = left.is_pure() && right.is_pure();
@@ -192,8 +194,8 @@ impl<'a> Lowerer<'a> {
         if self.specialise { pair.specialised(op) } else { pair.general(op) }
     }
 
-    fn logic(&mut self, op: BinaryOp, chain: &'a Expr) -> Lowered {
-        let operands: Vec<_> = operands_of(op, chain).into_iter().map(|it| self.expr(it)).collect();
+    pub(super) fn logic(&mut self, op: BinaryOp, operands: &[&'a Expr]) -> Lowered {
+        let operands: Vec<_> = operands.iter().map(|it| self.expr(it)).collect();
         let (is_pure, decides) = (operands.iter().all(Lowered::is_pure), op == BinaryOp::Or);
         match <[Boxed; 2]>::try_from(operands.into_iter().map(Lowered::boxed).collect::<Vec<_>>()) {
             Ok(operands) => Lowered::new(Logic { operands, decides }, is_pure),

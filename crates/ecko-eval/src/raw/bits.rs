@@ -173,6 +173,7 @@ impl Value {
         if let (Value::Int(a), Value::Int(b)) = (self, other) {
             return Some(a == b);
         }
+        keep_branch();
         if let (Value::Str(a), Value::Str(b)) = (self, other) {
             let is_same = a.bits() == b.bits();
             return (is_same || (a.bits() | b.bits()) & 1 == 1).then_some(is_same);

@@ -24,12 +24,19 @@ impl Root {
         frame: Frame,
         change: impl FnOnce(&mut Value, &Runtime) -> Result<()>,
     ) -> Result<()> {
+        #[inline(never)]
+        fn in_box(
+            held: Held,
+            vm: &mut Vm,
+            frame: Frame,
+            change: impl FnOnce(&mut Value, &Runtime) -> Result<()>,
+        ) -> Result<()> {
+            let variable = held.variable(vm, frame).clone();
+            vm.variables.update(&variable, |value| change(value, &vm.runtime))
+        }
         let (value, runtime) = match self {
             Root::Slot(slot) => vm.slot_and_runtime(frame, *slot),
-            Root::InBox(held) => {
-                let variable = held.variable(vm, frame).clone();
-                return vm.variables.update(&variable, |value| change(value, &vm.runtime));
-            }
+            Root::InBox(held) => return in_box(*held, vm, frame, change),
             Root::Global(global) => {
                 let place = vm.globals.make_unique(0).into_items().get_mut(global.index as usize);
                 (place.and_then(Option::as_mut).ok_or_else(|| global.unset())?, &*vm.runtime)

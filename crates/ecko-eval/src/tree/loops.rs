@@ -43,8 +43,8 @@ impl Node for Loop {
 
 pub(crate) struct While<C> {
     pub(crate) condition: C,
-    /// The further operands of an `and`.
-    pub(crate) also: Box<[Boxed]>,
+    /// What follows the first operand of an `and`.
+    pub(crate) also: Option<Boxed>,
     pub(crate) body: LoopBody,
 }
 
@@ -53,14 +53,14 @@ impl<C: Node> Node for While<C> {
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
-        'repeat: while self.condition.test(vm, frame)? {
-            for condition in &self.also {
-                if !condition.test(vm, frame)? {
-                    break 'repeat;
-                }
-            }
-            if !self.body.iterate(vm, frame)? {
-                break;
+        let While { condition, also, body } = self;
+        match also {
+            None => while condition.test(vm, frame)? && body.iterate(vm, frame)? {},
+            Some(also) => {
+                while condition.test(vm, frame)?
+                    && also.test(vm, frame)?
+                    && body.iterate(vm, frame)?
+                {}
             }
         }
         rest.run(vm, frame)

@@ -146,21 +146,13 @@ fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
             Some(index) => index.find(bits, |position| entries[position].key.bits() == bits),
         }
     }
-    /// Out of line, so that the search is small enough to be inlined.
-    #[inline(never)]
-    fn equals(a: &Str, b: &Str) -> bool {
-        a == b
-    }
     #[inline(never)]
     fn of_long(flat: &Collection<Entry>, key: Ref) -> Option<usize> {
         let Value::Str(key) = &*key else { return None };
         let entries = flat.run();
         match flat.index() {
             None => entries.iter().position(|entry| entry.key == *key),
-            Some(index) => index.find(key.digest(), |position| {
-                let other = &entries[position].key;
-                other.bits() == key.bits() || equals(other, key)
-            }),
+            Some(index) => index.find(key.digest(), |position| entries[position].key == *key),
         }
     }
     if key.is_inline() { of_inline(flat, key.bits()) } else { of_long(flat, key.borrowed()) }

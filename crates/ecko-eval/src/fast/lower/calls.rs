@@ -19,7 +19,7 @@ use crate::namespace::Member;
 use crate::raw::frame::SPECULATIVE_SLOTS;
 use crate::tree::construct::make_struct;
 use crate::tree::variables::Local;
-use crate::tree::{Operand, Slot, Space};
+use crate::tree::{Slot, Space};
 use crate::value::Callee;
 use crate::{Native, Value};
 
@@ -37,7 +37,7 @@ fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> L
     #[cfg(feature = "fused")]
     macro_rules! unrolled {
         ($arguments:ident, $($count:literal),*) => {$(
-            let $arguments = match <[Operand; $count]>::try_from($arguments) {
+            let $arguments = match <[_; $count]>::try_from($arguments) {
                 Ok(arguments) => return Lowered::new(Call { target, arguments, span }, false),
                 Err(arguments) => arguments,
             };
