@@ -160,6 +160,14 @@ impl Check {
         }
     }
 
+    pub(crate) fn tags(&self) -> u32 {
+        self.tags
+    }
+
+    pub(crate) fn type_key(&self) -> u64 {
+        self.type_key
+    }
+
     #[inline(always)]
     pub(crate) fn is_same(&self, other: &Check) -> bool {
         self.fingerprint == other.fingerprint

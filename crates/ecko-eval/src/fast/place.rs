@@ -38,24 +38,37 @@ pub(crate) struct EditVariable<E> {
     pub(crate) span: Span,
 }
 
+impl<E: Edit> EditVariable<E> {
+    #[inline(always)]
+    fn surely_fits(&self, value: &Value, operands: &E::Operands<'_>) -> bool {
+        self.annotation.as_ref().is_none_or(|it| self.edit.keeps(&it.check, value, operands))
+    }
+
+    #[inline(never)]
+    fn change(&self, operands: E::Operands<'_>, vm: &mut Vm, frame: Frame) -> crate::Result<()> {
+        self.root.change(vm, frame, |value, runtime| match &self.annotation {
+            Some(annotation) if !self.surely_fits(value, &operands) => {
+                let misfit = |got: &Value| annotation.misfit(got);
+                self.edit.apply_to_copy(&annotation.check, value, operands, runtime, &misfit)
+            }
+            _ => self.edit.apply(value, operands, runtime),
+        })
+    }
+}
+
 impl<E: Edit> Node for EditVariable<E> {
     crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let operands = self.edit.operands(vm, frame)?;
-        let changed = self.root.change(
-            vm,
-            frame,
-            #[inline(always)]
-            |value, runtime| match &self.annotation {
-                Some(annotation) if !self.edit.keeps(&annotation.check, value, &operands) => {
-                    let misfit = |got: &Value| annotation.misfit(got);
-                    self.edit.apply_to_copy(&annotation.check, value, operands, runtime, &misfit)
-                }
-                _ => self.edit.apply(value, operands, runtime),
-            },
-        );
+        // Moving the operands into a closure would copy them through memory, which stalls.
+        let changed = match self.root.unboxed(vm, frame) {
+            Some((value, runtime)) if self.surely_fits(value, &operands) => {
+                self.edit.apply(value, operands, runtime)
+            }
+            _ => self.change(operands, vm, frame),
+        };
         vm.at(self.span, changed)?;
         rest.run(vm, frame)
     }

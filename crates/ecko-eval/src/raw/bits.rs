@@ -25,8 +25,11 @@ impl Tag {
     pub(crate) const BYTES: u32 = 1 << 11;
     pub(crate) const LIST: u32 = 1 << 13;
     pub(crate) const MAP: u32 = 1 << 15;
+    pub(crate) const STRUCT: u32 = 1 << 17;
     pub(crate) const FUNCTION: u32 = 1 << 19;
     pub(crate) const DECIMAL: u32 = 1 << 21;
+    /// Those that hold no other value.
+    pub(crate) const PLAIN: u32 = Tag::NULL | Tag::BOOL | Tag::INT | Tag::FLOAT | Tag::STRING;
 
     #[inline(always)]
     pub(crate) fn is_among(value: &Value, tags: u32) -> bool {

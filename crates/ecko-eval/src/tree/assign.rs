@@ -17,6 +17,23 @@ pub(crate) enum Root {
 }
 
 impl Root {
+    /// The variable, unless it is in a box or has not been declared yet.
+    #[inline(always)]
+    pub(crate) fn unboxed<'a>(
+        &self,
+        vm: &'a mut Vm,
+        frame: Frame,
+    ) -> Option<(&'a mut Value, &'a Runtime)> {
+        match self {
+            Root::Slot(slot) => Some(vm.slot_and_runtime(frame, *slot)),
+            Root::InBox(_) => None,
+            Root::Global(global) => {
+                let place = vm.globals.make_unique(0).into_items().get_mut(global.index as usize);
+                Some((place?.as_mut()?, &vm.runtime))
+            }
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn change(
         &self,
@@ -24,25 +41,15 @@ impl Root {
         frame: Frame,
         change: impl FnOnce(&mut Value, &Runtime) -> Result<()>,
     ) -> Result<()> {
-        #[inline(never)]
-        fn in_box(
-            held: Held,
-            vm: &mut Vm,
-            frame: Frame,
-            change: impl FnOnce(&mut Value, &Runtime) -> Result<()>,
-        ) -> Result<()> {
-            let variable = held.variable(vm, frame).clone();
-            vm.variables.update(&variable, |value| change(value, &vm.runtime))
-        }
-        let (value, runtime) = match self {
-            Root::Slot(slot) => vm.slot_and_runtime(frame, *slot),
-            Root::InBox(held) => return in_box(*held, vm, frame, change),
-            Root::Global(global) => {
-                let place = vm.globals.make_unique(0).into_items().get_mut(global.index as usize);
-                (place.and_then(Option::as_mut).ok_or_else(|| global.unset())?, &*vm.runtime)
+        match (self.unboxed(vm, frame), self) {
+            (Some((value, runtime)), _) => change(value, runtime),
+            (None, Root::InBox(held)) => {
+                let variable = held.variable(vm, frame).clone();
+                vm.variables.update(&variable, |value| change(value, &vm.runtime))
             }
-        };
-        change(value, runtime)
+            (None, Root::Global(global)) => Err(global.unset()),
+            (None, Root::Slot(_)) => unreachable!("a slot always has a value"),
+        }
     }
 }
 

@@ -1,14 +1,14 @@
 //! What a collection knows about its members, and keeps up to date as they change.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use super::summary::{Summaries, count_misfits};
 use super::{Collection, Member};
 use crate::Value;
 use crate::check::Check;
 use crate::heap::tally;
-use crate::value::Ref;
+use crate::value::{Ref, Tag};
 
 /// The most members that are looked through each time, where remembering would cost more.
 const FEW: usize = 16;
@@ -30,6 +30,10 @@ pub(super) mod flag {
 pub(crate) struct Facts {
     flags: AtomicU8,
     summaries: Summaries,
+    /// The tags, and the key of the declared type, of members that change no fact. The single owner
+    /// works them out, and each new fact clears them.
+    harmless_tags: AtomicU32,
+    harmless_key: AtomicU64,
 }
 
 impl Facts {
@@ -45,6 +49,7 @@ impl Facts {
 
     pub(super) fn set(&self, flags: u8) {
         self.flags.fetch_or(flags, Ordering::Relaxed);
+        self.harmless_tags.store(0, Ordering::Relaxed);
     }
 
     /// Sets or clears `flag`, in a collection that has a single owner.
@@ -56,7 +61,11 @@ impl Facts {
     /// The facts of a flat copy of the collection, or of a part of it.
     pub(super) fn inherit(&self, is_part: bool) -> Facts {
         let handles = self.flags.load(Ordering::Relaxed) & (flag::NO_HANDLES | flag::MAYBE_HANDLES);
-        let copy = Facts { flags: handles.into(), summaries: self.summaries.inherit(is_part) };
+        let copy = Facts {
+            flags: handles.into(),
+            summaries: self.summaries.inherit(is_part),
+            ..Facts::default()
+        };
         copy.put(flag::SUMMARIES, !copy.summaries.is_empty());
         copy.put(flag::MISFITS, copy.summaries.have_misfits());
         copy
@@ -70,19 +79,35 @@ impl Facts {
     /// Keeps the facts true of a collection that has gained `member`, or in which it has changed.
     #[inline(always)]
     pub(crate) fn note_added(&self, member: &Value) {
-        self.note(member.borrowed());
+        let tags = self.harmless_tags.load(Ordering::Relaxed);
+        let is_harmless = match member {
+            Value::Struct(record) => {
+                tags & Tag::STRUCT != 0
+                    && record.variant().type_key == self.harmless_key.load(Ordering::Relaxed)
+            }
+            _ => Tag::is_among(member, tags),
+        };
+        if !is_harmless {
+            self.note(member.borrowed());
+        }
+    }
+
+    fn find_harmless(&self) {
+        let mut tags = if self.has(flag::NO_HANDLES) { Tag::PLAIN } else { u32::MAX };
+        let key = self.summaries.checks().next().map(Check::type_key);
+        for check in self.summaries.checks() {
+            let of_its_type = if Some(check.type_key()) == key { Tag::STRUCT } else { 0 };
+            tags &= check.tags() & !Tag::STRUCT | of_its_type;
+        }
+        self.harmless_key.store(key.unwrap_or_default(), Ordering::Relaxed);
+        self.harmless_tags.store(tags, Ordering::Relaxed);
     }
 
     #[inline(never)]
     fn note(&self, member: Ref) {
-        let is_in_doubt = |check: &Check| !check.accepts_at_once(&member);
-        if self.has(flag::NO_HANDLES) || self.summaries.checks().any(is_in_doubt) {
-            self.note_generally(member);
+        if self.harmless_tags.load(Ordering::Relaxed) == 0 {
+            self.find_harmless();
         }
-    }
-
-    #[inline(never)]
-    fn note_generally(&self, member: Ref) {
         if self.summaries.note_added(&member) {
             self.put(flag::MISFITS, true);
         }
