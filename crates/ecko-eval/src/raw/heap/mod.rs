@@ -9,6 +9,7 @@
 
 mod array;
 mod lazy;
+mod spare;
 mod tally;
 mod window;
 

@@ -6,14 +6,14 @@
 mod shared;
 mod unique;
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 pub use self::shared::Shared;
 pub(crate) use self::unique::Unique;
-use super::{Count, meter, tally};
+use super::{Count, meter, spare, tally};
 
 #[repr(C)]
 struct Block<H, T> {
@@ -73,14 +73,14 @@ impl<H, T: Item> Array<H, T> {
     /// Makes a block with room for `capacity` items, and lets `fill` add them.
     #[inline(always)]
     pub(crate) fn build(head: H, capacity: usize, fill: impl FnOnce(&mut Unique<H, T>)) -> Self {
+        // The head must not be dropped on a path that cannot return, or it would live in memory.
+        let head = ManuallyDrop::new(head);
         let capacity = Block::<H, T>::narrow(capacity);
         let layout = Self::layout(capacity as usize);
         // SAFETY: the layout is never empty, since it includes the count.
-        let Some(block) = NonNull::new(unsafe { alloc::alloc(layout) }.cast::<Block<H, T>>())
-        else {
-            alloc::handle_alloc_error(layout)
-        };
+        let block = unsafe { spare::allocate(layout) }.cast::<Block<H, T>>();
         meter(layout.size() as isize);
+        let head = ManuallyDrop::into_inner(head);
         // SAFETY: the memory is fresh, and sized and aligned for a block.
         unsafe { block.write(Block { count: Count::one(), len: 0, capacity, head, items: [] }) };
         let mut array = Array(block);
@@ -252,7 +252,7 @@ impl<H, T: Item> Array<H, T> {
         }
         meter(-(layout.size() as isize));
         // SAFETY: the block was allocated there, with this layout.
-        unsafe { alloc::dealloc(block.byte_sub(skipped * size_of::<T>()).as_ptr().cast(), layout) };
+        unsafe { spare::free(block.byte_sub(skipped * size_of::<T>()).cast(), layout) };
     }
 }
 

@@ -1,12 +1,11 @@
 //! Changing a block through its only pointer.
 
-use std::alloc;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use super::{Array, Block, HAS_SKIPPED, Item};
-use crate::heap::{Count, meter, tally};
+use crate::heap::{Count, meter, spare, tally};
 
 /// An [`Array`] that is known to be the only pointer to its block.
 pub(crate) struct Unique<'a, H, T: Item>(pub(super) &'a mut Array<H, T>);
@@ -91,10 +90,8 @@ impl<'a, H, T: Item> Unique<'a, H, T> {
         let old = Array::<H, T>::layout(block.capacity());
         let new = Array::<H, T>::layout(capacity);
         // SAFETY: the block was allocated with `old`, and the only pointer to it is replaced below.
-        let moved = unsafe { alloc::realloc(self.0.0.as_ptr().cast(), old, new.size()) };
-        let Some(moved) = NonNull::new(moved.cast()) else { alloc::handle_alloc_error(new) };
+        self.0.0 = unsafe { spare::grow(self.0.0.cast(), old, new) }.cast();
         meter((new.size() - old.size()) as isize);
-        self.0.0 = moved;
         self.block().capacity = Block::<H, T>::narrow(capacity);
         // Nobody else can reach a block with one pointer, so it may be private again.
         self.block().count = Count::one();
