@@ -11,8 +11,8 @@ use crate::module::Code;
 use crate::tree::{self, Filling, Flow, Space};
 use crate::value::Callee;
 use crate::{
-    Arguments, Error, Function, Grants, HostFunction, Namespace, Native, Portable, Result, Str,
-    Value, Vm,
+    Arguments, Capability, Error, Function, Grants, HostFunction, Namespace, Native, Portable,
+    Result, Str, Value, Vm,
 };
 
 /// The arguments of a script function in the order of its parameters. `None` takes the default.
@@ -53,7 +53,15 @@ impl Vm {
         ) -> Result<Value> {
             vm.call(function, arguments.map(Value::clone))
         }
-        self.speculate_on(function, arguments).map_or_else(|| call(self, function, arguments), Ok)
+        if let Some(code) = function.code().filter(|it| it.arity == N && it.engine == self.engine)
+            && let Some(result) =
+                self.speculate_on(code, Some(function), &Checking, &arguments, |it, _| {
+                    Some(it.borrowed())
+                })
+        {
+            return Ok(result);
+        }
+        call(self, function, arguments)
     }
 
     /// [`Vm::call`] for any number of arguments.
@@ -237,7 +245,7 @@ impl Vm {
     #[inline(always)]
     pub(crate) fn run_native(&mut self, native: &Native, arguments: Arguments) -> Result<Value> {
         if let Some(capability) = native.needs {
-            if matches!(capability, crate::Capability::FsRead | crate::Capability::FsWrite) {
+            if matches!(capability, Capability::FsRead | Capability::FsWrite | Capability::Env) {
                 self.switch_point();
             }
             self.require(capability)?;
@@ -251,7 +259,7 @@ impl Vm {
     /// Raises `capability` unless the caller of the running native holds it. What needs one
     /// is an effect, so this also raises if the work is out of time.
     #[inline(never)]
-    pub fn require(&self, capability: crate::Capability) -> Result<()> {
+    pub fn require(&self, capability: Capability) -> Result<()> {
         self.check_in_time()?;
         Ok(self.grants().require(capability)?)
     }

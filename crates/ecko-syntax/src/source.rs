@@ -41,7 +41,7 @@ pub struct Source {
     pub(crate) shown: OnceLock<ariadne::Source>,
 }
 
-const STRIDE: usize = 256;
+const STRIDE: usize = 64;
 
 /// The length of some text, in the two units that columns are counted in.
 #[derive(Clone, Copy, Debug, Default)]

@@ -56,12 +56,14 @@ pub(crate) struct Known<E = Checking> {
     pub(crate) code: CodeRef,
     /// Whether it is the running nested function or a sibling, and so has the same captures.
     pub(crate) is_sibling: bool,
+    /// Whether the arguments are expected to have no effects, so that the call may borrow them.
+    pub(crate) borrows: bool,
     pub(crate) entry: E,
 }
 
 impl Known {
     pub(crate) fn entering<E>(self, entry: E) -> Known<E> {
-        Known { code: self.code, is_sibling: self.is_sibling, entry }
+        Known { code: self.code, is_sibling: self.is_sibling, borrows: self.borrows, entry }
     }
 }
 
@@ -74,9 +76,22 @@ impl<E: Entry> Target for Known<E> {
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
+        let function = || self.is_sibling.then(|| frame.function());
+        if self.borrows
+            && let Some(result) = vm.speculate_on(
+                &self.code,
+                function(),
+                &self.entry,
+                arguments.as_ref(),
+                #[inline(always)]
+                |argument, vm| argument.speculate(vm, frame),
+            )
+        {
+            return Ok(result);
+        }
         let mut space = Space::new();
         let filling = arguments.fill(&mut space, vm, frame)?;
-        filling.call(vm, &self.code, self.is_sibling.then(|| frame.function()), &self.entry, site)
+        filling.call(vm, &self.code, function(), &self.entry, site)
     }
 
     #[inline(always)]

@@ -109,6 +109,16 @@ impl Intrinsic<2> for Pure {
     }
 }
 
+/// A pure native that takes its arguments two at a time, as `min` does.
+pub(crate) struct Fold(pub(crate) Pure);
+
+impl Intrinsic<3> for Fold {
+    #[inline(always)]
+    fn apply<'a>(&self, [first, second, third]: [Ref<'a>; 3]) -> Option<Ref<'a>> {
+        self.0.apply([self.0.apply([first, second])?, third])
+    }
+}
+
 pub(crate) struct Get;
 
 impl Intrinsic<2> for Get {

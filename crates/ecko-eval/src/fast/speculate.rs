@@ -90,11 +90,7 @@ impl Speculate for Coalesce {
 
 impl Speculate for Negate {
     fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        match *self.0.speculate(vm, frame)? {
-            Value::Int(number) => number.checked_neg().map(Ref::plain),
-            Value::Float(number) => Some(Ref::plain(-number.get())),
-            _ => None,
-        }
+        crate::ops::quick::negate(&*self.0.speculate(vm, frame)?)
     }
 }
 

@@ -110,7 +110,6 @@ impl Pattern {
 
 /// An arm, and what has been worked out about it.
 struct Case {
-    word: u64,
     signature: u64,
     /// The fewest and the most fields of a subject that its word alone makes fit. There is no such
     /// number if the arm has a guard or looks into the fields.
@@ -121,7 +120,7 @@ struct Case {
 }
 
 impl Case {
-    fn new<K: Kind>(arm: Arm) -> Case {
+    fn new(arm: Arm) -> Case {
         const NEVER: (u32, u32) = (1, 0);
         let slot = |item: &Pattern| if let Pattern::Bind(slot) = item { Some(*slot) } else { None };
         let (fields, slots) = match &arm.pattern {
@@ -135,7 +134,6 @@ impl Case {
             _ => (NEVER, Vec::new()),
         };
         Case {
-            word: K::word_of_pattern(&arm.pattern).unwrap_or_default(),
             signature: arm.pattern.leading_signature(),
             fields,
             bound: (0..).zip(slots).filter(|(_, slot)| *slot != Slot::NONE).collect(),
@@ -147,8 +145,8 @@ impl Case {
 struct Switch<K> {
     subject: Operand,
     cases: Box<[Case]>,
-    /// How many leading cases have a word.
-    leading: usize,
+    /// Those of the leading cases that have one.
+    words: Box<[u64]>,
     /// The slot of the case after those, if it takes anything.
     otherwise: Option<Slot>,
     span: Span,
@@ -175,35 +173,32 @@ enum Found<'a> {
 impl<K: Kind> Switch<K> {
     fn new(Match { subject, arms, span }: Match) -> Switch<K> {
         // Equal names of variants need not have the same bits.
-        let mut words = foldhash::HashMap::default();
-        let has_word = |arm: &&Arm| match (K::word_of_pattern(&arm.pattern), arm.pattern.variant())
-        {
-            (Some(word), Some(name)) => *words.entry(name.clone()).or_insert(word) == word,
-            (word, _) => word.is_some(),
+        let mut by_name = foldhash::HashMap::default();
+        let word = |arm: &Arm| {
+            let word = K::word_of_pattern(&arm.pattern)?;
+            let is_first = |name: &Str| *by_name.entry(name.clone()).or_insert(word) == word;
+            arm.pattern.variant().is_none_or(is_first).then_some(word)
         };
-        let leading = arms.iter().take_while(has_word).count();
-        let otherwise = match arms.get(leading) {
+        let words: Box<[_]> = arms.iter().map_while(word).collect();
+        let otherwise = match arms.get(words.len()) {
             Some(Arm { pattern: Pattern::Bind(slot), guard: None, .. }) => Some(*slot),
             _ => None,
         };
-        let cases = arms.into_iter().map(Case::new::<K>).collect();
-        Switch { subject, cases, leading, otherwise, span, kind: PhantomData }
+        let cases = arms.into_iter().map(Case::new).collect();
+        Switch { subject, cases, words, otherwise, span, kind: PhantomData }
     }
 
     #[inline(always)]
     fn find(&self, subject: &Value) -> Found<'_> {
-        let (Some(word), Some((leading, others))) =
-            (K::word(subject), self.cases.split_at_checked(self.leading))
-        else {
-            return Found::Among(&self.cases);
-        };
-        let Some(case) = leading.iter().find(|case| case.word == word) else {
-            return match (self.otherwise, others) {
+        let Some(word) = K::word(subject) else { return Found::Among(&self.cases) };
+        let Some(position) = self.words.iter().position(|own| *own == word) else {
+            return match (self.otherwise, &self.cases[self.words.len()..]) {
                 _ if !K::is_only_word(word) => Found::Among(&self.cases),
                 (Some(slot), [case, ..]) => Found::Otherwise(slot, &case.arm.body),
-                _ => Found::Among(others),
+                (_, others) => Found::Among(others),
             };
         };
+        let case = &self.cases[position];
         let fields = match subject {
             Value::Struct(record) if K::HAS_FIELDS => record.values().len() as u32,
             _ => 0,
@@ -211,7 +206,7 @@ impl<K: Kind> Switch<K> {
         if case.fields.0 <= fields && fields <= case.fields.1 {
             return Found::Case(case);
         }
-        Found::Among(&self.cases[self.cases.element_offset(case).unwrap_or(0)..])
+        Found::Among(&self.cases[position..])
     }
 
     #[inline(always)]

@@ -62,6 +62,15 @@ operators! {
     ShiftRight: |a, b| (0..64).contains(&b).then(|| a >> b);
 }
 
+#[inline(always)]
+pub(crate) fn negate(value: &Value) -> Option<Ref<'static>> {
+    match value {
+        Value::Int(number) => number.checked_neg().map(Ref::plain),
+        Value::Float(number) => Some(Ref::plain(-number.get())),
+        _ => None,
+    }
+}
+
 /// The float nearest to the exact quotient.
 #[inline(always)]
 fn divide(a: i64, b: i64) -> Option<f64> {

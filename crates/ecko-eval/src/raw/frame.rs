@@ -13,7 +13,7 @@ use ecko_syntax::Span;
 
 use crate::call::Bound;
 use crate::fast::Speculate;
-use crate::fast::calls::{Checking, Entry};
+use crate::fast::calls::Entry;
 use crate::module::Code;
 use crate::tree::{Body, Flow, Node, Operand};
 use crate::value::Ref;
@@ -167,17 +167,21 @@ impl Vm {
         result
     }
 
-    /// Makes a call for a native speculatively, without counting references to the arguments.
+    /// Makes a call speculatively from code that is not speculative, without counting references to
+    /// the arguments. There is one of `sources` for each parameter, and `borrow` finds its value.
     #[inline(always)]
-    pub(crate) fn speculate_on<const N: usize>(
+    pub(crate) fn speculate_on<S>(
         &mut self,
-        function: &Function,
-        arguments: [&Value; N],
+        code: &Code,
+        function: Option<&Function>,
+        entry: &impl Entry,
+        sources: &[S],
+        borrow: impl for<'a> Fn(&'a S, &'a Vm) -> Option<Ref<'a>>,
     ) -> Option<Value> {
-        const { assert!(N <= SPECULATIVE_SLOTS) };
-        let code = function.code().filter(|code| code.arity == N && code.engine == self.engine)?;
+        debug_assert_eq!(sources.len(), code.arity);
         let body = code.lowered().filter(|body| body.may_speculate())?;
         if self.stack.left == 0
+            || sources.len() > SPECULATIVE_SLOTS
             || !self.stack.has_room()
             || self.alarm.is_raised()
             || self.fuel <= 0
@@ -186,12 +190,13 @@ impl Vm {
         }
         let mut space =
             [const { MaybeUninit::<ManuallyDrop<Value>>::uninit() }; SPECULATIVE_SLOTS + 1];
-        for (slot, argument) in space[1..].iter_mut().zip(arguments) {
-            slot.write(argument.borrowed().into_bits());
+        for (slot, source) in space[1..].iter_mut().zip(sources) {
+            slot.write(borrow(source, self)?.into_bits());
         }
         let start = NonNull::from(&mut space).cast();
-        // SAFETY: the space holds the arguments, and a body is speculated on only if its slots fit.
-        unsafe { speculate_outermost(self, (code, body), &Checking, Some(function), start, 1) }
+        // SAFETY: the space holds the arguments, which stay since speculation frees nothing, and a
+        // body is speculated on only if its slots fit.
+        unsafe { speculate_outermost(self, (code, body), entry, function, start, 1) }
     }
 }
 
@@ -339,19 +344,16 @@ unsafe fn activate(
     let result = result.map(ManuallyDrop::new);
     // SAFETY: the caller gave the values up, and the call is over.
     unsafe {
-        let (mut group, end) = (start, start.add(slots));
-        loop {
-            const { assert!(GROUP == 4) };
-            discard_one(group.add(1));
-            discard_one(group.add(2));
-            discard_one(group.add(3));
-            discard_one(group.add(4));
-            group = group.add(GROUP);
-            if group >= end {
-                return result.map(ManuallyDrop::into_inner);
-            }
+        const { assert!(GROUP == 4) };
+        discard_one(start.add(1));
+        discard_one(start.add(2));
+        discard_one(start.add(3));
+        discard_one(start.add(4));
+        if slots > GROUP {
+            discard(start.add(GROUP), slots - GROUP);
         }
     }
+    result.map(ManuallyDrop::into_inner)
 }
 
 /// # Safety

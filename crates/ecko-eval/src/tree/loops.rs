@@ -162,6 +162,7 @@ pub(crate) fn each(
 /// The items of anything but a list.
 enum Items<'a> {
     Characters(std::str::Chars<'a>),
+    Bytes(std::slice::Iter<'a, u8>),
     Entries(Box<dyn Iterator<Item = (&'a crate::Str, &'a Value)> + 'a>),
     Numbered(&'a Value, usize),
     Host(crate::Result<crate::Cursor>),
@@ -171,6 +172,7 @@ impl<'a> Items<'a> {
     fn new(source: &'a Value) -> Items<'a> {
         match source {
             Value::Str(text) => Items::Characters(text.chars()),
+            Value::Bytes(bytes) => Items::Bytes(bytes.iter()),
             Value::Map(map) => Items::Entries(Box::new(map.iter())),
             _ if let Some(cursor) = source.as_instance().and_then(|it| it.cursor()) => {
                 Items::Host(cursor)
@@ -183,6 +185,7 @@ impl<'a> Items<'a> {
     fn bind_next(&mut self, binder: &Binder, span: Span, vm: &mut Vm, frame: Frame) -> Flow<bool> {
         let item = match self {
             Items::Characters(characters) => characters.next().map(Value::from),
+            Items::Bytes(bytes) => bytes.next().map(|&byte| Value::Int(byte.into())),
             Items::Entries(entries) => match (entries.next(), binder.pair()) {
                 (Some((key, value)), Some([first, second])) => {
                     vm.store(frame, first, key.clone().into());
@@ -202,9 +205,6 @@ impl<'a> Items<'a> {
                 vm.site = span;
                 let item = match source {
                     Value::Range(range) => Ok(range.get(*position - 1).map(Value::Int)),
-                    Value::Bytes(bytes) => {
-                        Ok(bytes.get(*position - 1).map(|&byte| Value::Int(byte.into())))
-                    }
                     Value::Handle(handle) => handle.object().next(vm, *position - 1),
                     other => Err(Error::bug(format!("Can't iterate over {}", other.type_name()))),
                 };

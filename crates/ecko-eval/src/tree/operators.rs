@@ -72,7 +72,11 @@ pub(crate) struct Negate(pub(crate) Operand, pub(crate) Span);
 
 impl Node for Negate {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
-        let result = ops::negate(&self.0.eval(vm, frame)?);
+        let value = self.0.eval(vm, frame)?.held();
+        if let Some(negated) = ops::quick::negate(&value) {
+            return Ok(negated.to_value());
+        }
+        let result = ops::negate(&value);
         vm.at(self.1, result)
     }
 }

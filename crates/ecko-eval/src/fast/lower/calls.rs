@@ -7,7 +7,7 @@ use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKi
 use crate::fast::access::Key;
 use crate::fast::calls::{Arranged, Call, Checking, Known, Proven, Target, Unproven};
 use crate::fast::intrinsics::{
-    Contains, End, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
+    Contains, End, Fold, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
 };
 use crate::fast::methods::Method;
 use crate::fast::moves::{Release, ThenRelease};
@@ -26,8 +26,9 @@ use crate::{Native, Value};
 /// The most bytes of a function whose text is scanned again at each call of it.
 const SMALL_FUNCTION: usize = 600;
 
-/// More than one, since a speculative call also bails out at any function not yet lowered.
-const BAILOUTS: u8 = 6;
+/// Several, since a speculative call also bails out at any function not yet lowered, and one call
+/// may be tried both before and after its arguments are counted.
+const BAILOUTS: u8 = 12;
 
 /// The builtins that [`Lowerer::native_call`] has an [`Intrinsic`] for.
 const INTRINSICS: [&str; 7] = ["contains", "first", "get", "has", "last", "len", "type_of"];
@@ -78,7 +79,8 @@ fn intrinsic_call<const N: usize>(
 impl<'a> Lowerer<'a> {
     /// The script function that `callee` names, if that is settled before the run.
     pub(crate) fn known(&self, callee: &Expr) -> Option<Known> {
-        let known = |code, is_sibling| Some(Known { code, is_sibling, entry: Checking });
+        let known =
+            |code, is_sibling| Some(Known { code, is_sibling, borrows: false, entry: Checking });
         if let ExprKind::Name(name) = &callee.kind {
             if let Some(Access::Sibling(code)) =
                 self.binding(name).and_then(|it| self.access.get(&it))
@@ -131,8 +133,8 @@ impl<'a> Lowerer<'a> {
             }
             let arguments = self.arguments(whole, call);
             let Some(variant) = &known.code.variant else {
-                let is_pure =
-                    arguments.iter().all(Lowered::is_pure) && self.is_small_and_pure(&known.code);
+                let known = Known { borrows: arguments.iter().all(Lowered::is_pure), ..known };
+                let is_pure = known.borrows && self.is_small_and_pure(&known.code);
                 return Some(Lowered::of(
                     self.known_call(known, call, arguments, span).boxed(),
                     is_pure,
@@ -207,6 +209,7 @@ impl<'a> Lowerer<'a> {
                 _ => intrinsic_call(Len, native, arguments, span),
             },
             ("type_of", ..) => intrinsic_call(TypeOf, native, arguments, span),
+            ("max" | "min", Some(pure), 3) => intrinsic_call(Fold(pure), native, arguments, span),
             (_, Some(pure), 1) => intrinsic_call::<1>(pure, native, arguments, span),
             (_, Some(pure), 2) => intrinsic_call::<2>(pure, native, arguments, span),
             _ => with_arguments(native, arguments, span),
