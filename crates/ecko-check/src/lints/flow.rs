@@ -55,6 +55,11 @@ impl<'a> Lints<'_, 'a> {
                 let hint = "to require it, use `test.eq`, `test.ok` or `assert`";
                 self.warn("unused-result", expr.span, message, hint);
             }
+            ExprKind::Unary(UnaryOp::Negate, _) => {
+                let message = "nothing reads the result of this `-`".into();
+                let hint = "to go on from the line above, end that line with the `-`";
+                self.warn("unused-result", expr.span, message, hint);
+            }
             _ => self.dropped_edit(expr),
         }
     }

@@ -4,6 +4,7 @@ mod conditions;
 mod credentials;
 mod flow;
 mod names;
+mod snapshots;
 mod untrusted;
 
 use ecko_syntax::ast::*;
@@ -95,6 +96,7 @@ impl<'a> Lints<'_, 'a> {
         match native {
             Some("test.case" | "test.each") => self.check_case(call),
             Some("os.env") => self.check_credential(expr, call),
+            Some(native @ ("pmap" | "http.serve")) => self.check_lost_writes(native, call),
             Some(_) => {}
             None => self.check_hidden_builtin(call.callee),
         }

@@ -6,6 +6,7 @@
 mod calls;
 mod members;
 mod names;
+mod slips;
 mod statements;
 mod types;
 mod walk;
@@ -111,6 +112,7 @@ impl<'a> Resolver<'a> {
         resolver.statements(&file.body.statements);
         resolver.check_calls();
         resolver.report_likely_typos();
+        resolver.report_tests_never_run();
         resolver
     }
 

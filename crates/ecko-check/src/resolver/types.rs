@@ -85,6 +85,9 @@ impl<'a> Resolver<'a> {
         };
         if meaning == Meaning::None && self.warnings {
             self.unprefixed.insert(&first.text);
+            if rest.is_empty() {
+                self.check_unseen_variant(first);
+            }
         }
         self.read_as(first, meaning);
     }

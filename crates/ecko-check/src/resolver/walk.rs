@@ -103,7 +103,9 @@ impl<'a> Resolver<'a> {
                     return visit::walk_expr(self, stage);
                 }
             }
-            ExprKind::Ai(_) => {
+            ExprKind::Sql { query, .. } => self.check_quoted_holes(expr, query),
+            ExprKind::Ai(ai) => {
+                self.check_ai_operands(ai);
                 self.functions
                     .last_mut()
                     .into_iter()

@@ -25,6 +25,7 @@ const BUILTINS: &[(&str, Member)] = &[
     ("len", native!("len"(Required value: "Any") -> "Int")),
     ("take", native!("take"(Required items: "Seq", Required count: "Int") -> "List")),
     ("map", native!("map"(Required items: "Seq", Required f: "Fn") -> "List")),
+    ("pmap", native!("pmap"(Required items: "Seq", Required f: "Fn") -> "List")),
     ("filter", native!("filter"(Required items: "Seq", Required f: "Fn") -> "List")),
     ("first", native!("first"(Required items: "Any") -> "Any")),
     ("enumerate", native!("enumerate"(Required items: "Any") -> "List")),
