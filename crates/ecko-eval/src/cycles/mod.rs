@@ -6,12 +6,13 @@
 //! is declared reached, [`graph`] finds those that nothing else can reach, and they are emptied.
 //! Reference counting does the rest.
 //!
-//! No thread waits for a collection. But a box may be private to its thread, so each thread of work
-//! keeps its own list of boxes, and leaves it to the engine when it ends.
+//! A thread waits for another's collection only if it goes on listing containers meanwhile. A box may
+//! be private to its thread, so each thread of work keeps its own list of boxes, and leaves it to the
+//! engine when it ends.
 
 mod graph;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -25,7 +26,10 @@ use crate::{Runtime, Value, heap};
 
 /// The least growth in bytes between two collections.
 const LEAST_GROWTH: isize = 256 << 10;
-/// How long a thread that is out of memory waits for another's collection.
+/// How many containers a thread may list while a collection is due, before it waits for its turn.
+/// Making cycles is quicker than collecting them, so it would otherwise leave more each time.
+const HEAD_START: usize = 16;
+/// How long a thread waits for another's collection.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// What values are stored in after it was made. No method waits, since the collector's own thread
@@ -113,11 +117,14 @@ pub(crate) struct Collector {
     alarm: Arc<Alarm>,
     boxes: OnceCell<Arc<Boxes>>,
     pacer: Pacer,
+    /// How many containers it has listed while a collection was due.
+    overdue: Cell<usize>,
 }
 
 impl Collector {
     pub(crate) fn new(runtime: Arc<Runtime>, alarm: Arc<Alarm>) -> Collector {
-        Collector { runtime, alarm, boxes: OnceCell::new(), pacer: Pacer::default() }
+        let (boxes, pacer, overdue) = Default::default();
+        Collector { runtime, alarm, boxes, pacer, overdue }
     }
 
     /// The list, for adding a box to.
@@ -134,6 +141,7 @@ impl Collector {
     /// A few steps can put much into cycles, so the next one collects if that is due.
     pub(crate) fn hurry(&self) {
         if self.is_due() {
+            self.overdue.update(|count| count + 1);
             self.alarm.hurry();
         }
     }
@@ -143,10 +151,11 @@ impl Collector {
         self.pacer.is_due(used) | self.runtime.cycles.pacer.is_due(used)
     }
 
-    /// Collects, unless another thread is at it.
+    /// Collects, unless another thread is at it and this one has added little.
     #[cold]
     pub(crate) fn collect(&self, copies: Option<&mut Copies>) {
-        if let Some(turn) = self.runtime.cycles.collecting.try_lock() {
+        let patience = if self.overdue.get() > HEAD_START { PATIENCE } else { Duration::ZERO };
+        if let Some(turn) = self.runtime.cycles.collecting.try_lock_for(patience) {
             self.collect_in(turn, copies);
         }
     }
@@ -163,6 +172,7 @@ impl Collector {
 
     fn collect_in(&self, _turn: MutexGuard<()>, copies: Option<&mut Copies>) {
         let cycles = &self.runtime.cycles;
+        self.overdue.set(0);
         let mut lists = cycles.boxes.lock().clone();
         lists.extend(self.boxes.get().cloned());
         let meter = heap::read_meter();

@@ -48,6 +48,18 @@ fn cycles_do_not_pile_up() {
 }
 
 #[test]
+fn cycles_do_not_pile_up_in_threads_that_make_them_at_once() {
+    let check = |knot: &str| {
+        let mut engine = knotting(Engine::new(), knot);
+        let code = "async fn work() { for i in 0..20000 { knot(\"x\" * 1000) } }
+            for task in [work(), work(), work()] { await task }";
+        let (_, peak) = peak_of(|| shown(&mut engine, code));
+        assert!(peak < 6 << 20, "{knot}\n    took {peak} bytes");
+    };
+    alone(|| [KNOTS[0], KNOTS[4]].into_iter().for_each(check));
+}
+
+#[test]
 fn cycles_are_freed_before_the_memory_limit_is_reached() {
     for knot in &KNOTS[..8] {
         let mut engine = knotting(Engine::builder().max_memory(200_000).build(), knot);
