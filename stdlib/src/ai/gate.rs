@@ -86,7 +86,7 @@ impl Gate {
         };
         let message = format!(
             "there is no model to ask, since {} has no key: {remedy}. \
-             For made-up answers, ask for the mock with --mock or ECKO_AI_MOCK=1",
+             For made-up answers, ask for the mock with --mock before the file, or ECKO_AI_MOCK=1",
             service.name
         );
         Error::new("ai", message).with("reason", "no_provider").with("status", None::<u32>)

@@ -106,6 +106,9 @@ fn float(value: &Value) -> Result<f64> {
             }
             read => read.map_err(|_| unreadable(value, "float", "")),
         },
+        Value::Decimal(_) => {
+            Err(unconvertible(value, "float").hint("to give up its exactness: float(string(x))"))
+        }
         _ => value.as_float().ok_or_else(|| unconvertible(value, "float")),
     }
 }

@@ -46,7 +46,8 @@ pub(super) fn find_header(
 fn is_title(records: &Records, first: &Record, below: &[Record]) -> bool {
     let width = first.cells.len();
     let is_lone_cell = width > 1 && first.is_filled(0) && !(1..width).any(|at| first.is_filled(at));
-    let wider = below.iter().filter(|record| record.cells.len() > width).count();
+    let is_wider = |record: &&Record| (width..record.cells.len()).any(|at| record.is_filled(at));
+    let wider = below.iter().filter(is_wider).count();
     // Labels that span columns leave gaps, above a full row of names, above the data.
     let has_number = |record: &Record| {
         records.cells(record).any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()))

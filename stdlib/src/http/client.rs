@@ -142,8 +142,9 @@ impl Exchange<'_> {
         if self.url.contains(['\r', '\n', '\0']) {
             return Err(Error::bug(format!("{function}: the URL holds a line break or NUL")));
         }
+        headers::require_revealed(function, "the URL", self.url)?;
         let mut headers =
-            headers.map(|map| headers::from_map(function, map)).transpose()?.unwrap_or_default();
+            headers.map(|map| headers::of_request(function, map)).transpose()?.unwrap_or_default();
         let body = body.filter(|body| !body.is_null());
         let json = json
             .filter(|json| !json.is_null())

@@ -27,6 +27,25 @@ pub(crate) fn to_map(headers: &HeaderMap) -> Map {
     headers.keys().map(|name| (name.as_str(), joined(name))).collect()
 }
 
+/// Raises if `text`, which is about to be sent, has what a secret shows as. The server would only say
+/// that the key is wrong.
+pub(crate) fn require_revealed(function: &str, what: &str, text: &str) -> Result<()> {
+    if !text.contains("[secret]") {
+        return Ok(());
+    }
+    Err(Error::bug(format!("{function}: {what} holds `[secret]` in place of a secret's value"))
+        .hint(r#"write the hole with `reveal`, as in "Bearer {reveal(key)}""#))
+}
+
+/// [`from_map`] for the headers of a request.
+pub(crate) fn of_request(function: &str, map: &Map) -> Result<HeaderMap> {
+    let headers = from_map(function, map)?;
+    for (name, value) in &headers {
+        require_revealed(function, &format!("header \"{name}\""), &text(value))?;
+    }
+    Ok(headers)
+}
+
 pub(crate) fn from_map(function: &str, map: &Map) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     for (name, values) in map.iter() {

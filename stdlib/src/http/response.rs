@@ -13,6 +13,7 @@ use crate::refusals::wrong_part;
 pub(super) static NATIVES: &[&Native] = &[&HTML, &JSON, &NOT_FOUND, &RESPONSE, &TEXT];
 
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
+const JSON_TYPE: &str = "application/json";
 const OCTETS: &str = "application/octet-stream";
 
 fn typed(status: i64, content_type: &str, body: Str) -> Map {
@@ -63,7 +64,7 @@ fn html(body: Str) -> Map {
 /// ```
 #[native(module = "http")]
 fn json(vm: &mut Vm, value: &Value) -> Result<Map> {
-    Ok(typed(200, "application/json", crate::encode_json(vm, "http.json", value, false)?))
+    Ok(typed(200, JSON_TYPE, crate::encode_json(vm, "http.json", value, false)?))
 }
 
 /// A 404 response.
@@ -108,21 +109,24 @@ pub(super) fn bare(status: StatusCode) -> Response<Content> {
 }
 
 /// What to send for the value that a handler returned.
-pub(super) fn from_value(value: &Value, is_head: bool) -> Result<Response<Content>> {
+pub(super) fn from_value(vm: &mut Vm, value: &Value, is_head: bool) -> Result<Response<Content>> {
+    const CONTENTS: [&str; 3] = ["body", "json", "stream"];
     let wrong = |what, expected, got| wrong_part("http.serve", what, expected, got);
-    let is_response = |map: &Map| {
-        ["status", "headers", "body", "stream"].iter().any(|key| map.get(key).is_some())
-    };
     let map = match value {
-        Value::Map(map) if is_response(map) => map,
+        Value::Map(map) if !map.is_empty() => map,
         _ => {
-            return Err(wrong(
-                "a handler's result",
-                "a map with `status`, `headers` or `body`",
-                value,
-            ));
+            let expected = "a map with `status`, `headers` or `body`";
+            return Err(wrong("a handler's result", expected, value));
         }
     };
+    // Beside a body, other keys are the business of whatever the response has passed through.
+    if CONTENTS.iter().all(|key| map.get(key).is_none())
+        && let Some((key, _)) =
+            map.iter().find(|(key, _)| !["status", "headers"].contains(&&***key))
+    {
+        let message = format!("http.serve: this response has no `body`, and `{key}` is not sent");
+        return Err(Error::bug(message).hint("to send a value as JSON, return `http.json(value)`"));
+    }
     let field = |key| map.get(key).filter(|value| !value.is_null());
     let status = match field("status") {
         None => StatusCode::OK,
@@ -143,6 +147,10 @@ pub(super) fn from_value(value: &Value, is_head: bool) -> Result<Response<Conten
                 if body::text(&headers, bytes) == text.as_str() =>
             {
                 bytes.to_vec()
+            }
+            (None, _) if let Some(json) = field("json") => {
+                headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(JSON_TYPE));
+                crate::encode_json(vm, "http.serve", json, false)?.as_bytes().to_vec()
             }
             (body, _) => body.map_or(Ok(&[][..]), |body| data("http.serve", body))?.to_vec(),
         }),

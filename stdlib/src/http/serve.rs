@@ -27,8 +27,9 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// are running then have `drain_ms` (25000) to finish.
 ///
 /// `handler` gets `{ method, path, headers, params, body, body_bytes, json, form, files }` and
-/// returns `{ status, headers, body }`. With a channel as `stream` in place of `body`, each value is
-/// sent as it arrives. Handlers run in parallel, each on its own snapshot of the variables. One that
+/// returns `{ status, headers, body }`. In place of `body` it can give `json`, a value to encode, or as
+/// `stream` a channel, of which each value is sent as it arrives. Handlers run in parallel, each on its
+/// own snapshot of the variables, so what they share belongs in a cell or a database. One that
 /// raises gives a 500, and a line on standard error. One whose client has left runs on, so that its work
 /// is not lost; after a second it is cancelled if another request needs its worker.
 ///

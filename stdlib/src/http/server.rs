@@ -247,7 +247,7 @@ impl Server {
                     .and_then(|value| vm.wait_for(value))
                     .inspect_err(|error| is_late = error.stop().is_some())?;
                 Deed::Answers(format_args!("{value}")).announce();
-                response::from_value(&value, head.method == Method::HEAD)
+                response::from_value(vm, &value, head.method == Method::HEAD)
             });
         let response = outcome.unwrap_or_else(|error| {
             report(vm, &format!("{} {}", head.method, head.uri.path()), &error);

@@ -101,7 +101,7 @@ fn connect(
     // Many such addresses have a key in their query.
     let name = without_credentials(url.split('?').next().unwrap_or_default());
     let uri = url::parse(url).map_err(|reason| mcp_error(FUNCTION, &name, reason))?;
-    let headers = headers::from_map(FUNCTION, &headers.cloned().unwrap_or_default())?;
+    let headers = headers::of_request(FUNCTION, &headers.cloned().unwrap_or_default())?;
     if let Some(interceptor) = vm.context::<Box<dyn HttpInterceptor>>() {
         let request =
             HttpRequest { method: "POST", url, headers: headers::to_map(&headers), body: b"" };

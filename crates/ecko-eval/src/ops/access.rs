@@ -152,6 +152,9 @@ fn missing_field(container: &Value, name: &Str) -> Error {
                 Error::bug(format!("Can't access field '{name}' of {}", container.type_name()));
             match container {
                 Value::Null => error,
+                Value::Str(_) if matches!(name.as_str(), "kind" | "message") => error.hint(
+                    "`error(\"text\")` throws the text itself; `get(e, \"kind\")` is safe on it",
+                ),
                 _ => error.hint(format!("there are no methods; write `{}`", call_for_method(name))),
             }
         }

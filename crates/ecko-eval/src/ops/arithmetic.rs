@@ -224,6 +224,9 @@ fn mismatch(op: BinaryOp, left: &Value, right: &Value) -> Error {
         _ => format!("apply {op} to"),
     };
     let error = Error::bug(format!("Can't {verb} {} and {}{}", types[0], types[1], advice(types)));
+    if types.contains(&"decimal") && types.contains(&"float") {
+        return error.hint("write the float as a decimal, such as 0.2m, or convert through text");
+    }
     let needs_int = match op {
         BinaryOp::Multiply => {
             [left, right].iter().any(|it| matches!(it, Value::Str(_) | Value::List(_)))
