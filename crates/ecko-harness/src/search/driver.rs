@@ -239,7 +239,9 @@ impl Driver<'_> {
             vec![match (is_whole, paths.is_exhausted(), paths.has_tried_each_value()) {
                 (true, ..) => format!("all {count}"),
                 (_, true, _) => format!("{count}, and there may be more"),
-                (.., true) => format!("stopped at {count}, with each single answer tried"),
+                (.., true) => {
+                    format!("stopped at {count}, with each answer tried at each place in the code")
+                }
                 _ => format!("stopped at {count}, with some answers never tried"),
             }];
         let discarded = self.tried - self.passed - cut;

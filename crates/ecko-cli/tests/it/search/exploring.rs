@@ -74,7 +74,7 @@ fn the_report_says_no_more_than_was_tried() {
             "failures - all 7 paths",
             "stubbed - all 1 path",
             "numbers - all 4 paths; edge values stood for numbers, text or lists",
-            "large - stopped at 50 paths, with each single answer tried",
+            "large - stopped at 50 paths, with each answer tried at each place in the code",
             "small budget - stopped at 2 paths, with some answers never tried",
             "endless - 17 paths, and there may be more; 1 cut off after 10000 choices",
             "restless - 3 paths, and there may be more; the same choices did not always give the same run",
@@ -149,4 +149,25 @@ fn async_tools_that_are_asked_for_together_race() {
     run.has("FAIL checks first")
         .has("at the same time, the model calls refund")
         .has("ok atomic - all ");
+}
+
+#[test]
+fn a_race_on_an_environment_variable_is_found() {
+    let code = r#"test.explore("race", fn() {
+        let seen = pmap(["a", "b"], fn(own) { os.set_env("X", own); os.env("X") })
+        test.eq(seen, ["a", "b"])
+    })"#;
+    Project::with(code).test(&[]).exits(1).has("FAIL race - expected");
+}
+
+#[test]
+fn a_sleep_past_what_a_date_can_hold_is_a_deadlock() {
+    let code = r#"import std.time
+    test.case("backs off", fn() {
+        test.clock()
+        for round in 0..60 { sleep(1 shl round); time.now_iso(); test.ok(time.monotonic_ns() > 0) }
+    })
+    test.case("goes on", fn() true)"#;
+    let run = Project::with(code).test(&[]);
+    run.has("FAIL backs off - deadlock").has("1 passed, 1 failed");
 }

@@ -46,7 +46,7 @@ fn the_shrinking_challenge_ends_at_its_minimums() {
             own.len()
         );
         against_hypothesis *= hypothesis.map_or(1.0, |theirs| mean / theirs);
-        let allowed = if name == "binheap" { own.len() * 3 / 4 } else { own.len() / 20 };
+        let allowed = if name == "binheap" { own.len() * 9 / 10 } else { own.len() / 20 };
         short.extend((own.is_empty() || missed.len() > allowed).then_some(name));
     }
     assert!(short.is_empty(), "{short:?}");

@@ -20,6 +20,8 @@ const READ_AWAITED: Duration = Duration::from_secs(2);
 const NEWS_AWAITED: Duration = Duration::from_millis(50);
 /// How often the root, and any other member, looks whether one of those times has passed.
 const LOOKS: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(100)];
+/// A timer past these 292 years never fires, so that the time always fits a date and an int of nanoseconds.
+const HORIZON: Duration = Duration::from_nanos(i64::MAX as u64);
 /// After this many turns in a row a member lets another go first, in case it is spinning on a cell.
 const LONGEST_STREAK: usize = 100;
 
@@ -90,11 +92,12 @@ impl Entry {
 
     /// When its timer is due, if it has one.
     fn due(&self) -> Option<Duration> {
-        match self.pause? {
-            Pause::Waiting { until, .. } => until,
-            Pause::Sleeping { until, .. } => Some(until),
-            _ => None,
-        }
+        let until = match self.pause? {
+            Pause::Waiting { until, .. } => until?,
+            Pause::Sleeping { until, .. } => until,
+            _ => return None,
+        };
+        (until <= HORIZON).then_some(until)
     }
 
     fn can_run(&self) -> bool {
