@@ -150,6 +150,8 @@ pub enum Verdict {
     /// This case was about to do what it had not done before.
     Stopped(usize, String),
     Endless,
+    /// No case noticed it, but one that reaches it was left out.
+    Untried,
     /// The changed text is no program, so it is no mutant either.
     Invalid,
     /// A file has changed since the survey.

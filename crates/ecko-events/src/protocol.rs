@@ -17,8 +17,8 @@ use crate::mutation::{Assignment, Survey, Verdict};
 use crate::observation::Observation;
 use crate::selection::{CaseId, Rerunning, TagSet};
 
-/// How the name of a scenario file ends. Any other test file is a script.
-pub const SCENARIO_ENDING: &str = ".scenario.yaml";
+/// How the name of a scenario file can end. Any other test file is a script.
+pub const SCENARIO_ENDINGS: [&str; 2] = [".scenario.yaml", ".scenario.yml"];
 
 /// One file for a test process to run.
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ecko::{Builder, Engine, Source};
-use ecko_events::protocol::{Job, SCENARIO_ENDING};
+use ecko_events::protocol::{Job, SCENARIO_ENDINGS};
 use ecko_project::{Graph, Purpose, read_source};
 
 use crate::door::{Diagnostic, with_stack};
@@ -59,6 +59,11 @@ impl Harness {
 }
 
 impl Stage {
+    /// Whether the file is run for the sake of mutants.
+    pub fn is_for_mutants(&self) -> bool {
+        self.session.lab.is_some()
+    }
+
     /// Runs the file, and ends the process.
     pub fn run(mut self) -> ! {
         let session = &self.session;
@@ -101,7 +106,7 @@ impl Subject {
 }
 
 fn is_scenario(path: &Path) -> bool {
-    path.to_string_lossy().ends_with(SCENARIO_ENDING)
+    SCENARIO_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending))
 }
 
 fn run_file(

@@ -40,6 +40,7 @@ pub struct Score {
     killed: usize,
     survived: usize,
     unreached: usize,
+    untried: usize,
     /// These two are among the killed.
     endless: usize,
     stopped: usize,
@@ -51,6 +52,7 @@ impl Score {
         for mutant in subjects.iter().flat_map(|subject| &subject.mutants) {
             match &mutant.verdict {
                 None => score.unreached += 1,
+                Some(Verdict::Untried) => score.untried += 1,
                 Some(verdict) if verdict.is_noticed() => score.killed += 1,
                 Some(_) => score.survived += 1,
             }
@@ -61,7 +63,7 @@ impl Score {
     }
 
     fn all(self) -> usize {
-        self.killed + self.survived + self.unreached
+        self.killed + self.survived + self.unreached + self.untried
     }
 
     /// How many were killed, of how many.
@@ -70,7 +72,7 @@ impl Score {
     }
 }
 
-/// Writes each survivor with its diff, then the lines that no case reaches, then the summary.
+/// Writes each survivor with its diff, then the lines that no case reaches or tries, then the summary.
 pub fn write_text(out: &mut dyn Write, subjects: &[Subject], palette: Palette) -> io::Result<()> {
     let Palette { passed, failed, skipped, removed, heading, .. } = palette;
     for Subject { name, text, mutants, .. } in subjects {
@@ -92,21 +94,16 @@ pub fn write_text(out: &mut dyn Write, subjects: &[Subject], palette: Palette) -
         }
     }
     writeln!(out)?;
-    for Subject { name, mutants, .. } in subjects {
-        let unreached = mutants.iter().filter(|mutant| mutant.verdict.is_none());
-        let lines: BTreeSet<_> = unreached.map(|mutant| *mutant.lines.start()).collect();
-        let lines = Vec::from_iter(lines);
-        let runs = lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-            [first, .., last] => format!("{first}-{last}"),
-            _ => run[0].to_string(),
-        });
-        if !lines.is_empty() {
-            let runs = runs.collect::<Vec<_>>().join(", ");
-            writeln!(out, "{skipped}not reached{skipped:#}: {}:{runs}", one_line(name))?;
+    for (label, verdict) in [("not reached", None), ("not tried", Some(Verdict::Untried))] {
+        for Subject { name, mutants, .. } in subjects {
+            let lines = lines_of(mutants.iter().filter(|mutant| mutant.verdict == verdict));
+            if !lines.is_empty() {
+                writeln!(out, "{skipped}{label}{skipped:#}: {}:{lines}", one_line(name))?;
+            }
         }
     }
     let score = Score::of(subjects);
-    let Score { killed, survived, unreached, endless, stopped } = score;
+    let Score { killed, survived, unreached, untried, endless, stopped } = score;
     if let Some(percent) = (killed * 100).checked_div(score.all()) {
         write!(out, "score: {percent}%")?;
         if endless + stopped > 0 {
@@ -115,7 +112,22 @@ pub fn write_text(out: &mut dyn Write, subjects: &[Subject], palette: Palette) -
         writeln!(out)?;
     }
     let all = counted(score.all(), "mutant");
-    writeln!(out, "{all}: {killed} killed, {survived} survived, {unreached} not reached")
+    write!(out, "{all}: {killed} killed, {survived} survived, {unreached} not reached")?;
+    if untried > 0 {
+        write!(out, ", {untried} not tried")?;
+    }
+    writeln!(out)
+}
+
+/// The lines on which `mutants` start, as in `3, 7-9`.
+fn lines_of<'a>(mutants: impl Iterator<Item = &'a Mutant>) -> String {
+    let lines: BTreeSet<_> = mutants.map(|mutant| *mutant.lines.start()).collect();
+    let lines = Vec::from_iter(lines);
+    let runs = lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
 }
 
 /// The whole lines that `edit` touches, without it and with it.
@@ -213,6 +225,9 @@ fn entry<'a>(id: String, text: &str, mutant: &'a Mutant) -> Entry<'a> {
         Some(Verdict::Killed(case, why)) => ("Killed", Some(why.clone()), *case),
         Some(Verdict::Stopped(case, effect)) => {
             ("Killed", Some(format!("stopped for an effect: {effect}")), *case)
+        }
+        Some(Verdict::Untried) => {
+            ("Ignored", Some("a case that reaches it was left out".to_owned()), OUTSIDE)
         }
         Some(Verdict::Endless) => ("Timeout", None, OUTSIDE),
         Some(Verdict::Survived | Verdict::Invalid | Verdict::Outdated) => {

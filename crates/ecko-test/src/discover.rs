@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
-use ecko_events::protocol::SCENARIO_ENDING;
+use ecko_events::protocol::SCENARIO_ENDINGS;
 use ecko_stdlib::MANIFEST;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use crate::stderr::say;
 
 /// The endings of files that are tests because they lie below a `tests` directory.
-const ENDINGS_BELOW_TESTS: [&str; 2] = [".ecko", SCENARIO_ENDING];
 /// The ending of the files that `ecko eval` runs, which are never tests.
 pub const EVAL_ENDING: &str = "_eval.ecko";
 const NEVER_ENTERED: [&str; 3] = ["vendor", "target", "node_modules"];
@@ -228,7 +227,7 @@ fn is_hidden(name: &OsStr) -> bool {
 }
 
 fn may_be_test(name: &OsStr) -> bool {
-    ENDINGS_BELOW_TESTS.iter().any(|ending| ends_with(name, ending))
+    [".ecko"].iter().chain(&SCENARIO_ENDINGS).any(|ending| ends_with(name, ending))
         && !ends_with(name, EVAL_ENDING)
 }
 

@@ -1,7 +1,7 @@
 //! Gives each mutant to the test files that reach it, one after another until one notices it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
@@ -10,6 +10,7 @@ use ecko_events::files::remove_tree;
 use ecko_events::mutation::{
     Change, Mutant, OUTSIDE, Reach, Subject, Survey, Trial, Verdict, digest,
 };
+use ecko_events::observation::Mark;
 use ecko_events::text::one_line;
 use ecko_report::mutation::{Judge, Progress};
 use parking_lot::Mutex;
@@ -25,7 +26,7 @@ use crate::stderr::say;
 /// A mutant runs without end once it has taken this many times the steps that its cases took
 /// without it, and the spare ones. Likewise for time.
 const STEP_FACTOR: u64 = 20;
-const SPARE_STEPS: u64 = 250_000;
+const SPARE_STEPS: u64 = 5_000_000;
 const TIME_FACTOR: u32 = 10;
 const SPARE_TIME: Duration = Duration::from_secs(5);
 
@@ -75,6 +76,14 @@ impl Suite<'_> {
         let Some(point) = &mutant.point else { return vec![OUTSIDE] };
         let cases = reach.points.get(point).into_iter().flatten().copied();
         cases.filter(|case| !self.survey.bounds.left_out.contains(case)).collect()
+    }
+
+    /// The file and point of all that `case` reaches, or with [`OUTSIDE`], that any does.
+    fn points_of(&self, case: usize) -> impl Iterator<Item = (PathBuf, Mark)> {
+        self.survey.modules.iter().flat_map(move |Reach { path, points, .. }| {
+            let own = points.iter().filter(move |it| case == OUTSIDE || it.1.contains(&case));
+            own.map(move |(point, _)| (path.into(), *point))
+        })
     }
 
     fn warn(&self, case: usize, verdict: &Verdict) {
@@ -159,9 +168,9 @@ pub(super) fn run<'a>(
     let mut workplace = Workplace { root: root.canonicalize().unwrap_or(root), is_kept: false };
     let lane = |number| Ok(Lane::new(options, runner, workplace.room(format!("lane-{number}"))?));
     let mut lanes = (0..options.jobs.get()).map(lane).collect::<Result<Vec<_>, Halt>>()?;
-    let mut suites = Vec::new();
+    let (mut suites, mut untried) = (Vec::new(), HashSet::new());
     for file in files {
-        suites.extend(survey(file, &mut lanes[0], &mut workplace)?);
+        suites.extend(survey(file, &mut lanes[0], &mut workplace, &mut untried)?);
     }
     let importers = importers_of(subjects, &suites)?;
 
@@ -213,8 +222,14 @@ pub(super) fn run<'a>(
             }
         }
     }
-    for subject in subjects {
-        subject.mutants.retain(|mutant| mutant.verdict != Some(Verdict::Invalid));
+    for Subject { path, mutants, .. } in subjects {
+        mutants.retain(|mutant| mutant.verdict != Some(Verdict::Invalid));
+        for Mutant { point, verdict, .. } in mutants {
+            let is_in_doubt = || point.is_some_and(|it| untried.contains(&(path.clone(), it)));
+            if matches!(verdict, None | Some(Verdict::Survived)) && is_in_doubt() {
+                *verdict = Some(Verdict::Untried);
+            }
+        }
     }
     Ok(suites)
 }
@@ -223,11 +238,13 @@ fn changed(name: &str) -> Halt {
     Halt::Failed(format!("{name}, or a file that it imports, was changed while the mutants ran"))
 }
 
-/// Surveys `file`. `None`, with a warning, if its verdicts could not be trusted.
+/// Surveys `file`. `None`, with a warning, if its verdicts could not be trusted. What is reached by
+/// the cases that are left out goes to `untried`.
 fn survey<'a>(
     file: &'a TestFile,
     lane: &mut Lane,
     workplace: &mut Workplace,
+    untried: &mut HashSet<(PathBuf, Mark)>,
 ) -> Result<Option<Suite<'a>>, Halt> {
     let mut suite = match lane.survey(file)? {
         Ok(survey) => Suite { file, survey },
@@ -248,10 +265,12 @@ fn survey<'a>(
             Verdict::Survived => break,
             Verdict::Outdated => return Err(changed(&file.name)),
             Verdict::Killed(case, _) | Verdict::Stopped(case, _) => case,
-            Verdict::Endless | Verdict::Invalid => OUTSIDE,
+            Verdict::Endless | Verdict::Invalid | Verdict::Untried => OUTSIDE,
         };
         suite.warn(case, &verdict);
-        if case == OUTSIDE || suite.survey.bounds.left_out.contains(&case) {
+        let case = if suite.survey.bounds.left_out.contains(&case) { OUTSIDE } else { case };
+        untried.extend(suite.points_of(case));
+        if case == OUTSIDE {
             return Ok(None);
         }
         suite.survey.bounds.left_out.push(case);

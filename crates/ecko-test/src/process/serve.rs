@@ -16,8 +16,11 @@ use nix::unistd::getpid;
 
 use super::child::Channel;
 use super::launch::WORKER_VARIABLE;
-use super::platform::{TERM_GRACE, exit_now, worker_variable};
+use super::platform::{TERM_GRACE, exit_now, limit_files, worker_variable};
 use crate::stderr::say;
+
+/// The survey is held to it too, so a case that needs more is not taken to notice every mutant.
+const LONGEST_FILE_OF_MUTANT: u64 = 320 << 20;
 
 /// The worker's side. It calls `prepare` once, and never returns.
 pub(crate) fn serve(prepare: impl FnOnce() -> Harness) -> ! {
@@ -29,7 +32,13 @@ pub(crate) fn serve(prepare: impl FnOnce() -> Harness) -> ! {
 }
 
 fn serve_on(control: UnixStream, results: File, prepare: impl FnOnce() -> Harness) -> ! {
-    match await_job(prepare(), control, results) {
+    let stage = await_job(prepare(), control, results).and_then(|stage| {
+        if stage.is_for_mutants() {
+            limit_files(LONGEST_FILE_OF_MUTANT)?;
+        }
+        Ok(stage)
+    });
+    match stage {
         Ok(stage) => stage.run(),
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {}
         Err(error) => {

@@ -21,7 +21,8 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigHandler, Signal, killpg, signal};
 use nix::unistd::{Pid, getpid, getppid};
 
 use super::launch::{Environment, WORKER_VARIABLE, worker_command};
@@ -275,6 +276,14 @@ pub(super) fn await_output_taken() {
         }
         thread::sleep(Duration::from_micros(200));
     }
+}
+
+/// Has a write fail if it would make a file longer than `bytes`, here and in every descendant.
+pub(super) fn limit_files(bytes: u64) -> io::Result<()> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_FSIZE)?;
+    // SAFETY: no handler is installed. By default the signal would dump core.
+    unsafe { signal(Signal::SIGXFSZ, SigHandler::SigIgn) }?;
+    Ok(setrlimit(Resource::RLIMIT_FSIZE, soft.min(bytes), hard)?)
 }
 
 /// Ends the process without waiting for threads or running destructors.

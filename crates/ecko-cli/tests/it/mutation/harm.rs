@@ -180,7 +180,8 @@ fn a_case_whose_effects_vary_is_left_out_and_kills_nothing() {
 test.case("steady", fn() test.eq(m.g(), 2))"#;
     let mutated = project("export fn f() = 1\nexport fn g() = 2", tests).mutate(&[]);
     mutated.run.complains("no mutant is tried with 'varies' of a_test.ecko: its effects differ");
-    assert_eq!(mutated.verdict(1, "0"), "NoCoverage");
+    assert_eq!(mutated.verdict(1, "0"), "Ignored: a case that reaches it was left out");
+    assert!(mutated.run.stdout.contains("not tried: m.ecko:1\n"), "{}", mutated.run.stdout);
     assert_eq!(mutated.verdict(2, "3"), "Killed: expected 2, got 3");
 }
 
@@ -201,6 +202,26 @@ fn exits_and_work_without_end_do_not_stop_the_run() {
     let module = "export fn depth(n) = if n == 0 { 0 } else { 1 + depth(n - 1) }";
     let mutated = project(module, r#"test.case("c", fn() test.eq(m.depth(3), 3))"#).mutate(&[]);
     assert!(mutated.verdict(1, "false").starts_with("Killed"));
+}
+
+#[test]
+fn a_mutant_that_only_takes_longer_survives() {
+    let module = "export fn f() {\n    for _ in 0..400000 { break }\n    1\n}";
+    let mutated = project(module, r#"test.case("c", fn() test.eq(m.f(), 1))"#).mutate(&[]);
+    assert_eq!(mutated.verdict(2, "null"), "Survived");
+}
+
+#[test]
+fn a_mutant_cannot_fill_the_disk() {
+    let module = r#"export fn f(on, path) {
+    let file = fs.open(path, "w") # no-mutate
+    if on { io.seek(file, 1000000000) }
+    io.write(file, "x") # no-mutate
+    io.close(file) # no-mutate
+}"#;
+    let tests = r#"test.case("c", fn() m.f(false, test.temp_dir() + "/a"))"#;
+    let verdict = project(module, tests).mutate(&[]).verdict(3, "true");
+    assert!(verdict.contains("too large"), "{verdict}");
 }
 
 #[test]
