@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
-use ecko_eval::sync::{Simulation, Waiters};
+use ecko_eval::sync::{Simulation, Task, Waiters};
 use ecko_eval::{Capability, Error, Object, ObjectArgument, Result, Vm};
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::limits::Limit;
@@ -18,6 +18,7 @@ use crate::observer::Watched;
 use crate::waiting::{Patience, failure};
 
 const LOCKED: &str = "database is locked by another task's transaction";
+const STARTED_INSIDE: &str = "this task was started inside a transaction that has been rolled back";
 
 /// Why a statement failed.
 pub(super) enum Fault {
@@ -70,10 +71,33 @@ struct State {
 struct Claim {
     database: Weak<Database>,
     stands: Arc<AtomicBool>,
+    /// The task that began the transaction, if it was a task.
+    beginner: Option<Weak<Task>>,
+    /// The beginner has rolled back and let go of the claim. Whoever still has it was started inside
+    /// the transaction, and what it ran now would be kept.
+    is_void: AtomicBool,
 }
 
 /// The claims of one thread of work.
 struct Claims(Vec<Arc<Claim>>);
+
+impl Claims {
+    fn of(vm: &Vm) -> &[Arc<Claim>] {
+        vm.borrow_context::<Claims>().map_or(&[], |claims| &claims.0)
+    }
+
+    /// The caller has just rolled back the transaction of `owner`.
+    fn void(vm: &mut Vm, owner: Option<Arc<AtomicBool>>) {
+        let Some(owner) = owner else { return };
+        let caller = vm.task().as_ref().map(Arc::as_ptr);
+        let (void, kept): (Vec<_>, _) = Claims::of(vm).iter().cloned().partition(|claim| {
+            Arc::ptr_eq(&claim.stands, &owner)
+                && claim.beginner.as_ref().map(Weak::as_ptr) == caller
+        });
+        void.iter().for_each(|claim| claim.is_void.store(true, SeqCst));
+        vm.set_context(Some(Arc::new(Claims(kept))));
+    }
+}
 
 impl Drop for Claim {
     fn drop(&mut self) {
@@ -85,9 +109,8 @@ impl Drop for Claim {
 
 impl State {
     fn is_owned_by(&self, vm: &Vm) -> bool {
-        self.owner.as_ref().zip(vm.context::<Claims>()).is_some_and(|(owner, claims)| {
-            claims.0.iter().any(|claim| Arc::ptr_eq(&claim.stands, owner))
-        })
+        let is_claimed = |owner| Claims::of(vm).iter().any(|it| Arc::ptr_eq(&it.stands, owner));
+        self.owner.as_ref().is_some_and(is_claimed)
     }
 }
 
@@ -146,10 +169,12 @@ impl Database {
     }
 
     /// Rolls back the caller's transaction, if it is still open. Nothing interrupts this.
-    pub(super) fn abandon(&self, vm: &Vm) {
+    pub(super) fn abandon(&self, vm: &mut Vm) {
         let mut state = self.state.lock();
         if state.is_owned_by(vm) {
+            let owner = state.owner.clone();
             self.roll_back(&mut state);
+            Claims::void(vm, owner);
         }
     }
 
@@ -215,9 +240,17 @@ impl Database {
                 let verb = text.trim_start().split(|letter: char| !letter.is_alphabetic()).next();
                 verbs.iter().any(|known| known.eq_ignore_ascii_case(verb.unwrap_or_default()))
             };
+            let is_void = |claim: &Arc<Claim>| {
+                claim.is_void.load(SeqCst) && claim.database.as_ptr() == Arc::as_ptr(self)
+            };
+            if Claims::of(vm).iter().any(is_void) {
+                return Err(sql_error(function, STARTED_INSIDE));
+            }
+            let owner = state.owner.clone();
             if state.is_undone {
                 if is_any(&["begin", "commit", "end", "rollback"]) {
                     self.release(&mut state);
+                    Claims::void(vm, owner.clone());
                 }
                 if is_any(&["rollback"]) {
                     // So that there is something to roll back.
@@ -243,7 +276,10 @@ impl Database {
                 (true, true) if outcome.is_err() && !is_any(&["commit", "end"]) => {
                     state.is_undone = true
                 }
-                (true, _) => self.release(&mut state),
+                (true, _) => {
+                    self.release(&mut state);
+                    Claims::void(vm, owner.filter(|_| is_any(&["rollback"])));
+                }
                 (false, false) => state.owner = Some(self.claim(vm)),
                 (false, true) => {}
             }
@@ -258,10 +294,18 @@ impl Database {
     }
 
     fn claim(self: &Arc<Database>, vm: &mut Vm) -> Arc<AtomicBool> {
-        let mut claims = vm.context::<Claims>().map_or_else(Vec::new, |claims| claims.0.clone());
-        claims.retain(|claim| claim.stands.load(SeqCst) && claim.database.strong_count() > 0);
+        let mut claims = Claims::of(vm).to_vec();
+        claims.retain(|claim| {
+            let matters = claim.stands.load(SeqCst) || claim.is_void.load(SeqCst);
+            matters && claim.database.strong_count() > 0
+        });
         let stands = Arc::new(AtomicBool::new(true));
-        claims.push(Arc::new(Claim { database: Arc::downgrade(self), stands: stands.clone() }));
+        claims.push(Arc::new(Claim {
+            database: Arc::downgrade(self),
+            stands: stands.clone(),
+            beginner: vm.task().as_ref().map(Arc::downgrade),
+            is_void: AtomicBool::new(false),
+        }));
         vm.set_context(Some(Arc::new(Claims(claims))));
         stands
     }

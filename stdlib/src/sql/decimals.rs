@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use ecko_eval::Decimal;
 use rusqlite::Connection;
 
+use super::marks::{is_among, tokens};
 use crate::number::{Number, parse_decimal};
 
 /// A statement with its decimals cast.
@@ -36,41 +37,6 @@ enum Clause {
     Set,
     In,
     Other,
-}
-
-/// The names, literals, marks and signs of a statement, with their offsets.
-fn tokens(text: &str) -> Vec<(usize, &str)> {
-    let is_in_word = |letter: char| letter.is_alphanumeric() || matches!(letter, '_' | '$');
-    let (mut tokens, mut rest) = (Vec::new(), text.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let after = &rest[first.len_utf8()..];
-        let through = |from: usize, end: &str| {
-            rest[from..].find(end).map_or(rest.len(), |at| from + at + end.len())
-        };
-        let (length, is_comment) = match first {
-            '-' if after.starts_with('-') => (through(2, "\n"), true),
-            '/' if after.starts_with('*') => (through(2, "*/"), true),
-            '\'' | '"' | '`' => (through(1, &rest[..1]), false),
-            '[' => (through(1, "]"), false),
-            '?' => {
-                (rest.len() - after.trim_start_matches(|c: char| c.is_ascii_digit()).len(), false)
-            }
-            ':' | '@' => (rest.len() - after.trim_start_matches(is_in_word).len(), false),
-            _ if is_in_word(first) => {
-                (rest.len() - after.trim_start_matches(is_in_word).len(), false)
-            }
-            _ => (first.len_utf8(), false),
-        };
-        if !is_comment {
-            tokens.push((text.len() - rest.len(), &rest[..length]));
-        }
-        rest = rest[length..].trim_start();
-    }
-    tokens
-}
-
-fn is_among(token: &str, words: &str) -> bool {
-    words.split(' ').any(|word| word.eq_ignore_ascii_case(token))
 }
 
 fn unquoted(name: &str) -> String {

@@ -3,6 +3,7 @@
 mod database;
 mod decimals;
 mod guard;
+mod marks;
 mod statement;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use self::statement::Query;
 pub(crate) static MODULE: NativeModule = NativeModule::new(
     "std.sql",
     "SQLite, built in. Its failures raise `sql`. A statement is a string with a list of values for \
-     its `?` marks, or a `sql { ... }` block.\n\n\
+     its `?` or `$1` marks, or a `sql { ... }` block.\n\n\
      `null`, ints, floats, strings and bytes are stored as they are. A bool is stored as 0 or 1, and \
      a decimal as its exact text, unless its column's type makes a number of it. In a comparison or a \
      calculation a decimal is a number. One that SQLite would have to round raises `sql`. Declare \
@@ -23,7 +24,8 @@ pub(crate) static MODULE: NativeModule = NativeModule::new(
      are for names, and single ones for strings. \
      Foreign keys are enforced, and a lock is awaited for five seconds.\n\n\
      Tasks may share a handle. An open transaction belongs to the task that began it and to those \
-     started inside it, and is rolled back if they all end; other tasks wait for it. `ATTACH` and \
+     started inside it, and is rolled back if they all end; other tasks wait for it. After a \
+     rollback, those that were started inside it can no longer use the database. `ATTACH` and \
      `VACUUM INTO` need `fs:write` for their file.",
     &[&[&BEGIN, &CLOSE, &COMMIT, &EXEC, &OPEN, &QUERY, &QUERY_ONE, &ROLLBACK, &TRANSACTION]],
 );

@@ -1,5 +1,6 @@
 //! Values on their way into a statement, and rows on their way out.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ecko_eval::{Bytes, Deed, Error, List, Map, Result, Str, Value, Vm};
@@ -10,13 +11,14 @@ use rusqlite::{Batch, Connection, Statement};
 use super::database::{Database, Fault, sql_error};
 use super::decimals::{Rewritten, rewrite};
 use super::guard::refuse_uri;
+use super::marks;
 use crate::effects;
 use crate::refusals::wrong_part;
 
 /// The text of a statement and its parameters.
 pub(super) struct Query<'a> {
     function: &'static str,
-    text: &'a str,
+    text: Cow<'a, str>,
     /// What runs in place of `text`, if a parameter is a decimal.
     rewritten: Option<Rewritten>,
     parameters: Vec<Parameter<'a>>,
@@ -90,12 +92,16 @@ impl<'a> Query<'a> {
             let mut names = params.iter().filter_map(Value::as_str);
             names.try_for_each(refuse_uri).map_err(|reason| sql_error(function, reason))?;
         }
+        let text = match params {
+            [] => Cow::Borrowed(text.as_str()),
+            _ => marks::mend(text).map_err(|reason| sql_error(function, reason))?,
+        };
         let parameters = params.iter().map(|value| bind(function, value)).collect::<Result<_>>()?;
         let decimal_at = |position: usize| match params.get(position)? {
             Value::Decimal(number) => Some(**number),
             _ => None,
         };
-        let rewritten = (0..params.len()).find_map(decimal_at).map(|_| rewrite(text, decimal_at));
+        let rewritten = (0..params.len()).find_map(decimal_at).map(|_| rewrite(&text, decimal_at));
         let rewritten = rewritten.transpose().map_err(|reason| sql_error(function, reason))?;
         Ok(Query { function, text, rewritten, parameters })
     }
@@ -117,8 +123,8 @@ impl<'a> Query<'a> {
         db: &Arc<Database>,
         work: impl FnOnce(&Connection, &mut Statement, &Vm) -> Result<T, Fault>,
     ) -> Result<T> {
-        db.with_connection(vm, self.function, self.text, |connection, vm| {
-            let mut text = self.text;
+        db.with_connection(vm, self.function, &self.text, |connection, vm| {
+            let mut text = &*self.text;
             if let Some(rewritten) = &self.rewritten {
                 if let Some(reason) = rewritten.rounding(connection)? {
                     return Err(sql_error(self.function, reason).into());
@@ -141,8 +147,8 @@ impl<'a> Query<'a> {
             return self
                 .with_statement(vm, db, |connection, statement, _| run(connection, statement));
         }
-        db.with_connection(vm, self.function, self.text, |connection, vm| {
-            let (mut batch, mut changed) = (Batch::new(connection, self.text), 0);
+        db.with_connection(vm, self.function, &self.text, |connection, vm| {
+            let (mut batch, mut changed) = (Batch::new(connection, &self.text), 0);
             while let Some(mut statement) = batch.next()? {
                 self.bind_all(&mut statement)?;
                 note_change(vm, connection, &statement)?;

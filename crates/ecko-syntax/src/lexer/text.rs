@@ -264,12 +264,17 @@ impl Lexer<'_> {
         let slot = self.literals.len();
         self.push_literal(Kind::SqlOpen, span(from, open + 1), Literal::Null);
         let mut query = String::new();
-        let mut at = open + 1;
+        let (mut at, mut in_comment) = (open + 1, false);
         let close = loop {
             let Some(length) = text[at..].find(['{', '}', '\'']) else { break None };
             let next = at + length;
+            in_comment = match text[at..next].rsplit_once('\n') {
+                Some((_, line)) => line.contains("--"),
+                None => in_comment || text[at..next].contains("--"),
+            };
             let end = match text.as_bytes()[next] {
                 b'}' => break Some(next),
+                b'\'' if in_comment => Some(next),
                 // A doubled quote reads as two literals side by side, which comes to the same.
                 b'\'' => text[next + 1..].find('\'').map(|length| next + 1 + length),
                 _ => match scan::hole_end(text.as_bytes(), next, self.room(), Lines::Many) {
