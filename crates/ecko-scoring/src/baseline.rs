@@ -33,6 +33,14 @@ pub(crate) fn path_of(file: &Path) -> PathBuf {
     folder_of(file).join(file.file_name().unwrap_or_default()).with_extension("jsonl")
 }
 
+/// A baseline in the folder of `file` that has `suite`, and whose own eval file is gone.
+pub(crate) fn orphan_with(suite: &str, file: &Path) -> Option<PathBuf> {
+    let stored = std::fs::read_dir(folder_of(file)).ok()?.flatten();
+    let owners = stored.map(|entry| file.with_file_name(entry.file_name()).with_extension("ecko"));
+    let has_suite = |owner: &PathBuf| read(owner).is_ok_and(|all| all.contains_key(suite));
+    owners.filter(|owner| !owner.exists()).filter(has_suite).map(|owner| path_of(&owner)).min()
+}
+
 pub(crate) fn read(file: &Path) -> Result<Baselines, String> {
     let path = path_of(file);
     let name = path.display();

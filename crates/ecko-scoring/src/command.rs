@@ -88,7 +88,7 @@ fn evaluate(options: &Options, builder: &(dyn Fn() -> Builder + Sync)) -> Result
     let outcomes = run_files(options, &files, builder, &budget)?;
 
     let (mut suites, mut updates) = (Vec::<Judged>::new(), Vec::new());
-    for (by_model, baselines) in outcomes.into_iter().zip(&baselines) {
+    for ((by_model, baselines), file) in outcomes.into_iter().zip(&baselines).zip(&files) {
         let mut first = Baselines::new();
         let is_gone = |name: &&String| by_model.iter().flatten().all(|it| it.suite != **name);
         let gone = baselines.keys().find(is_gone).filter(|_| options.filter.is_none());
@@ -111,13 +111,18 @@ fn evaluate(options: &Options, builder: &(dyn Fn() -> Builder + Sync)) -> Result
                 && !options.mock
             {
                 judged.notes.push("there is no baseline yet: --update stores one".to_owned());
-                // It may have been renamed, and would then pass whatever it scored.
-                judged.problems.extend(gone.map(|gone| {
-                    format!(
-                        "{}: the baseline has a suite '{gone}', but not this one",
-                        Judged::NOT_COMPARED
-                    )
-                }));
+                // It or its file may have been renamed, and would then pass whatever it scored.
+                let renamed = match gone {
+                    Some(gone) => {
+                        Some(format!("the baseline has a suite '{gone}', but not this one"))
+                    }
+                    None => baseline::orphan_with(&judged.name, file).map(|orphan| {
+                        format!("{} has this suite: rename it as its file was", orphan.display())
+                    }),
+                };
+                judged
+                    .problems
+                    .extend(renamed.map(|why| format!("{}: {why}", Judged::NOT_COMPARED)));
             }
             if position == 0 && judged.complete {
                 first.insert(judged.name.clone(), (judged.model.clone(), judged.scores_by_id()));

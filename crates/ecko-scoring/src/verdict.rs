@@ -180,7 +180,13 @@ impl Judged {
         }
         let Some((other, before)) = reference else { return };
         let shared = self.rows.iter().filter(|it| it.before.is_some()).count();
-        if shared < all.max(before.len()) {
+        if shared > 0 && 2 * shared < before.len() {
+            let (gone, had) = (before.len() - shared, before.len());
+            self.problems.push(format!(
+                "{}: {gone} of the {had} rows of {other} are gone; with `id:`, an edited row is still compared",
+                Judged::NOT_COMPARED
+            ));
+        } else if shared < all.max(before.len()) {
             let (new, gone) = (all - shared, before.len() - shared);
             self.notes.push(format!("rows compared: {shared}; new: {new}; gone: {gone}"));
         }

@@ -186,7 +186,11 @@ fn a_run_that_escapes_its_baseline_does_not_pass() {
         world.write("a_eval.ecko", &suite(name, body));
         assert_has(&eval(&world, &[]).failed(), &[problem]);
     }
+    world.write("a_eval.ecko", &suite("s", "{ ok: n < 8, cost: -3 }").replace("0, 8", "6, 14"));
+    assert_has(&eval(&world, &[]).failed(), &["6 of the 8 rows of the baseline are gone"]);
     world.write("a_eval.ecko", &suite("renamed", "true"));
     eval(&world, &["--update"]).ok();
     eval(&world, &[]).ok();
+    std::fs::rename(world.path("a_eval.ecko"), world.path("b_eval.ecko")).unwrap();
+    assert_has(&eval(&world, &[]).failed(), &["a_eval.jsonl has this suite"]);
 }
