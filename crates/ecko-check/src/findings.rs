@@ -47,6 +47,11 @@ impl<'a> Findings<'a> {
         self.add(rule, span, Diagnostic { hint, ..warning(message) });
     }
 
+    pub fn missing_await(&mut self, call: Span) {
+        let message = "this is a task, which is not its result".to_owned();
+        self.error("missing-await", call, message, Some("write `await` before the call".into()));
+    }
+
     /// Reports the `missing` variants of the type `of`, if any, at the subject of a `match`.
     pub fn uncovered<'v>(
         &mut self,

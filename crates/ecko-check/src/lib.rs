@@ -55,9 +55,17 @@ pub fn resolve(
         lints::run(&mut resolver, &file.body);
     }
     let refused_calls = std::mem::take(&mut resolver.refused_calls);
+    let needed_now = std::mem::take(&mut resolver.needed_now);
     let (resolution, mut findings) = resolver.finish();
     if thorough {
-        findings.extend(typing::check(source, file, &resolution, environment, refused_calls));
+        findings.extend(typing::check(
+            source,
+            file,
+            &resolution,
+            environment,
+            refused_calls,
+            &needed_now,
+        ));
     }
     findings.sort_by_key(|finding| finding.location.as_ref().map(|at| at.span.start));
     (resolution, findings)

@@ -1,6 +1,7 @@
 //! The text of a prompt, with what is piped into it.
 
 use ecko_ai::File;
+use ecko_eval::sync::Task;
 use ecko_eval::{Error, Form, Result, Value, Vm};
 
 /// The prompt. If its input had to be quoted, also how it reads without quotes.
@@ -9,6 +10,7 @@ pub(super) fn write(
     prompt: &Value,
     input: Option<&Value>,
 ) -> Result<(String, Option<String>)> {
+    [prompt].into_iter().chain(input).try_for_each(refuse_unfinished)?;
     let mut plain = String::new();
     vm.display(prompt, &mut plain)?;
     let Some(input) = input else { return Ok((plain, None)) };
@@ -25,6 +27,22 @@ pub(super) fn write(
     let mut quoted = plain[..start].to_owned();
     vm.show(input, Form::Inspect, &mut quoted)?;
     Ok((quoted, Some(plain)))
+}
+
+/// The model would get `<task>` or `<fn>`, and answer all the same.
+fn refuse_unfinished(value: &Value) -> Result<()> {
+    let first = match value {
+        Value::List(items) if !items.is_empty() => &items[0],
+        _ => value,
+    };
+    let hint = match first {
+        Value::Function(_) => {
+            "call it; a pipe inside a lambda needs braces: `fn(x) { x |> ai ... }`"
+        }
+        _ if first.as_object::<Task>().is_some() => "write `await` for its result",
+        _ => return Ok(()),
+    };
+    Err(Error::bug(format!("a {} can't be sent to a model", first.type_name())).hint(hint))
 }
 
 /// Whether some string in a collection would run into its neighbours, or pass for another type.

@@ -11,6 +11,7 @@ use super::exchange::Exchange;
 use super::gate::{Gate, Pieces};
 use super::toolbox::Toolbox;
 use super::{stream, tools};
+use crate::builtins::control::Retrying;
 
 /// What stays the same through all the requests of a call.
 pub(super) struct Question<'a> {
@@ -27,7 +28,8 @@ impl Question<'_> {
     /// Gets one sample.
     pub fn answer(&self, vm: &mut Vm, exchange: &mut Exchange) -> Result<Value> {
         self.gate.traced(vm, exchange, |vm, exchange| {
-            if let Some(text) = self.cache.as_ref().and_then(Cache::get)
+            if vm.borrow_context::<Retrying>().is_none()
+                && let Some(text) = self.cache.as_ref().and_then(Cache::get)
                 && let Ok(value) = self.read(vm, &text)?
             {
                 (exchange.is_cached, exchange.response) = (true, Some(text.clone()));

@@ -1,5 +1,6 @@
 //! Builtins that print, raise and retry.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ecko_eval::{Console, Error, Function, Native, Result, Value, Vm, native};
@@ -100,15 +101,22 @@ fn retry(vm: &mut Vm, attempts: i64, f: &Function) -> Result<Value> {
     }
     let base_ms = vm.runtime().state::<Process>().number("ECKO_RETRY_BASE_MS")?;
     let mut wait = Duration::from_millis(base_ms.unwrap_or(50) as u64);
+    let mut outcome = vm.call(f, []);
     for _ in 1..attempts {
-        match vm.call(f, []) {
+        match &outcome {
             Err(error) if error.stop().is_none() && error.kind() != Some("budget") => {}
-            outcome => return outcome,
+            _ => break,
         }
         // A spent step limit fails every attempt, and must not be waited out.
         vm.step()?;
         vm.sleep(wait)?;
         wait = wait.saturating_mul(2);
+        let before = vm.set_context(Some(Arc::new(Retrying)));
+        outcome = vm.call(f, []);
+        vm.set_context(before);
     }
-    vm.call(f, [])
+    outcome
 }
+
+/// The context of each attempt after the first. A stored reply may be what made that one fail.
+pub(crate) struct Retrying;

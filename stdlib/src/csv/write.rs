@@ -1,6 +1,6 @@
 //! Rows to CSV text.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ecko_eval::{Error, List, Result, Str, Value, Vm, ops};
 
@@ -48,7 +48,10 @@ impl Style {
             other => Err(wrong_type(self.function, "strings in `columns:`", other)),
         };
         let columns: Vec<Str> = match columns {
-            Some(columns) => columns.iter().map(name).collect::<Result<_>>()?,
+            Some(columns) => {
+                let columns: Vec<_> = columns.iter().map(name).collect::<Result<_>>()?;
+                self.check_spelling(&columns, &keys).map(|()| columns)?
+            }
             None => keys.into_iter().cloned().collect(),
         };
         self.check_columns(&columns, rows)?;
@@ -71,6 +74,19 @@ impl Style {
                 ),
             })
         })
+    }
+
+    /// A column that no row has is written empty, unless it is plainly meant for a key that is left out.
+    fn check_spelling(&self, columns: &[Str], keys: &BTreeSet<&Str>) -> Result<()> {
+        let letters = |name: &Str| name.to_lowercase().replace([' ', '_', '-'], "");
+        let empty: BTreeMap<_, _> =
+            columns.iter().filter(|it| !keys.contains(it)).map(|it| (letters(it), it)).collect();
+        let meant = |key: &&Str| {
+            let column = empty.get(&letters(key)).filter(|_| !columns.contains(key))?;
+            Some(format!("no row has the column '{column}'; did you mean '{key}'?"))
+        };
+        let problem = keys.iter().find_map(meant);
+        problem.map_or(Ok(()), |it| Err(Error::bug(format!("{}: {it}", self.function))))
     }
 
     /// Refuses a table that could not be read back.

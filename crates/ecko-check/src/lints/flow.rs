@@ -45,6 +45,7 @@ impl<'a> Lints<'_, 'a> {
 
     fn dropped_value(&mut self, expr: &'a Expr) {
         match &expr.kind {
+            _ if self.resolver.refused_calls.contains(&expr.span) => {}
             ExprKind::Block(block) => with_stack(|| self.dropped(block.statements.last())),
             ExprKind::If(branch) => {
                 let branches = std::iter::once(&branch.then).chain(&branch.otherwise);

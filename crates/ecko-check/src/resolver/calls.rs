@@ -55,6 +55,7 @@ impl Resolver<'_> {
                     None => continue,
                 },
             };
+            self.note_conditions(parts);
             if !self.check_call(callee, call, parts) {
                 self.refused_calls.insert(call.span);
             }

@@ -41,7 +41,11 @@ pub(crate) struct Resolver<'a> {
     bare_declarations: Vec<names::BareDeclaration>,
     /// Every call so far.
     calls: Vec<&'a Expr>,
-    /// The calls that have a finding, and need no second one.
+    /// The calls whose result is at once tested or put in a text, as a task never is on purpose.
+    pub needed_now: Vec<&'a Expr>,
+    /// The comparisons whose result nothing reads.
+    dropped_comparisons: Vec<Span>,
+    /// The calls and comparisons that have a finding, and need no second one.
     pub refused_calls: HashSet<Span>,
     /// Variants and types that this file does not declare, so an imported module may.
     pub unprefixed: HashSet<&'a str>,
@@ -102,6 +106,8 @@ impl<'a> Resolver<'a> {
             mutable_reads: Vec::new(),
             bare_declarations: Vec::new(),
             calls: Vec::new(),
+            needed_now: Vec::new(),
+            dropped_comparisons: Vec::new(),
             refused_calls: HashSet::default(),
             unprefixed: HashSet::default(),
             has_nested_functions: false,
@@ -112,7 +118,8 @@ impl<'a> Resolver<'a> {
         resolver.statements(&file.body.statements);
         resolver.check_calls();
         resolver.report_likely_typos();
-        resolver.report_tests_never_run();
+        resolver.report_missing_awaits();
+        resolver.report_idle_tests();
         resolver
     }
 

@@ -1,6 +1,7 @@
 //! Code that is legal, but would quietly do something other than what it seems to say.
 
 use ecko_syntax::ast::*;
+use ecko_syntax::{CallParts, with_stack};
 
 use super::{Origin, Resolver};
 use crate::scopes::Namespace;
@@ -50,14 +51,79 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Other runners find a test by its name.
-    pub(super) fn report_tests_never_run(&mut self) {
+    #[inline]
+    pub(super) fn need_now(&mut self, value: &'a Expr) {
+        match &value.kind {
+            ExprKind::Call(..) | ExprKind::Pipe(..) => self.needed_now.push(value),
+            ExprKind::Block(block) => {
+                if let Some(StatementKind::Expr(last)) = block.statements.last().map(|it| &it.kind)
+                {
+                    with_stack(|| self.need_now(last));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes what a builtin is going to take as true or false.
+    pub(super) fn note_conditions(&mut self, call: CallParts<'a>) {
+        let ExprKind::Name(callee) = &call.callee.kind else { return };
+        let condition = match &*callee.text {
+            "assert" => call.values().next(),
+            "all" | "any" | "count" | "filter" | "find" | "partition" => {
+                call.values().find_map(|value| match &value.kind {
+                    ExprKind::Lambda(test) => Some(&test.body),
+                    _ => None,
+                })
+            }
+            _ => None,
+        };
+        if let Some(condition) = condition.filter(|_| self.native(call.callee).is_some()) {
+            self.need_now(condition);
+        }
+    }
+
+    /// A task is truthy and shows as `<task>`. The calls that only types can judge are left noted.
+    pub(super) fn report_missing_awaits(&mut self) {
+        let mut calls = std::mem::take(&mut self.needed_now);
+        calls.retain(|call| {
+            let callee = CallParts::of(call).and_then(|parts| self.origin_of(parts.callee));
+            let is_task = matches!(callee, Some(Origin::Function(function)) if function.is_async);
+            if is_task {
+                self.findings.missing_await(call.span);
+            }
+            !is_task
+        });
+        self.needed_now = calls;
+    }
+
+    /// Nothing reads the value of `statement`.
+    #[inline]
+    pub(super) fn note_dropped(&mut self, statement: &Statement) {
+        use BinaryOp::*;
+        if let StatementKind::Expr(Expr { kind: ExprKind::Binary(operator, ..), span }) =
+            &statement.kind
+            && matches!(operator, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual | In)
+        {
+            self.dropped_comparisons.push(*span);
+        }
+    }
+
+    /// What looks like a test but cannot fail. Other runners find a test by its name, and some take
+    /// each comparison for an assertion.
+    pub(super) fn report_idle_tests(&mut self) {
         let is_of_std_test = |origin: Origin| {
             matches!(origin, Origin::Module(path) | Origin::Item { module: path, .. }
                 if path.is_standard() && path.written() == "std.test")
         };
         if !self.details.iter().any(|details| is_of_std_test(details.origin)) {
             return;
+        }
+        for &span in &self.dropped_comparisons {
+            self.refused_calls.insert(span);
+            let message = "this comparison cannot fail the test".to_owned();
+            let hint = "to require it, use `test.eq` or `test.ok`".to_owned();
+            self.findings.error("test-never-run", span, message, Some(hint));
         }
         for (binding, details) in self.resolution.bindings.iter().zip(&self.details) {
             if let Origin::Function(function) = details.origin

@@ -106,6 +106,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn statements(&mut self, statements: &'a [Statement]) {
+        statements.iter().rev().skip(1).for_each(|statement| self.note_dropped(statement));
         for statement in statements {
             self.resolve_statement(statement);
             let is_import = matches!(statement.kind, StatementKind::Import(_));

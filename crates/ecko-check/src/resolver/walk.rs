@@ -68,6 +68,12 @@ impl<'a> Visitor<'a> for Resolver<'a> {
             let hint = format!("to keep them, write `\\{{{number}}}` or use a raw string r\"...\"");
             self.findings.error("literal-interpolation", *span, message, Some(hint));
         }
+        if let TextPart::Hole(value)
+        | TextPart::Input(value)
+        | TextPart::If { condition: value, .. } = part
+        {
+            self.need_now(value);
+        }
         visit::walk_text_part(self, part);
     }
 
@@ -112,11 +118,20 @@ impl<'a> Resolver<'a> {
                     .for_each(|(_, facts)| facts.asks_model = true);
             }
             ExprKind::Match(subject, arms) => {
+                arms.iter().flat_map(|arm| &arm.guard).for_each(|guard| self.need_now(guard));
                 visit::walk_expr(self, expr);
                 return self.check_exhaustive(subject, arms);
             }
             ExprKind::Loop(body) => return self.loop_body(&[], body),
+            ExprKind::If(branch) => self.need_now(&branch.condition),
+            ExprKind::Unary(UnaryOp::Not, operand) => self.need_now(operand),
+            ExprKind::Binary(
+                BinaryOp::And | BinaryOp::Or | BinaryOp::Equal | BinaryOp::NotEqual,
+                left,
+                right,
+            ) => [left, right].into_iter().for_each(|operand| self.need_now(operand)),
             ExprKind::While(condition, body) => {
+                self.need_now(condition);
                 with_stack(|| self.expr(condition));
                 return self.loop_body(&[], body);
             }
@@ -133,6 +148,7 @@ impl<'a> Resolver<'a> {
 
     fn loop_body(&mut self, variables: &'a [Name], body: &'a Block) {
         self.loops += 1;
+        body.statements.last().into_iter().for_each(|last| self.note_dropped(last));
         self.scope(|resolver| {
             variables.iter().for_each(|name| resolver.name(name, Role::Bound));
             with_stack(|| resolver.block(body));

@@ -23,6 +23,9 @@ impl<'a> Typing<'a> {
             ExprKind::Name(name) => self.read(name),
             _ => with_stack(|| self.compound(expr, want)),
         };
+        if matches!(found.ty, Type::Task(_)) && self.needed_now.contains(&expr.span) {
+            self.findings.missing_await(expr.span);
+        }
         if let Some(recorded) = self.recorded.as_mut().filter(|_| !found.ty.is_any()) {
             recorded.insert(expr.span, found.ty.clone());
         }

@@ -20,7 +20,7 @@ mod want;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ecko_syntax::ast::{File, Function, Name};
+use ecko_syntax::ast::{Expr, File, Function, Name};
 use ecko_syntax::{Diagnostic, Source, Span};
 use foldhash::{HashMap, HashSet};
 
@@ -30,15 +30,19 @@ use crate::findings::Findings;
 use crate::types::{Definitions, Known};
 use crate::{BindingId, Environment, Export, ParameterType, Resolution, Type, TypeId};
 
-/// The mistakes that types show, apart from those in the arguments of `refused_calls`.
+/// The mistakes that types show, apart from those in the arguments of `refused_calls`. The calls
+/// in `needed_now` must give no task.
 pub(crate) fn check(
     source: &Arc<Source>,
     file: &File,
     resolution: &Resolution,
     environment: &dyn Environment,
     refused_calls: HashSet<Span>,
+    needed_now: &[&Expr],
 ) -> Vec<Diagnostic> {
-    let mut typing = Typing { refused_calls, ..Typing::new(source, resolution, environment) };
+    let needed_now = needed_now.iter().map(|call| call.span).collect();
+    let mut typing =
+        Typing { refused_calls, needed_now, ..Typing::new(source, resolution, environment) };
     typing.whole_file(file);
     typing.findings.list
 }
@@ -59,6 +63,7 @@ struct Typing<'a> {
     /// The function whose body is being walked.
     current: Option<Results>,
     refused_calls: HashSet<Span>,
+    needed_now: HashSet<Span>,
     /// For an editor, the type of each expression that has one.
     recorded: Option<HashMap<Span, Type>>,
     findings: Findings<'a>,
@@ -103,6 +108,7 @@ impl<'a> Typing<'a> {
             natives: HashMap::default(),
             current: None,
             refused_calls: HashSet::default(),
+            needed_now: HashSet::default(),
             recorded: None,
             findings: Findings::new(source),
         }

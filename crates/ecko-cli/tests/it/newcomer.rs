@@ -1,6 +1,6 @@
 //! The mistakes of a first day, and the hints that they get.
 
-use crate::project::{Project, Run};
+use crate::project::{FILE, Project, Run};
 
 #[test]
 fn a_wrong_command_names_the_right_one() {
@@ -112,4 +112,40 @@ fn a_default_after_or_is_a_warning() {
     let check = |code| Run::of(&mut Project::with(code).ecko(&["check", "--strict"]));
     check(r#"fn greet(name) = name or "stranger""#).exits(1).complains("`??`");
     check("fn is_known(name) = name or false").exits(0);
+}
+
+#[test]
+fn a_forgotten_await_is_found() {
+    const SPAM: &str = "export async fn is_spam(text) = false\n";
+    for code in [
+        "if is_spam(1) { print(1) }",
+        "while not (1 |> is_spam) {}",
+        "print(is_spam(1) == true)",
+        "print(filter([1], fn(n) { is_spam(n) }))",
+        "assert(is_spam(1))",
+        r#"print(ai "Is {is_spam(1)} right?")"#,
+        "match 1 { n when is_spam(n) => 1, _ => 2 }",
+    ] {
+        let near = Project::with(&format!("{SPAM}{code}"));
+        Run::of(&mut near.ecko(&[FILE])).exits(1).complains("error[missing-await]");
+        let far = Project::with(&format!("import \"./spam.ecko\" {{ is_spam }}\n{code}"));
+        let far = far.and("spam.ecko", SPAM);
+        Run::of(&mut far.ecko(&["check"])).exits(1).complains("error[missing-await]");
+    }
+    let fine =
+        "task = is_spam(1); if task and not await is_spam(2) { print(map([1], fn(n) is_spam(n))) }";
+    Run::of(&mut Project::with(&format!("{SPAM}{fine}")).ecko(&["check", "--strict"])).exits(0);
+}
+
+#[test]
+fn a_check_that_could_not_fail_its_case_fails_the_run() {
+    for (body, problem) in [
+        ("for n in [1] { n == 99 }", "cannot fail the test"),
+        ("1 > 2; true", "cannot fail the test"),
+        (r#"test.stub_ai("p", fn(call) assert(call.prompt == "q")); try { ai "p" }"#, "assertion"),
+    ] {
+        let code = format!("import std.test\ntest.case(\"a\", fn() {{ {body} }})");
+        let project = Project::new().and("a_test.ecko", &code);
+        Run::of(&mut project.ecko(&["test"])).exits(1).has(problem);
+    }
 }

@@ -100,6 +100,7 @@ pub fn get(container: &Value, key: &Value, vm: &Vm) -> Option<Value> {
     match (container, key) {
         (Value::Module(module), Value::Str(name)) => module.value_of(name, vm),
         (_, Value::Str(key)) => member(container, key).cloned(),
+        (Value::Map(map), _) => map.get(&shown_key(key)?).cloned(),
         (Value::Range(range), Value::Int(index)) => range.at(*index).map(Value::Int),
         (_, Value::Int(index)) => {
             let position = position(*index, len(container)?)?;
@@ -216,11 +217,24 @@ pub fn slice(container: Value, start: i64, end: Option<i64>, inclusive: bool) ->
     }
 }
 
+/// The key under which `group_by` and `frequencies` put a number, a bool or a bare variant. A lookup
+/// that cannot raise would otherwise miss it in silence.
+#[cold]
+pub(super) fn shown_key(value: &Value) -> Option<Str> {
+    let is_simple = match value {
+        Value::Struct(record) => record.variant().fields.is_empty(),
+        Value::Int(_) | Value::Float(_) | Value::Decimal(_) | Value::True | Value::False => true,
+        _ => false,
+    };
+    is_simple.then(|| value.to_string().into())
+}
+
 /// `item in container`.
 pub fn contains(container: &Value, item: &Value) -> Result<bool> {
     Ok(match (container, item) {
         (Value::Map(_) | Value::Struct(_), Value::Str(key)) => member(container, key).is_some(),
-        (Value::Map(_) | Value::Struct(_), _) => false,
+        (Value::Map(map), _) => shown_key(item).is_some_and(|key| map.get(&key).is_some()),
+        (Value::Struct(_), _) => false,
         (Value::List(list), _) => item.position_in(list)?.is_some(),
         (Value::Str(text), Value::Str(part)) => text.has_part(part),
         (Value::Range(range), _) => {

@@ -1,7 +1,7 @@
 //! Changing a collection in place. It is copied first if it is shared, and on an error it is left
 //! as it was, which is what lets `v = push(v, x)` work on the variable itself.
 
-use super::access::{missing, position};
+use super::access::{missing, position, shown_key};
 use crate::{Error, Map, Result, Runtime, Seq, Value, Variant};
 
 #[cold]
@@ -129,7 +129,7 @@ pub(crate) fn insert(
 pub(crate) fn remove(target: &mut Value, key: &Value) -> Result<()> {
     match (&mut *target, key) {
         (Value::Map(map), Value::Str(key)) => drop(map.remove(key)),
-        (Value::Map(_), _) => {}
+        (Value::Map(map), _) => drop(shown_key(key).and_then(|key| map.remove(&key))),
         (Value::List(list), _) => {
             match key.as_int().and_then(|index| position(index, list.len())) {
                 Some(position) => list.remove(position).discard(),

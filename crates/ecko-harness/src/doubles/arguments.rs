@@ -24,7 +24,8 @@ pub(super) fn evaluate(
     let call = call(vm)?;
     let result = vm.call(function, [call]).and_then(|result| vm.wait_for(result));
     // The code under test may catch a mistake in a double, and take it for a failed request.
-    result.map_err(|error| match Case::current(vm).filter(|_| error.kind() == Some("bug")) {
+    let is_mistake = |error: &Error| matches!(error.kind(), Some("bug" | "assert"));
+    result.map_err(|error| match Case::current(vm).filter(|_| is_mistake(&error)) {
         Some(case) => {
             case.blame(&error);
             case.accounted(error)

@@ -166,6 +166,14 @@ fn the_cache_holds_only_replies_that_fitted() {
 }
 
 #[test]
+fn a_retry_does_not_get_the_stored_reply_that_it_rejected() {
+    let world = World::new(["1", "2"].map(says)).with("ECKO_AI_CACHE", "cache");
+    let script = r#"print(retry(2, fn() { n = ai[Int] "a"; assert(n > 1); n }))"#;
+    assert_eq!([world.run(script), world.run(script)], ["2\n", "2\n"]);
+    assert_eq!(world.seen().len(), 2);
+}
+
+#[test]
 fn llm_chat_sends_its_instructions_and_model() {
     let world = World::new([says("ok")]);
     let script =
