@@ -32,7 +32,7 @@ thread_local! {
 #[inline(always)]
 fn class_of(layout: Layout) -> Option<usize> {
     let class = (layout.size() + ALIGN - 1) / STEP;
-    (layout.align() == ALIGN && (1..CLASSES).contains(&class)).then_some(class)
+    (layout.align() == ALIGN && class != 0 && (..CLASSES).contains(&class)).then_some(class)
 }
 
 #[inline(always)]
