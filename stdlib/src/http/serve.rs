@@ -114,7 +114,7 @@ fn serve(
         let may_signal = vm.runtime().settings.grants.is_unscoped(ecko_eval::Capability::Exec);
         let endings = (process.inherits && may_signal).then(crate::signal::endings).transpose()?;
         servers.0.lock().push((listener.local_addr()?.port(), stop.clone()));
-        server::run(vm, listener, handler, options, &stop, endings)
+        server::run(vm, listener, handler, options, stop.clone(), endings)
     });
     servers.0.lock().retain(|(_, other)| !Arc::ptr_eq(other, &stop));
     served.map_err(|error| net_error(vm, "http.serve", host, Some(port), &error))?;

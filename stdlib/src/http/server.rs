@@ -1,4 +1,4 @@
-//! The server. The thread that called `serve` moves all the bytes, and handlers run on a pool.
+//! The server. Its connections are tasks, which a [`Pool`] runs by turns with the handlers.
 
 use std::convert::Infallible;
 use std::future::poll_fn;
@@ -28,8 +28,6 @@ use super::{RequestScope, request};
 use crate::signal::Subscription;
 use crate::waiting::{SLICE, background};
 
-/// Handlers start with this much stack, so that most never have to grow it.
-const WORKER_STACK: usize = 8 << 20;
 /// How many requests may be in the pool besides those that are running. The rest wait with their
 /// connections, and go when those do.
 const QUEUED: usize = 64;
@@ -69,46 +67,41 @@ pub(super) fn run(
     listener: std::net::TcpListener,
     handler: &Function,
     options: Options,
-    stop: &Notify,
+    stop: Arc<Notify>,
     endings: Option<Arc<Subscription>>,
 ) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(options.workers)
-        .thread_stack_size(WORKER_STACK)
-        .thread_name("ecko-handler")
-        .build()?;
-    let pool = {
-        let _entered = runtime.enter();
-        Pool::start(options.workers)
-    };
+    let pool = Pool::start(options.workers)?;
     let server = Arc::new(Server {
         snapshot: vm.snapshot(),
         handler: Portable::new(handler.clone().into()),
-        pool,
+        pool: pool.clone(),
         turns: Arc::new(Semaphore::new(options.workers + QUEUED)),
         streams: Arc::new(Semaphore::new(options.max_streams)),
         deserted: Default::default(),
         closing: watch::Sender::new(false),
         options,
     });
-    let served = vm.listening(|vm| {
-        runtime.block_on(async {
-            let accepting = tokio::spawn(server.clone().accept(TcpListener::from_std(listener)?));
+    vm.listening(|vm| {
+        let listener = {
+            let _entered = pool.handle.enter();
+            TcpListener::from_std(listener)
+        };
+        let served = listener.map(|listener| {
+            let accepting = pool.handle.spawn(server.clone().accept(listener));
             let signalled = || endings.as_ref().is_some_and(|endings| endings.take().is_some());
-            select(pin!(stop.notified()), pin!(until(|| signalled() || vm.poll().is_err()))).await;
+            let told = async move { stop.notified().await };
+            pool.watch_until(told, || signalled() || vm.poll().is_err());
             // From here on, a signal ends the process.
             drop(endings);
             accepting.abort();
             server.closing.send_replace(true);
-            let stopped = pin!(until(|| vm.poll().is_err()));
-            let _ =
-                timeout(server.options.drain, select(pin!(server.closing.closed()), stopped)).await;
-            Ok(())
-        })
-    });
-    runtime.shutdown_background();
-    served
+            let drained =
+                async move { timeout(server.options.drain, server.closing.closed()).await };
+            pool.watch_until(drained, || vm.poll().is_err());
+        });
+        pool.close();
+        served
+    })
 }
 
 async fn until(condition: impl Fn() -> bool) {
