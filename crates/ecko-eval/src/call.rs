@@ -55,7 +55,7 @@ impl Vm {
         }
         if let Some(code) = function.code().filter(|it| it.arity == N && it.engine == self.engine)
             && let Some(result) =
-                self.speculate_on(code, Some(function), &Checking, &arguments, |it, _| {
+                self.speculate_on(code, Some(function).into(), &Checking, &arguments, |it, _| {
                     Some(it.borrowed())
                 })
         {
@@ -99,7 +99,7 @@ impl Vm {
     /// Runs the top level of a module, and gives the value of its last statement.
     pub fn run_module(&mut self, namespace: &Namespace) -> Result<Value> {
         let Some(module) = &namespace.module else { return Ok(Value::Null) };
-        self.for_native(|vm, site| tree::run_file(vm, module, site))
+        self.for_native(|vm, site| tree::run_file(vm, &module.code(None), site))
     }
 
     /// What the `@tool` attribute of `function` says, if it has one.
@@ -132,7 +132,7 @@ impl Vm {
     ) -> Flow<Value> {
         match function.code() {
             Some(code) if code.arity == filling.len() && code.engine == self.engine => {
-                filling.call(self, code, Some(function), &Checking, site)
+                filling.call(self, code, Some(function).into(), &Checking, site)
             }
             _ => self.call_function(function, filling.values(), Vec::new(), *site),
         }

@@ -1,7 +1,6 @@
 //! Turns checked modules into ones that can run, and keeps the names that outlast one evaluation.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use ecko_check::{BindingId, BindingKind};
 use ecko_syntax::ast::{ImportBinds, ImportPath, StatementKind};
@@ -72,7 +71,7 @@ impl Linker {
             persistent,
             permanent: vm.runtime.settings.permanent,
             specialise: vm.runtime.settings.specialise,
-            has_run: AtomicBool::new(false),
+            has_run: (!checked.key.is_empty()).then(|| new_global(vm)),
             tables: Default::default(),
         });
         module.keep(&module);

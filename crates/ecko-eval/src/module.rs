@@ -6,7 +6,6 @@
 //!
 //! Syntax is only for lowering, so the modules of a program [shed](Module::shed) theirs.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use ecko_check::{BindingId, Resolution};
@@ -39,7 +38,8 @@ pub(crate) struct Module {
     pub(crate) permanent: bool,
     /// See [`Settings::specialise`](crate::Settings::specialise).
     pub(crate) specialise: bool,
-    pub(crate) has_run: AtomicBool,
+    /// For one that is imported, the global that is set once its top level has run.
+    pub(crate) has_run: Option<u32>,
     pub(crate) tables: Mutex<Tables>,
 }
 
@@ -194,6 +194,8 @@ pub(crate) struct Code {
     parameters: OnceLock<Box<[(Parameter, Span)]>>,
     origin: Mutex<Option<Origin>>,
     pub(crate) captures: Option<Arc<Captures>>,
+    /// What lowering has made of its text, once it has looked.
+    pub(crate) seems_pure: OnceLock<bool>,
 }
 
 impl Code {
@@ -223,6 +225,7 @@ impl Code {
             parameters: OnceLock::new(),
             origin: Mutex::new(Some(origin)),
             captures,
+            seems_pure: OnceLock::new(),
         };
         let mut tables = module.tables.lock();
         #[allow(clippy::arc_with_non_send_sync)]

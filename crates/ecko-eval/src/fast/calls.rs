@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::module::CodeRef;
 use crate::tree::calls::Operands;
 use crate::tree::variables::Captured;
-use crate::tree::{Body, Boxed, Filling, Flow, Frame, Node, Operand, Slot, Space};
+use crate::tree::{Filling, Flow, Frame, Node, Operand, Slot, Space};
 use crate::value::{Owned, Ref};
 use crate::{Arguments, HostFunction, Native, Value, Vm};
 
@@ -52,19 +52,11 @@ impl<T: Target, A: Operands> Speculate for Call<T, A> {
 }
 
 /// A script function that is known while lowering, and that has a parameter for each argument.
-pub(crate) struct Known<E = Checking> {
+pub(crate) struct Known<E> {
     pub(crate) code: CodeRef,
-    /// Whether it is the running nested function or a sibling, and so has the same captures.
-    pub(crate) is_sibling: bool,
-    /// Whether the arguments are expected to have no effects, so that the call may borrow them.
+    /// Whether neither it nor the arguments are expected to have effects, so that it may borrow them.
     pub(crate) borrows: bool,
     pub(crate) entry: E,
-}
-
-impl Known {
-    pub(crate) fn entering<E>(self, entry: E) -> Known<E> {
-        Known { code: self.code, is_sibling: self.is_sibling, borrows: self.borrows, entry }
-    }
 }
 
 impl<E: Entry> Target for Known<E> {
@@ -76,11 +68,10 @@ impl<E: Entry> Target for Known<E> {
         vm: &mut Vm,
         frame: Frame,
     ) -> Flow<Value> {
-        let function = || self.is_sibling.then(|| frame.function());
         if self.borrows
             && let Some(result) = vm.speculate_on(
                 &self.code,
-                function(),
+                frame.closure(),
                 &self.entry,
                 arguments.as_ref(),
                 #[inline(always)]
@@ -91,7 +82,7 @@ impl<E: Entry> Target for Known<E> {
         }
         let mut space = Space::new();
         let filling = arguments.fill(&mut space, vm, frame)?;
-        filling.call(vm, &self.code, function(), &self.entry, site)
+        filling.call(vm, &self.code, frame.closure(), &self.entry, site)
     }
 
     #[inline(always)]
@@ -101,13 +92,7 @@ impl<E: Entry> Target for Known<E> {
         vm: &'a Vm,
         frame: Frame,
     ) -> Option<Ref<'a>> {
-        vm.speculate_call(
-            &self.code,
-            self.is_sibling.then(|| frame.function()),
-            &self.entry,
-            arguments,
-            frame,
-        )
+        vm.speculate_call(&self.code, frame.closure(), &self.entry, arguments, frame)
     }
 }
 
@@ -224,7 +209,7 @@ pub(super) fn speculate_value<'a>(
     let Value::Function(function) = callee else { return None };
     let code =
         function.code().filter(|code| code.arity == arguments.len() && code.engine == vm.engine)?;
-    vm.speculate_call(code, Some(function), &Checking, arguments, frame)
+    vm.speculate_call(code, Some(function).into(), &Checking, arguments, frame)
 }
 
 /// Whatever an expression gives.
@@ -277,8 +262,8 @@ impl Target for Captured {
 
 /// Where a call enters a function: before the checks of its parameters, or after them.
 pub(crate) trait Entry: 'static {
-    /// `frame` is the callee's, and holds the arguments.
-    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed;
+    /// Whether the arguments are known to fit. `frame` is the callee's, and holds them.
+    fn has_checked(&self, vm: &Vm, frame: Frame) -> bool;
 }
 
 /// The callee checks its arguments.
@@ -286,18 +271,8 @@ pub(crate) struct Checking;
 
 impl Entry for Checking {
     #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
-        &body.root
-    }
-}
-
-/// Lowering has proved that every argument fits.
-pub(crate) struct Proven;
-
-impl Entry for Proven {
-    #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, _: &Vm, _: Frame) -> &'a Boxed {
-        &body.after_checks
+    fn has_checked(&self, _: &Vm, _: Frame) -> bool {
+        false
     }
 }
 
@@ -306,13 +281,13 @@ pub(crate) struct Unproven<L>(pub(crate) L);
 
 impl<L: AsRef<[(Slot, Check)]> + 'static> Entry for Unproven<L> {
     #[inline(always)]
-    fn root<'a>(&self, body: &'a Body, vm: &Vm, frame: Frame) -> &'a Boxed {
+    fn has_checked(&self, vm: &Vm, frame: Frame) -> bool {
         for (slot, check) in self.0.as_ref() {
             if !check.accepts(vm.slot(frame, *slot)) {
                 std::hint::cold_path();
-                return &body.root;
+                return false;
             }
         }
-        &body.after_checks
+        true
     }
 }

@@ -14,11 +14,14 @@ use crate::{Arguments, Native, Str, Value, Vm, ops};
 pub(crate) fn contains(container: &Value, item: &Value) -> Option<bool> {
     match (container, item) {
         (Value::Map(map), Value::Str(key)) => Some(map.find(key).is_some()),
-        (Value::List(list), _) if list.len() <= 64 => list
-            .iter()
-            .map(|other| other.equals_shallowly(item))
-            .find(|equal| *equal != Some(false))
-            .unwrap_or(Some(false)),
+        (Value::List(list), _) if list.len() <= 64 && list.len() == list.0.run().len() => {
+            for other in list.0.run() {
+                if other.equals_shallowly(item)? {
+                    return Some(true);
+                }
+            }
+            Some(false)
+        }
         (Value::Str(text), Value::Str(part)) if text.len() <= 256 => Some(text.has_part(part)),
         _ => None,
     }

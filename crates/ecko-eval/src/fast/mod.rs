@@ -7,6 +7,7 @@
 //! | Speculation | [`Speculate`], `speculate`, `steps` | Each node that tries it |
 //! | Inline caches for keys | `access` | |
 //! | Direct calls and intrinsics | `calls`, `intrinsics`, `methods` | `lower::calls` |
+//! | Lent items, and inlined callbacks | `scan` | `lower::scans` |
 //! | Dispatch of a `match` by its subject's bits | `switch` | |
 //! | Moves at a last use | `moves` | `lower::liveness` |
 //! | Updates in place | `edit`, `part`, `place`, `store` | `lower::assign` |
@@ -24,6 +25,7 @@ pub(crate) mod moves;
 pub(crate) mod operators;
 pub(crate) mod part;
 pub(crate) mod place;
+pub(crate) mod scan;
 mod speculate;
 mod steps;
 pub(crate) mod store;

@@ -11,6 +11,11 @@ use crate::Vm;
 const UNCHECKED: u64 = 4096;
 
 impl Vm {
+    #[inline(always)]
+    pub(crate) fn has_step_limit(&self) -> bool {
+        self.native_fuel == 0
+    }
+
     /// Counts a call within a speculation, and tells whether that may go on.
     #[inline(always)]
     pub(crate) fn count_speculative_step(&self) -> bool {

@@ -10,7 +10,7 @@ use super::Speculate;
 use super::access::Key;
 use crate::ops::quick::Operator;
 use crate::tree::assign::Root;
-use crate::tree::variables::Held;
+use crate::tree::variables::{Constant, Held};
 use crate::tree::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::value::Ref;
 use crate::{Str, Value, Vm, ops};
@@ -105,7 +105,7 @@ pub(crate) trait Path: 'static {
 
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices>;
 
-    fn follow<'a>(&self, from: Place<'a>, indices: Self::Indices) -> Option<Place<'a>>;
+    fn follow<'a>(&self, from: Place<'a>, indices: &Self::Indices) -> Option<Place<'a>>;
 }
 
 impl Path for () {
@@ -117,7 +117,7 @@ impl Path for () {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, (): ()) -> Option<Place<'a>> {
+    fn follow<'a>(&self, from: Place<'a>, (): &()) -> Option<Place<'a>> {
         Some(from)
     }
 }
@@ -131,8 +131,8 @@ impl<A: Path, B: Path> Path for (A, B) {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, indices: Self::Indices) -> Option<Place<'a>> {
-        self.1.follow(self.0.follow(from, indices.0)?, indices.1)
+    fn follow<'a>(&self, from: Place<'a>, indices: &Self::Indices) -> Option<Place<'a>> {
+        self.1.follow(self.0.follow(from, &indices.0)?, &indices.1)
     }
 }
 
@@ -148,39 +148,67 @@ impl<K: Node> Path for At<K> {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, index: i64) -> Option<Place<'a>> {
-        from.item(index)
+    fn follow<'a>(&self, from: Place<'a>, index: &i64) -> Option<Place<'a>> {
+        from.item(*index)
     }
 }
 
 /// Any number of steps through lists, maps and structs, with keys of any type.
-pub(crate) struct Keys(pub(crate) Box<[Operand]>);
+pub(crate) struct Keys {
+    steps: Box<[KeyStep]>,
+    computed: Box<[Operand]>,
+}
+
+enum KeyStep {
+    Name(Key),
+    Index(i64),
+    /// The key at this position among those that are computed.
+    Computed(usize),
+}
 
 impl Keys {
-    pub(crate) const MOST: usize = 4;
+    const MOST_COMPUTED: usize = 4;
+
+    pub(crate) fn new(keys: &[Operand]) -> Option<Keys> {
+        let mut computed = Vec::new();
+        let step = |key: &Operand| match key {
+            Operand::Constant(Constant(Value::Str(name))) => KeyStep::Name(Key::new(name.clone())),
+            Operand::Constant(Constant(Value::Int(index))) => KeyStep::Index(*index),
+            _ => {
+                computed.push(key.clone());
+                KeyStep::Computed(computed.len() - 1)
+            }
+        };
+        let steps = keys.iter().map(step).collect();
+        (computed.len() <= Keys::MOST_COMPUTED).then(|| Keys { steps, computed: computed.into() })
+    }
 }
 
 impl Path for Keys {
     /// Uncounted copies. Nothing is freed before the path has been followed.
-    type Indices = [ManuallyDrop<Value>; Keys::MOST];
+    type Indices = [ManuallyDrop<Value>; Keys::MOST_COMPUTED];
 
     #[inline(always)]
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices> {
         let mut keys = [const { ManuallyDrop::new(Value::Null) }; _];
-        for (key, operand) in keys.iter_mut().zip(&self.0) {
+        for (key, operand) in keys.iter_mut().zip(&self.computed) {
             *key = operand.speculate(vm, frame)?.into_bits();
         }
         Some(keys)
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, keys: Self::Indices) -> Option<Place<'a>> {
+    fn follow<'a>(&self, from: Place<'a>, keys: &Self::Indices) -> Option<Place<'a>> {
         let mut place = from;
-        for key in keys.iter().take(self.0.len()) {
-            place = match &**key {
-                Value::Int(index) => place.item(*index)?,
-                Value::Str(name) => place.entry(name)?,
-                _ => return None,
+        for step in &self.steps {
+            place = match step {
+                KeyStep::Name(key) => key.follow(place, &())?,
+                KeyStep::Index(index) => place.item(*index)?,
+                KeyStep::Computed(at) => match &*keys[at % Keys::MOST_COMPUTED] {
+                    Value::Int(index) => place.item(*index)?,
+                    Value::Str(name) => place.entry(name)?,
+                    _ => return None,
+                },
             };
         }
         Some(place)
@@ -196,7 +224,7 @@ impl Path for Key {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, (): ()) -> Option<Place<'a>> {
+    fn follow<'a>(&self, from: Place<'a>, (): &()) -> Option<Place<'a>> {
         let Place { value, mut is_typed } = from;
         Some(Place { value: self.find_unshared(value, &mut is_typed)?, is_typed })
     }
@@ -293,7 +321,7 @@ impl<V: Variable, P: Path, C: Change> FastStore<V, P, C> {
     fn attempt(&self, vm: &mut Vm, frame: Frame) -> Option<()> {
         let indices = self.path.indices(vm, frame)?;
         let operand = self.change.operand(vm, frame)?;
-        C::apply(self.path.follow(self.variable.unshared(vm, frame)?, indices)?, operand)
+        C::apply(self.path.follow(self.variable.unshared(vm, frame)?, &indices)?, operand)
     }
 }
 

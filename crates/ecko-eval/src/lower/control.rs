@@ -11,6 +11,7 @@ use super::syntax::{self, CallParts};
 use crate::builtins::access::RANGE;
 use crate::fast::access::Key;
 use crate::fast::lower::fusion::{Consumer, Pair, fuse, is_comparison};
+use crate::fast::scan::Lending;
 use crate::fast::switch::switch;
 use crate::probes::Point;
 use crate::tree::branch::{Choose, Leave, Try};
@@ -245,7 +246,8 @@ impl<'a> Lowerer<'a> {
     fn each(&mut self, each: &'a ast::For, whole: Span) -> Boxed {
         type General = fn(&mut Vm, &mut [Value]) -> Result<Value>;
         let span = each.source.span;
-        self.note_loop_types(&each.binder, &each.source);
+        let (names, is_one) = (each.binder.names(), matches!(each.binder, ast::Binder::One(_)));
+        self.note_loop_types(names, is_one, &each.source);
         let counted: Option<(Vec<&Expr>, bool, General)> =
             match (&each.source.kind, CallParts::of(&each.source)) {
                 (
@@ -289,12 +291,14 @@ impl<'a> Lowerer<'a> {
         let numbered = numbered.filter(|_| self.specialise && each.binder.names().len() == 2);
         let source = self.operand(numbered.map_or(&each.source, |(_, list)| list));
         let binder = self.binder(&each.binder, span);
-        let body = self.loop_body(&each.body, whole);
+        let lent = self.binding(&names[0]).filter(|_| is_one);
+        let body = self.pinning(lent, |this| this.loop_body(&each.body, whole));
         match numbered {
             Some((enumerate, _)) => {
                 let span = syntax::error_span(&each.source);
                 Boxed::new(Numbered { each: Each { source, binder, span, body }, enumerate })
             }
+            None if self.specialise => Boxed::new(Lending(Each { source, binder, span, body })),
             None => Boxed::new(Each { source, binder, span, body }),
         }
     }
@@ -322,13 +326,11 @@ impl<'a> Lowerer<'a> {
     ) -> Boxed {
         let (span, subject) = (whole.to(subject.span), self.expr(subject));
         // What a pattern binds may be edited, so a subject that is taken apart is moved.
-        let binds = arms.iter().any(|arm| {
-            !matches!(
-                arm.pattern.kind,
-                PatternKind::Literal(_) | PatternKind::Wildcard | PatternKind::Bind(_)
-            )
-        });
-        let subject = if binds { subject } else { subject.unmoved() }.operand();
+        let mut takes_apart = false;
+        for arm in arms.iter().filter(|arm| !matches!(arm.pattern.kind, PatternKind::Bind(_))) {
+            arm.pattern.for_each_binding(|_| takes_apart = true);
+        }
+        let subject = if takes_apart { subject } else { subject.unmoved() }.operand();
         let lower = |arm: &'a ast::Arm| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pattern);

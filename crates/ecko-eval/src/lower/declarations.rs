@@ -1,7 +1,6 @@
 //! Declaring variables, functions and types, and importing.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use ecko_check::{BindingId, Meaning};
 use ecko_syntax::Span;
@@ -12,7 +11,7 @@ use super::names::Access;
 use super::steps::Step;
 use super::syntax::{self, CallParts};
 use super::{Lowerer, failing};
-use crate::module::{Captures, Code, Origin};
+use crate::module::{Captures, Code, CodeRef, Origin};
 use crate::namespace::Member;
 use crate::tree::annotation::Subject;
 use crate::tree::construct::{MakeClosure, MakeList, StartList};
@@ -330,15 +329,9 @@ impl<'a> Lowerer<'a> {
         let Some(namespace) = self.linkage.imports.get(&source.path) else {
             return out.push(failing("this import was not found".into(), span).into());
         };
-        if let Some(module) = namespace.module.clone() {
-            let run = node(move |vm, _| {
-                if module.has_run.load(Ordering::Relaxed) {
-                    Ok(Value::Null)
-                } else {
-                    tree::run_file(vm, &module, span)
-                }
-            });
-            out.push(run.into());
+        if let Some(module) = &namespace.module {
+            let file = CodeRef::imported(&module.code(None));
+            out.push(node(move |vm, _| tree::import_file(vm, &file, span)).into());
         }
         let is_missing = |name: &&Name| {
             !namespace.members.contains_key(&name.text) && !namespace.types.contains_key(&name.text)

@@ -12,7 +12,7 @@ use crate::tree::ai::{Ask, Clause};
 use crate::tree::construct::{MakeList, MakeMap};
 use crate::tree::operators::{Coalesce, Logic, Negate, Not};
 use crate::tree::text::{Part, Text};
-use crate::tree::{Boxed, Flow, Node, Operand, node};
+use crate::tree::{Flow, Node, Operand, node};
 use crate::{Bytes, List, Map, Str, Value, ops};
 
 impl<'a> Lowerer<'a> {
@@ -191,16 +191,24 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(crate) fn binary(&self, op: BinaryOp, pair: Pair) -> Lowered {
-        if self.specialise { pair.specialised(op) } else { pair.general(op) }
+        match (&pair.left, &pair.right) {
+            _ if !self.specialise => pair.general(op),
+            (Lowered::Constant(left), Lowered::Constant(right))
+                if left.is_scalar()
+                    && right.is_scalar()
+                    && let Ok(folded) = ops::binary(op, left.clone(), right, &self.vm.runtime) =>
+            {
+                Lowered::Constant(folded)
+            }
+            _ => pair.specialised(op),
+        }
     }
 
     pub(super) fn logic(&mut self, op: BinaryOp, operands: &[&'a Expr]) -> Lowered {
         let operands: Vec<_> = operands.iter().map(|it| self.expr(it)).collect();
         let (is_pure, decides) = (operands.iter().all(Lowered::is_pure), op == BinaryOp::Or);
-        match <[Boxed; 2]>::try_from(operands.into_iter().map(Lowered::boxed).collect::<Vec<_>>()) {
-            Ok(operands) => Lowered::new(Logic { operands, decides }, is_pure),
-            Err(operands) => Lowered::new(Logic { operands, decides }, is_pure),
-        }
+        let operands: Vec<_> = operands.into_iter().map(Lowered::boxed).collect();
+        super::unrolled!(operands, [2, 3, 4], Lowered::new(Logic { operands, decides }, is_pure))
     }
 
     pub(crate) fn text(&mut self, parts: &'a [TextPart], span: Span) -> Lowered {

@@ -28,13 +28,10 @@ impl<'a> Lowerer<'a> {
         };
         let annotated: Vec<_> =
             self.origin.parameters().iter().zip(slots).filter_map(annotate).collect();
-        // One or two make for code without a loop.
-        match (<[_; 1]>::try_from(annotated).map_err(<[_; 2]>::try_from), body) {
-            (Ok(annotated), body) => Boxed::new(Parameters { annotated, body }),
-            (Err(Ok(annotated)), body) => Boxed::new(Parameters { annotated, body }),
-            (Err(Err(annotated)), body) if annotated.is_empty() => body,
-            (Err(Err(annotated)), body) => Boxed::new(Parameters { annotated, body }),
+        if annotated.is_empty() {
+            return body;
         }
+        super::unrolled!(annotated, [1, 2], Boxed::new(Parameters { annotated, body }))
     }
 
     /// The default of the parameter that follows those in `earlier`, which it may rely on.

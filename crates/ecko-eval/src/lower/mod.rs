@@ -14,6 +14,8 @@ mod probes;
 pub(crate) mod steps;
 pub(crate) mod syntax;
 
+use std::mem::replace;
+
 use ecko_check::{BindingId, Resolution};
 use ecko_syntax::Span;
 use ecko_syntax::ast::{self, AttributeKind};
@@ -24,13 +26,18 @@ use self::names::Access;
 use crate::fast::lower::liveness::{Liveness, Walk};
 use crate::module::{Code, Linkage, Module, Origin};
 use crate::tree::annotation::Annotation;
+use crate::tree::branch::Sequence;
 use crate::tree::construct::make_struct;
+use crate::tree::step::Chain;
 use crate::tree::variables::{Local, Move};
 use crate::tree::{Body, Boxed, Guard, Operand, Slot, node};
 use crate::{Error, Value, Vm};
 
 /// How many levels of nodes may lie between two checks of the native stack. Each can be a whole chain.
 const UNGUARDED_LEVELS: usize = 24;
+
+/// How many slots may be in use where a lambda is inlined.
+const ROOMY: usize = 16;
 
 /// With `specialise` off, this uses only the nodes of [`tree`](crate::tree): the reference mode.
 pub(crate) struct Lowerer<'a> {
@@ -115,6 +122,10 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
     vm.runtime.memory.excuse(vm.runtime.memory_used() - memory_before);
     Body {
         root: lowerer.checking(&parameters, after_checks.clone()),
+        block: after_checks.downcast().cloned().unwrap_or_else(|| Sequence {
+            steps: Chain::default(),
+            result: Operand::Node(after_checks.clone()),
+        }),
         after_checks,
         slots: lowerer.slots,
         defaults,
@@ -150,14 +161,43 @@ impl<'a> Lowerer<'a> {
         lowered
     }
 
-    /// Runs `lower` without moving `binding`.
+    /// Whether another function's body may become a part of this one. It would have no probes, and
+    /// a frame that is too large makes every call slow.
+    pub(crate) fn may_inline(&self) -> bool {
+        self.probing.is_none() && (self.next_slot < ROOMY || matches!(self.origin, Origin::File))
+    }
+
+    /// Runs `lower` for the body of a lambda that is inlined here. Also gives the slots that it used.
+    pub(crate) fn within<T>(
+        &mut self,
+        function: &'a ast::Function,
+        lower: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Vec<Slot>) {
+        let captures = self.resolution.functions[&function.id].captures.iter();
+        let access = captures.map(|binding| (*binding, self.access[binding].clone())).collect();
+        let liveness = Walk::run(self.resolution, Some(function.id), |it| it.expr(&function.body));
+        let outer = (
+            replace(&mut self.access, access),
+            replace(&mut self.liveness, liveness),
+            replace(&mut self.all_pinned, false),
+            self.result.take(),
+        );
+        let most_before = replace(&mut self.slots, self.next_slot);
+        let lowered = self.scoped(lower);
+        let used = (self.next_slot..self.slots).map(Slot::new).collect();
+        self.slots = self.slots.max(most_before);
+        (self.access, self.liveness, self.all_pinned, self.result) = outer;
+        (lowered, used)
+    }
+
+    /// Runs `lower` without moving `bindings`.
     pub(crate) fn pinning<T>(
         &mut self,
-        binding: Option<BindingId>,
+        bindings: impl IntoIterator<Item = BindingId>,
         lower: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let pinned = self.pinned.len();
-        self.pinned.extend(binding);
+        self.pinned.extend(bindings);
         let lowered = lower(self);
         self.pinned.truncate(pinned);
         lowered
@@ -165,7 +205,7 @@ impl<'a> Lowerer<'a> {
 
     /// Runs `lower` without moving anything.
     pub(crate) fn pinning_all<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let before = std::mem::replace(&mut self.all_pinned, true);
+        let before = replace(&mut self.all_pinned, true);
         let lowered = lower(self);
         self.all_pinned = before;
         lowered
@@ -186,6 +226,22 @@ impl<'a> Lowerer<'a> {
         }
     }
 }
+
+/// Evaluates `$body` with the vector `$items` as an array if it has one of these lengths, so that
+/// loops over it are unrolled. Each length is one more copy of the code, which a small build spares.
+macro_rules! unrolled {
+    ($items:ident, [$($length:literal),*], $body:expr) => {
+        match $items.len() {
+            $(#[cfg(feature = "fused")]
+            $length => {
+                let $items = <[_; $length]>::try_from($items).ok().expect("that is its length");
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+pub(crate) use unrolled;
 
 /// A node that raises `bug`.
 fn failing(message: String, span: Span) -> Boxed {

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 
 use crate::heap::{Count, Crosses, Item, descend};
-use crate::{List, Map, Str, Value};
+use crate::{List, Map, Str, Struct, Value};
 
 /// The discriminant of `Value::Variable`.
 const LAST_TAG: u64 = 31;
@@ -225,6 +225,17 @@ impl Str {
     pub(crate) fn borrowed(&self) -> Ref<'_> {
         // SAFETY: the copy is never dropped, and its lifetime keeps the original in place.
         Ref(ManuallyDrop::new(Value::Str(unsafe { std::ptr::read(self) })), PhantomData)
+    }
+}
+
+impl Struct {
+    /// The name and the value of a field.
+    #[inline(always)]
+    pub(crate) fn field_at(&self, position: usize) -> Option<(&Str, &Value)> {
+        let (value, names) = (self.values().get(position)?, &self.variant().fields);
+        debug_assert_eq!(names.len(), self.values().len());
+        // SAFETY: a struct is made with one value for each name, and never gains another.
+        Some((unsafe { names.get_unchecked(position) }, value))
     }
 }
 

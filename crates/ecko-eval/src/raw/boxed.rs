@@ -3,6 +3,7 @@
 //! Walking the tree is bound by loads from memory. So the node's methods lie right in front of it, as
 //! does its [`Rest`], and a call takes two loads where a `Box<dyn Node>` takes three or four.
 
+use std::any::TypeId;
 use std::cell::Cell;
 use std::mem::{ManuallyDrop, offset_of};
 use std::ptr::NonNull;
@@ -38,6 +39,7 @@ struct Header {
 struct Upkeep {
     link: unsafe fn(Erased, &Rest),
     free: unsafe fn(Erased),
+    kind: TypeId,
 }
 
 /// A counted pointer to a node.
@@ -94,7 +96,13 @@ impl Boxed {
             test: Packed::<N>::test,
             exec: Packed::<N>::exec,
             speculate: Packed::<N>::speculate,
-            upkeep: &Upkeep { link: Packed::<N>::link, free: Packed::<N>::free },
+            upkeep: const {
+                &Upkeep {
+                    link: Packed::<N>::link,
+                    free: Packed::<N>::free,
+                    kind: TypeId::of::<N>(),
+                }
+            },
             rest: ManuallyDrop::default(),
             owners: Cell::new(1),
             is_impure: false,
@@ -126,6 +134,11 @@ impl Boxed {
 
     pub(crate) fn is_impure(&self) -> bool {
         self.header().is_impure
+    }
+
+    pub(crate) fn downcast<N: Node>(&self) -> Option<&N> {
+        // SAFETY: the node is alive, and is an `N`.
+        (self.header().upkeep.kind == TypeId::of::<N>()).then(|| unsafe { self.0.cast().as_ref() })
     }
 
     /// What [`Node::link`] was given.

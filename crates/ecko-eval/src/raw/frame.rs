@@ -47,11 +47,33 @@ impl Slot {
 /// The variables of one call.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
-    /// Points at a header, which the slots follow. The header is the running closure, uncounted, and
-    /// is written only for a function that has one.
+    /// Points at a header, which the slots follow. The header is a [`Closure`].
     start: NonNull<Value>,
     #[cfg(debug_assertions)]
     layout: Layout,
+}
+
+/// The running closure, uncounted. It means something only to a function that has captures.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Closure<'a>(Option<NonNull<u8>>, PhantomData<&'a Function>);
+
+impl<'a> From<Option<&'a Function>> for Closure<'a> {
+    #[inline(always)]
+    fn from(function: Option<&'a Function>) -> Closure<'a> {
+        // SAFETY: a function is transparent over one pointer.
+        let pointer = |it: &Function| unsafe { *ptr::from_ref(it).cast::<NonNull<u8>>() };
+        Closure(function.map(pointer), PhantomData)
+    }
+}
+
+impl Closure<'_> {
+    /// The function, for a call of `code`.
+    fn of(&self, code: &Code) -> Option<&Function> {
+        let pointer = self.0.as_ref().filter(|_| code.captures.is_some())?;
+        // SAFETY: the pointer was read from a function that outlives this.
+        Some(unsafe { &*ptr::from_ref(pointer).cast::<Function>() })
+    }
 }
 
 /// What a debug build checks each use of a frame against.
@@ -114,6 +136,28 @@ impl Vm {
         (into != Slot::NONE).then(|| self.slot_mut(frame, into).overwrite(value))?
     }
 
+    /// Runs `work` with `value` in `slot`, without counting it. Lowering must have pinned the slot's
+    /// variable, so that no node moves or replaces it.
+    #[inline(always)]
+    pub(crate) fn lending<T>(
+        &mut self,
+        (frame, slot): (Frame, Slot),
+        value: Ref,
+        work: impl FnOnce(&mut Vm) -> T,
+    ) -> T {
+        let (place, lent) = (frame.place(slot).cast::<ManuallyDrop<Value>>(), value.into_bits());
+        let tag = std::mem::discriminant::<Value>(&lent);
+        // SAFETY: `&mut self` rules out every other borrow of a slot. The value outlives `work`, which
+        // only reads it. After a panic the frame is not used again, and its slots are not dropped.
+        unsafe {
+            let before = place.replace(lent);
+            let result = work(self);
+            debug_assert!(std::mem::discriminant::<Value>(place.as_ref()) == tag, "it was moved");
+            place.write(before);
+            result
+        }
+    }
+
     /// Binds a variable of a speculative call, without counting it. Gives up in any other frame.
     #[inline(always)]
     pub(crate) fn store_borrowed(&self, frame: Frame, into: Slot, value: Ref) -> Option<()> {
@@ -134,14 +178,19 @@ impl Vm {
     pub(crate) fn speculate_call<'a>(
         &'a self,
         code: &Code,
-        function: Option<&Function>,
+        closure: Closure,
         entry: &impl Entry,
         arguments: &'a [Operand],
         caller: Frame,
     ) -> Option<Ref<'a>> {
         debug_assert_eq!(arguments.len(), code.arity);
         let outer = self.stack.speculating.get();
-        let left = if outer == 0 { self.stack.left } else { outer - 1 };
+        let left = match outer {
+            // The expression around the call may yet bail out, so nobody could be charged for it.
+            0 if self.has_step_limit() => return None,
+            0 => self.stack.left,
+            _ => outer - 1,
+        };
         let body = code.lowered().filter(|body| body.may_speculate())?;
         if left == 0
             || arguments.len() > SPECULATIVE_SLOTS
@@ -158,7 +207,7 @@ impl Vm {
         self.stack.speculating.set(left);
         // SAFETY: the space holds the arguments, and a body is speculated on only if its slots fit.
         let result = unsafe {
-            speculate_body(self, (code, body), entry, function, NonNull::from(&mut space).cast())
+            speculate_body(self, (code, body), entry, closure, NonNull::from(&mut space).cast())
         };
         self.stack.speculating.set(outer);
         if result.is_none() && outer == 0 {
@@ -173,7 +222,7 @@ impl Vm {
     pub(crate) fn speculate_on<S>(
         &mut self,
         code: &Code,
-        function: Option<&Function>,
+        closure: Closure,
         entry: &impl Entry,
         sources: &[S],
         borrow: impl for<'a> Fn(&'a S, &'a Vm) -> Option<Ref<'a>>,
@@ -196,7 +245,7 @@ impl Vm {
         let start = NonNull::from(&mut space).cast();
         // SAFETY: the space holds the arguments, which stay since speculation frees nothing, and a
         // body is speculated on only if its slots fit.
-        unsafe { speculate_outermost(self, (code, body), entry, function, start, 1) }
+        unsafe { speculate_outermost(self, (code, body), entry, closure, start, 1) }
     }
 }
 
@@ -210,14 +259,14 @@ unsafe fn speculate_outermost(
     vm: &mut Vm,
     (code, body): (&Code, &Body),
     entry: &impl Entry,
-    function: Option<&Function>,
+    closure: Closure,
     start: NonNull<Value>,
     steps: u64,
 ) -> Option<Value> {
     vm.stack.speculating.set(vm.stack.left);
     vm.stack.speculated.set(steps);
     // SAFETY: by the caller's promise.
-    let result = unsafe { speculate_body(vm, (code, body), entry, function, start) };
+    let result = unsafe { speculate_body(vm, (code, body), entry, closure, start) };
     let result = result.map(Ref::into_bits);
     vm.stack.speculating.set(0);
     match result {
@@ -265,18 +314,15 @@ impl Frame {
         start: NonNull<Value>,
         slots: usize,
         code: &Code,
-        function: Option<&Function>,
+        closure: Closure,
         arguments: Option<u8>,
     ) -> Frame {
-        let captures = |function: &Function| function.captures().len();
         debug_assert_eq!(
-            function.map_or(0, captures),
-            code.captures.as_ref().map_or(0, |it| it.bindings.len())
+            closure.of(code).map(|function| function.captures().len()),
+            code.captures.as_ref().map(|it| it.bindings.len())
         );
-        if let Some(function) = function {
-            // SAFETY: the header has room for a pointer. The copy is never dropped.
-            unsafe { start.cast::<Function>().write(ptr::read(function)) };
-        }
+        // SAFETY: the header has room for a pointer.
+        unsafe { start.cast().write(closure) };
         if let (true, Some(arguments)) = (cfg!(debug_assertions), arguments) {
             for index in usize::from(arguments)..slots {
                 // SAFETY: by the caller's promise. These slots hold nothing that is owned.
@@ -286,7 +332,7 @@ impl Frame {
         Frame {
             start,
             #[cfg(debug_assertions)]
-            layout: Layout { slots: slots as u32, has_closure: function.is_some(), arguments },
+            layout: Layout { slots: slots as u32, has_closure: code.captures.is_some(), arguments },
         }
     }
 
@@ -299,6 +345,13 @@ impl Frame {
         );
         // SAFETY: lowering numbered the slot for this frame's function.
         unsafe { self.start.byte_add(slot.0 as usize) }
+    }
+
+    /// What a call of a known function passes on: a sibling has the same captures, and any other has none.
+    #[inline(always)]
+    pub(crate) fn closure<'a>(self) -> Closure<'a> {
+        // SAFETY: `begin` wrote it, and the caller of the running function keeps it alive.
+        unsafe { self.start.cast().read() }
     }
 
     /// The running closure. Only the nodes of a function with captures may ask.
@@ -322,18 +375,18 @@ impl Frame {
 ///
 /// # Safety
 /// `start` must have a header and `slots` values, filled up to whole groups and at least one, which are given up. If `code` has captures,
-/// `function` must be a closure of it or of a sibling.
+/// `closure` must be one of it or of a sibling.
 #[inline(always)]
 unsafe fn activate(
     vm: &mut Vm,
     code: &Code,
-    function: Option<&Function>,
+    closure: Closure,
     (start, slots): (NonNull<Value>, usize),
     site: &Span,
     work: impl FnOnce(&mut Vm, Frame) -> Flow<Value>,
 ) -> Flow<Value> {
     // SAFETY: by the caller's promise.
-    let frame = unsafe { Frame::begin(start, slots, code, function, None) };
+    let frame = unsafe { Frame::begin(start, slots, code, closure, None) };
     let result = vm.within_call(
         code,
         site,
@@ -364,19 +417,16 @@ unsafe fn speculate_body<'a>(
     vm: &'a Vm,
     (code, body): (&Code, &Body),
     entry: &impl Entry,
-    function: Option<&Function>,
+    closure: Closure,
     start: NonNull<Value>,
 ) -> Option<Ref<'a>> {
     debug_assert!(body.slots <= SPECULATIVE_SLOTS);
     // SAFETY: by the caller's promise.
-    let frame = unsafe { Frame::begin(start, body.slots, code, function, Some(code.arity as u8)) };
+    let frame = unsafe { Frame::begin(start, body.slots, code, closure, Some(code.arity as u8)) };
+    let root = if entry.has_checked(vm, frame) { &body.after_checks } else { &body.root };
     // SAFETY: the result borrows from an argument, a capture, a global or a constant of the body,
     // all of which the caller keeps alive.
-    unsafe {
-        std::mem::transmute::<Option<Ref<'_>>, Option<Ref<'a>>>(
-            entry.root(body, vm, frame).speculate(vm, frame),
-        )
-    }
+    unsafe { std::mem::transmute::<Option<Ref<'_>>, Option<Ref<'a>>>(root.speculate(vm, frame)) }
 }
 
 /// Room for a frame, or for the arguments of a native.
@@ -439,7 +489,7 @@ impl<'a> Filling<'a> {
         self,
         vm: &mut Vm,
         code: &Code,
-        function: Option<&Function>,
+        closure: Closure,
         entry: &impl Entry,
         site: &Span,
     ) -> Flow<Value> {
@@ -449,14 +499,14 @@ impl<'a> Filling<'a> {
             .lowered()
             .filter(|body| vm.stack.left > 0 && body.slots <= SPACE && vm.stack.has_room())
         else {
-            return Filling::call_slowly(start, len, vm, code, function, *site);
+            return Filling::call_slowly(start, len, vm, code, closure, *site);
         };
         if !vm.count_step() {
             Filling::refuel(start, len, vm, *site)?;
         }
         if body.may_speculate()
             // SAFETY: the space holds the arguments, and is larger than any speculative frame.
-            && let Some(result) = unsafe { speculate_outermost(vm, (code, body), entry, function, start, 0) }
+            && let Some(result) = unsafe { speculate_outermost(vm, (code, body), entry, closure, start, 0) }
         {
             let result = ManuallyDrop::new(result);
             // SAFETY: the arguments are not used again.
@@ -473,8 +523,11 @@ impl<'a> Filling<'a> {
         }
         // SAFETY: parameters are slots, so whole groups hold values: a zero tag is `null`.
         unsafe {
-            activate(vm, code, function, (start, body.slots), site, |vm, frame| {
-                entry.root(body, vm, frame).eval(vm, frame)
+            activate(vm, code, closure, (start, body.slots), site, |vm, frame| {
+                match entry.has_checked(vm, frame) {
+                    true => body.block.eval(vm, frame),
+                    false => body.root.eval(vm, frame),
+                }
             })
         }
     }
@@ -493,12 +546,12 @@ impl<'a> Filling<'a> {
         len: usize,
         vm: &mut Vm,
         code: &Code,
-        function: Option<&Function>,
+        closure: Closure,
         site: Span,
     ) -> Flow<Value> {
         let mut filling = Filling { start, len, space: PhantomData };
         let bound = filling.values().iter_mut().map(|value| Some(std::mem::take(value))).collect();
-        call_bound(vm, code, function, bound, site)
+        call_bound(vm, code, closure.of(code), bound, site)
     }
 }
 
@@ -533,7 +586,7 @@ fn enter(
         let start = NonNull::from(slots.as_mut_slice()).cast();
         // SAFETY: there are a header and whole groups of values, which the vector does not drop.
         unsafe {
-            activate(vm, code, function, (start, body.slots), &site, |vm, frame| {
+            activate(vm, code, function.into(), (start, body.slots), &site, |vm, frame| {
                 work(vm, frame, body)
             })
         }

@@ -5,6 +5,7 @@ use super::{Boxed, Flow, Frame, Jump, Node, Operand, Rest, Slot, Unwind};
 use crate::{Stop, Value, Vm};
 
 /// Statements, and then the value of the block.
+#[derive(Clone)]
 pub(crate) struct Sequence {
     pub(crate) steps: Chain,
     pub(crate) result: Operand,

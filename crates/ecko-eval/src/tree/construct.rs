@@ -55,11 +55,7 @@ pub(crate) fn make_struct(
 ) -> Boxed {
     let fields: Vec<_> = fields.into_iter().zip(variant.checks.iter().cloned()).collect();
     let variant = variant.clone();
-    match <[_; 1]>::try_from(fields).map_err(<[_; 2]>::try_from) {
-        Ok(fields) => Boxed::new(MakeStruct { variant, fields, span }),
-        Err(Ok(fields)) => Boxed::new(MakeStruct { variant, fields, span }),
-        Err(Err(fields)) => Boxed::new(MakeStruct { variant, fields, span }),
-    }
+    crate::lower::unrolled!(fields, [1, 2, 3, 4], Boxed::new(MakeStruct { variant, fields, span }))
 }
 
 impl<F: AsRef<[(Operand, Check)]> + 'static> Node for MakeStruct<F> {

@@ -8,6 +8,7 @@ use super::step::Chain;
 use super::{Boxed, Flow, Frame, Jump, Node, Operand, Rest, Slot, Space, Unwind};
 use crate::builtins::access::Stepped;
 use crate::fast::Speculate;
+use crate::value::Ref;
 use crate::{Arguments, Error, List, Native, Value, Vm};
 
 pub(crate) struct LoopBody {
@@ -18,7 +19,7 @@ pub(crate) struct LoopBody {
 impl LoopBody {
     /// Runs one iteration, and tells whether to go on.
     #[inline(always)]
-    fn iterate(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+    pub(crate) fn iterate(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
         vm.tick(&self.span)?;
         match self.steps.run(vm, frame) {
             Ok(()) => Ok(true),
@@ -222,13 +223,20 @@ pub(crate) struct Each {
     pub(crate) body: LoopBody,
 }
 
+impl Each {
+    #[inline(never)]
+    pub(crate) fn repeat(&self, source: Ref, vm: &mut Vm, frame: Frame) -> Flow<()> {
+        each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))
+    }
+}
+
 impl Node for Each {
     crate::tree::as_statement!();
 
     #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         let source = self.source.eval(vm, frame)?.held();
-        each(&source, &self.binder, self.span, vm, frame, |vm| self.body.iterate(vm, frame))?;
+        self.repeat(source.borrowed(), vm, frame)?;
         drop(source);
         rest.run(vm, frame)
     }

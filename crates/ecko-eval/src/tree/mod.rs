@@ -25,7 +25,7 @@ use std::sync::atomic::AtomicU8;
 
 use ecko_syntax::Span;
 
-pub(crate) use self::statement::run_file;
+pub(crate) use self::statement::{import_file, run_file};
 pub(crate) use self::step::Rest;
 use self::variables::{Constant, Local};
 use crate::fast::Speculate;
@@ -149,6 +149,8 @@ pub(crate) struct Body {
     pub(crate) root: Boxed,
     /// `root` without the checks of the parameters.
     pub(crate) after_checks: Boxed,
+    /// `after_checks` taken apart, so that a call can run the statements without a node between.
+    pub(crate) block: branch::Sequence,
     /// The size of its frame. Parameters come first.
     pub(crate) slots: usize,
     pub(crate) defaults: Vec<Option<Boxed>>,

@@ -1,11 +1,9 @@
 //! Destructuring, and running a file.
 
-use std::sync::atomic::Ordering;
-
 use ecko_syntax::Span;
 
 use super::{Flow, Frame, Node, Operand, Rest, Slot, call_bound};
-use crate::module::Module;
+use crate::module::Code;
 use crate::{Error, Value, Vm};
 
 /// Where a loop or a destructuring puts a value.
@@ -76,12 +74,22 @@ impl Node for Destructure {
     }
 }
 
-/// Runs the top level of `module`.
-pub(crate) fn run_file(vm: &mut Vm, module: &Module, site: Span) -> Flow<Value> {
+/// Runs the top level of a file.
+pub(crate) fn run_file(vm: &mut Vm, file: &Code, site: Span) -> Flow<Value> {
     // The top level is not a call, and does not count towards their depth.
     vm.stack.extend_limit(1);
-    let result = call_bound(vm, &module.code(None), None, Default::default(), site);
+    let result = call_bound(vm, file, None, Default::default(), site);
     vm.stack.extend_limit(-1);
-    module.has_run.store(result.is_ok(), Ordering::Relaxed);
     result
+}
+
+/// Runs the top level of a file unless it has run. This writes to no module, so the forks of a test
+/// runner go on sharing their memory.
+pub(crate) fn import_file(vm: &mut Vm, file: &Code, site: Span) -> Flow<Value> {
+    let has_run = file.module().has_run.expect("it is imported");
+    if vm.globals.items()[has_run as usize].is_none() {
+        run_file(vm, file, site)?;
+        *vm.global_mut(has_run) = Some(Value::Null);
+    }
+    Ok(Value::Null)
 }

@@ -94,9 +94,8 @@ impl Struct {
     /// The field at `position`, if its name is this very word.
     #[inline(always)]
     pub(crate) fn probe(&self, position: usize, field: &Str) -> Option<&Value> {
-        self.values().get(position).filter(|_| {
-            self.variant().fields.get(position).is_some_and(|name| name.bits() == field.bits())
-        })
+        let (name, value) = self.field_at(position)?;
+        (name.bits() == field.bits()).then_some(value)
     }
 
     /// The value of `field`.

@@ -5,7 +5,7 @@ use ecko_syntax::ast;
 use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKind};
 
 use crate::fast::access::Key;
-use crate::fast::calls::{Arranged, Call, Checking, Known, Proven, Target, Unproven};
+use crate::fast::calls::{Arranged, Call, Known, Target, Unproven};
 use crate::fast::intrinsics::{
     Contains, End, Fold, Get, Has, Intrinsic, IntrinsicCall, Len, Length, TypeOf,
 };
@@ -13,18 +13,19 @@ use crate::fast::methods::Method;
 use crate::fast::moves::{Release, ThenRelease};
 use crate::lower::names::Access;
 use crate::lower::syntax::{CallParts, address};
-use crate::lower::{Lowered, Lowerer, syntax};
+use crate::lower::{Lowered, Lowerer, syntax, unrolled};
 use crate::module::{Code, CodeRef, Origin};
 use crate::namespace::Member;
+use crate::probes::Probes;
 use crate::raw::frame::SPECULATIVE_SLOTS;
 use crate::tree::construct::make_struct;
 use crate::tree::variables::Local;
 use crate::tree::{Slot, Space};
 use crate::value::Callee;
-use crate::{Native, Value};
+use crate::{List, Map, Native, Value};
 
-/// The most bytes of a function whose text is scanned again at each call of it.
-const SMALL_FUNCTION: usize = 600;
+/// The most bytes of a function that is evaluated or lowered as a part of its caller.
+pub(super) const SMALL_FUNCTION: usize = 600;
 
 /// Several, since a speculative call also bails out at any function not yet lowered, and one call
 /// may be tried both before and after its arguments are counted.
@@ -35,19 +36,14 @@ const INTRINSICS: [&str; 7] = ["contains", "first", "get", "has", "last", "len",
 
 /// A call of `target`, with the loop over its arguments unrolled if they are few.
 fn with_arguments(target: impl Target, arguments: Vec<Lowered>, span: Span) -> Lowered {
-    #[cfg(feature = "fused")]
-    macro_rules! unrolled {
-        ($arguments:ident, $($count:literal),*) => {$(
-            let $arguments = match <[_; $count]>::try_from($arguments) {
-                Ok(arguments) => return Lowered::new(Call { target, arguments, span }, false),
-                Err(arguments) => arguments,
-            };
-        )*};
-    }
     let arguments: Vec<_> = arguments.into_iter().map(Lowered::operand).collect();
-    #[cfg(feature = "fused")]
-    unrolled!(arguments, 1, 2, 3);
-    Lowered::new(Call { target, arguments, span }, false)
+    unrolled!(arguments, [1, 2, 3, 4], Lowered::new(Call { target, arguments, span }, false))
+}
+
+/// What a parameter gets in a call of a known function.
+enum Given<'a> {
+    Argument(&'a Expr),
+    Default(Value),
 }
 
 /// Where the arguments of `call` go, if they fit. Each stands in by its position while they are bound.
@@ -78,23 +74,21 @@ fn intrinsic_call<const N: usize>(
 
 impl<'a> Lowerer<'a> {
     /// The script function that `callee` names, if that is settled before the run.
-    pub(crate) fn known(&self, callee: &Expr) -> Option<Known> {
-        let known =
-            |code, is_sibling| Some(Known { code, is_sibling, borrows: false, entry: Checking });
+    pub(crate) fn known(&self, callee: &Expr) -> Option<CodeRef> {
         if let ExprKind::Name(name) = &callee.kind {
             if let Some(Access::Sibling(code)) =
                 self.binding(name).and_then(|it| self.access.get(&it))
             {
-                return known(code.clone(), true);
+                return Some(code.clone());
             }
             if let Some(code) = self.top_level_code(name).filter(|code| code.unit().is_none()) {
-                return known(code, false);
+                return Some(code);
             }
         }
         let Member::Value(Value::Function(function)) = self.linked(callee)? else { return None };
         let code =
             function.code().filter(|it| it.captures.is_none() && it.engine == self.vm.engine)?;
-        known(CodeRef::imported(code), false)
+        Some(CodeRef::imported(code))
     }
 
     /// Has `last`, the last operand of `whole`, release the variables that only it still needed.
@@ -116,32 +110,14 @@ impl<'a> Lowerer<'a> {
         }
         let span = syntax::error_span(whole);
         if let Some(native) = self.plain_native(&call) {
-            return Some(self.native_call(native, call, span));
+            let scan = self.scan(native, call, span);
+            return Some(scan.unwrap_or_else(|| self.native_call(native, call, span)));
         }
         if let Some(arranged) = self.native(call.callee).and_then(|it| arranged(it, call)) {
             return Some(with_arguments(arranged, self.arguments(whole, call), span));
         }
-        if let Some(known) = self.known(call.callee) {
-            let origin = known.code.origin();
-            let parameters = origin.parameters().iter().map(|parameter| &parameter.name.text);
-            let in_order = call
-                .labels()
-                .zip(parameters)
-                .all(|(label, name)| label.is_none_or(|label| label.text == *name));
-            if known.code.arity != call.count() || !in_order {
-                return None;
-            }
-            let arguments = self.arguments(whole, call);
-            let Some(variant) = &known.code.variant else {
-                let known = Known { borrows: arguments.iter().all(Lowered::is_pure), ..known };
-                let is_pure = known.borrows && self.is_small_and_pure(&known.code);
-                return Some(Lowered::of(
-                    self.known_call(known, call, arguments, span).boxed(),
-                    is_pure,
-                ));
-            };
-            let fields = arguments.into_iter().map(Lowered::operand).collect();
-            return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
+        if let Some(code) = self.known(call.callee) {
+            return self.known_call(code, whole, call, span);
         }
         if !call.is_positional() || syntax::pipes_first(&call, self.resolution) {
             return None;
@@ -167,30 +143,74 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    /// Has the call skip the checks of those arguments that surely fit.
+    /// What each parameter gets, if the arguments are in their order and the defaults are constants.
+    fn given(&self, code: &Code, call: CallParts<'a>) -> Option<Vec<Given<'a>>> {
+        let mut arguments = call.labels().zip(call.values()).enumerate().peekable();
+        let give = |(position, parameter): (usize, &ast::Parameter)| {
+            let is_its = |&(at, (label, _)): &(usize, (Option<&Name>, _))| {
+                label.map_or(at == position, |label| label.text == parameter.name.text)
+            };
+            if let Some((_, (_, argument))) = arguments.next_if(is_its) {
+                return Some(Given::Argument(argument));
+            }
+            let default = match parameter.default.as_ref().map(|default| &default.kind) {
+                // A default may have a probe.
+                _ if self.vm.runtime.find_state::<Probes>().is_some() => return None,
+                Some(ExprKind::Literal(literal)) => self.literal(literal),
+                Some(ExprKind::List(items)) if items.is_empty() => List::new().into(),
+                Some(ExprKind::Map(entries)) if entries.is_empty() => Map::new().into(),
+                None if code.parameters()[position].0.has_default => Value::Null,
+                _ => return None,
+            };
+            self.module.note_constant(&default);
+            Some(Given::Default(default))
+        };
+        let given: Option<Vec<_>> =
+            code.origin().parameters().iter().enumerate().map(give).collect();
+        given.filter(|given| {
+            arguments.peek().is_none() && given.len() <= Space::ARGUMENTS && !code.is_async()
+        })
+    }
+
+    /// The call skips the checks of those arguments that surely fit.
     fn known_call(
-        &self,
-        known: Known,
-        call: CallParts,
-        arguments: Vec<Lowered>,
+        &mut self,
+        code: CodeRef,
+        whole: &'a Expr,
+        call: CallParts<'a>,
         span: Span,
-    ) -> Lowered {
-        let (module, origin) = (known.code.module(), known.code.origin());
-        let annotations = origin.parameters().iter().map(|it| it.annotation.as_ref());
-        if annotations.clone().all(|kind| kind.is_none()) {
-            return with_arguments(known, arguments, span);
+    ) -> Option<Lowered> {
+        let given = self.given(&code, call)?;
+        let mut written = self.arguments(whole, call).into_iter();
+        let lower = |given: &Given| match given {
+            Given::Argument(_) => written.next(),
+            Given::Default(value) => Some(Lowered::Constant(value.clone())),
+        };
+        let arguments: Vec<_> = given.iter().flat_map(lower).collect();
+        if let Some(variant) = &code.variant {
+            let fields = arguments.into_iter().map(Lowered::operand).collect();
+            return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
         }
-        let unproven =
-            annotations.zip(call.values()).enumerate().filter_map(|(at, (kind, value))| {
-                let kind = module.lower_type(kind?);
-                (!self.surely_fits(value, &kind)).then(|| (Slot::new(at), module.check(&kind)))
-            });
-        // A single one makes for code without a loop.
-        match <[_; 1]>::try_from(unproven.collect::<Vec<_>>()) {
-            Ok(one) => with_arguments(known.entering(Unproven(one)), arguments, span),
-            Err(none) if none.is_empty() => with_arguments(known.entering(Proven), arguments, span),
-            Err(more) => with_arguments(known.entering(Unproven(more)), arguments, span),
-        }
+        let (module, origin) = (code.module(), code.origin());
+        let check = |(at, (parameter, given)): (usize, (&ast::Parameter, Given))| {
+            let kind = module.lower_type(parameter.annotation.as_ref()?);
+            let fits = match given {
+                Given::Argument(argument) => self.surely_fits(argument, &kind),
+                Given::Default(value) => kind.accepts(&value),
+            };
+            (!fits).then(|| (Slot::new(at), module.check(&kind)))
+        };
+        let unproven: Vec<_> =
+            origin.parameters().iter().zip(given).enumerate().filter_map(check).collect();
+        let borrows = arguments.iter().all(Lowered::is_pure)
+            && (!std::ptr::eq(module, self.module) || self.seems_pure(&code));
+        let is_pure = borrows && self.is_speculated_in_place(&code);
+        let call = unrolled!(
+            unproven,
+            [0, 1, 2],
+            with_arguments(Known { code, borrows, entry: Unproven(unproven) }, arguments, span)
+        );
+        Some(Lowered::of(call.boxed(), is_pure))
     }
 
     fn native_call(&mut self, native: &'static Native, call: CallParts<'a>, span: Span) -> Lowered {
@@ -218,22 +238,26 @@ impl<'a> Lowerer<'a> {
 
     /// How often a speculative call of the function that has been lowered may bail out.
     pub(crate) fn bailouts_allowed(&self) -> u8 {
-        let is_worth_trying = self.specialise
-            && self.slots <= SPECULATIVE_SLOTS
-            && matches!(self.origin, Origin::Function(function) if self.seems_pure(function));
+        let is_worth_trying =
+            self.specialise && self.slots <= SPECULATIVE_SLOTS && self.seems_pure(self.code);
         if is_worth_trying { BAILOUTS } else { 0 }
     }
 
-    /// Whether a call of `code` is worth speculating on as part of a larger expression. Such a call
-    /// is not charged for, since the expression may yet bail out, so a step limit rules it out.
-    fn is_small_and_pure(&self, code: &Code) -> bool {
+    /// Whether a call of `code`, which has no effects, is worth speculating on as part of a larger
+    /// expression. Under a step limit that works only within a call that is speculative itself.
+    fn is_speculated_in_place(&self, code: &Code) -> bool {
         std::ptr::eq(code.module(), self.module)
-            && self.vm.runtime.limits().steps.is_none()
-            && matches!(&code.origin(), Origin::Function(function) if function.span.range().len() <= SMALL_FUNCTION && self.seems_pure(function))
+            && (!self.vm.has_step_limit() || self.seems_pure(self.code))
+            && matches!(code.origin(), Origin::Function(it) if it.span.range().len() <= SMALL_FUNCTION)
     }
 
     /// Whether a function of this file may well have no effects, going by its text.
-    pub(crate) fn seems_pure(&self, function: &ast::Function) -> bool {
+    fn seems_pure(&self, code: &Code) -> bool {
+        let judge = || matches!(code.origin(), Origin::Function(it) if self.shows_no_effect(&it));
+        *code.seems_pure.get_or_init(judge)
+    }
+
+    fn shows_no_effect(&self, function: &ast::Function) -> bool {
         let is_local = |name: &Name| {
             self.binding(name)
                 .is_none_or(|it| self.resolution.binding(it).owner == Some(function.id))
@@ -250,8 +274,7 @@ impl<'a> Lowerer<'a> {
             |native: &Native| native.pure.is_some() || INTRINSICS.contains(&native.signature.name);
         !syntax::contains(&function.body, &mut |expr| match (&expr.kind, CallParts::of(expr)) {
             (_, Some(call)) => {
-                let constructs =
-                    self.known(call.callee).is_some_and(|it| it.code.variant.is_some());
+                let constructs = self.known(call.callee).is_some_and(|it| it.variant.is_some());
                 constructs
                     || !call.is_positional()
                     || self.native(call.callee).is_some_and(|native| !is_quick(native))

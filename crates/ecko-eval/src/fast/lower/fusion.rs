@@ -103,12 +103,8 @@ impl Pair {
             consumer: impl Consumer,
         ) -> Boxed {
             fuse!(left, [Local, Field, Term], |left| {
-                fuse!(right, [Local, Int, Constant, Term, Length], |right| consumer.take(Fused {
-                    rule,
-                    left,
-                    right,
-                    span
-                }))
+                fuse!(right, [Local, Int, Constant, Field, Term, Length], |right| consumer
+                    .take(Fused { rule, left, right, span }))
             })
         }
         let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);

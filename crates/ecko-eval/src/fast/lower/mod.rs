@@ -7,4 +7,5 @@ pub(crate) mod fusion;
 pub(crate) mod liveness;
 mod plan;
 mod proof;
+mod scans;
 mod stores;

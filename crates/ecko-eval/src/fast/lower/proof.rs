@@ -146,12 +146,12 @@ impl Proof<'_, '_> {
     }
 
     fn call(&self, call: CallParts) -> Option<Type> {
-        if let Some(known) = self.lowerer.known(call.callee) {
-            return match known.code.origin() {
+        if let Some(code) = self.lowerer.known(call.callee) {
+            return match code.origin() {
                 Origin::Function(function) if !function.is_async => {
-                    Some(known.code.module().lower_type(function.returns.as_ref()?))
+                    Some(code.module().lower_type(function.returns.as_ref()?))
                 }
-                _ => Some(Type::Declared(Declared::of(known.code.variant.as_ref()?))),
+                _ => Some(Type::Declared(Declared::of(code.variant.as_ref()?))),
             };
         }
         let signature = self.lowerer.plain_native(&call)?.signature;
@@ -165,12 +165,19 @@ impl Proof<'_, '_> {
             ("pop" | "remove" | "take" | "drop", _, [target, ..]) => {
                 self.type_of(target).filter(|kind| matches!(kind, Type::List(_) | Type::Map(..)))
             }
-            ("get" | "first" | "last", _, [target, ..]) => {
+            ("get" | "find" | "first" | "last", _, [target, ..]) => {
                 Some(Type::Optional(Box::new(member(self.type_of(target)?)?)))
             }
             ("min" | "max", _, [first, others @ ..]) if !others.is_empty() => {
                 self.type_of(first).filter(|kind| others.iter().all(|other| self.fits(other, kind)))
             }
+            (
+                "filter" | "reverse" | "sort" | "sort_by" | "sort_with" | "unique",
+                _,
+                [items, ..],
+            ) => self.type_of(items).filter(|kind| matches!(kind, Type::List(_))),
+            ("values", _, [map]) => Some(Type::List(Box::new(member(self.type_of(map)?)?))),
+            ("chars" | "keys" | "lines" | "split", ..) => Some(Type::List(Box::new(Type::String))),
             ("range", ..) => Some(Type::List(Box::new(Type::Int))),
             (_, "Int", _) => Some(Type::Int),
             (_, "Float", _) => Some(Type::Float),
@@ -252,17 +259,17 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    /// Takes note of the types of the variables of `for binder in source`.
-    pub(crate) fn note_loop_types(&self, binder: &ast::Binder, source: &Expr) {
-        let types = match (&source.kind, self.evident_type(source), binder) {
+    /// Takes note of the types of the variables of `for name in source`, or of `for (names) in source`.
+    pub(crate) fn note_loop_types(&self, names: &[ast::Name], is_one: bool, source: &Expr) {
+        let types = match (&source.kind, self.evident_type(source), is_one) {
             (ExprKind::Binary(BinaryOp::Range | BinaryOp::RangeInclusive, ..), ..) => {
                 vec![Type::Int]
             }
-            (_, Some(Type::List(item)), ast::Binder::One(_)) => vec![*item],
-            (_, Some(Type::Map(_, value)), ast::Binder::Several(_)) => vec![Type::String, *value],
+            (_, Some(Type::List(item)), true) => vec![*item],
+            (_, Some(Type::Map(_, value)), false) => vec![Type::String, *value],
             _ => return,
         };
-        binder.names().iter().zip(types).for_each(|(name, kind)| self.note_type(name, kind));
+        names.iter().zip(types).for_each(|(name, kind)| self.note_type(name, kind));
     }
 
     /// Takes note that the variable which `name` is about to declare always fits `kind`.

@@ -89,14 +89,10 @@ impl Parts {
         // The general edit looks these paths up twice, to read and then to write.
         let is_name = |key: &Operand| matches!(key, Operand::Constant(Constant(Value::Str(_))));
         let is_worth_a_second_try = !matches!(self.action, Action::Store(_))
-            && self.keys.len() <= Keys::MOST
             && (self.keys.len() > 2 || !self.has_int_indices && !self.keys.iter().all(is_name));
-        let general = match is_worth_a_second_try {
-            true => {
-                let path = Keys(self.keys.clone().into());
-                self.action.clone().at_depth(variable.clone(), path, general)
-            }
-            false => general,
+        let general = match is_worth_a_second_try.then(|| Keys::new(&self.keys)).flatten() {
+            Some(path) => self.action.clone().at_depth(variable.clone(), path, general),
+            None => general,
         };
         let (mut keys, action) = (self.keys.into_iter(), self.action);
         match (keys.next(), keys.next(), keys.next()) {

@@ -35,7 +35,12 @@ fn literals(kind: Kind) -> &'static [&'static str] {
         ],
         Kind::Groups => &["({ a: [1, 2], b: [3, 4] })", "({ b: $l, a: $l })"],
         Kind::Record => &["({ n: $i, items: $l, name: $t })", "({ name: $t, items: $l, n: $i })"],
-        Kind::Bag => &["«Bag($i, $l, $t)»", "(Bag { name: $t, n: $i, items: $l })"],
+        Kind::Bag => &[
+            "«Bag($i, $l, $t)»",
+            "(Bag { name: $t, n: $i, items: $l })",
+            "«Bag($i, name: $t)»",
+            "«Bag(n: $i, items: $l)»",
+        ],
         Kind::Shape => &["Dot", "«Line($i)»", "«Path($l, $t)»"],
         Kind::Closure => &["(fn(n) [n, 1])"],
     }
@@ -279,7 +284,7 @@ impl Writer {
         if self.chance(55) || !self.spend() {
             return self.simple(kind);
         }
-        self.scoped(|this| match this.random.u32(..20) {
+        self.scoped(|this| match this.random.u32(..22) {
             0..5 => this.change(kind, None),
             5..9 => this.one_of(conversions(kind), kind, None),
             9..13 => this.call(kind, None).unwrap_or_else(|| this.simple(kind)),
@@ -287,7 +292,7 @@ impl Writer {
             14 => format!("({})", this.block(Some(kind))),
             15 => format!("({})", this.attempt(Some(kind))),
             16 => format!("({})", this.choice(Some(kind))),
-            17 => this.fold(kind, None),
+            17 | 20 | 21 => this.fold(kind, None),
             18 => this.looped(kind),
             _ => format!("[{}, {}][0]", this.expression(kind), this.expression(Kind::Int)),
         })
@@ -358,14 +363,20 @@ impl Writer {
 
     /// A builtin that hands a value to a callback.
     fn fold(&mut self, kind: Kind, subject: Option<&str>) -> String {
-        let (pattern, count) = self.pick(&[
-            ("««reduce»(0..3, CALLBACK, $@)»", 2),
-            ("««cell_update»(«cell»($@), CALLBACK)»", 1),
-            ("««pmap»([$@], CALLBACK)»[0]", 1),
-            ("««map»([$@, $_], CALLBACK)»[$#]", 1),
+        let (pattern, count, result) = self.pick(&[
+            ("««reduce»(0..3, CALLBACK, $@)»", 2, kind),
+            ("««reduce»($l, CALLBACK, $@)»", 2, kind),
+            ("««cell_update»(«cell»($@), CALLBACK)»", 1, kind),
+            ("««pmap»([$@], CALLBACK)»[0]", 1, kind),
+            ("««map»([$@, $_], CALLBACK)»[$#]", 1, kind),
+            ("««push»(««filter»([$@, $_], CALLBACK)», $_)»[0]", 1, Kind::Bool),
+            ("(««find»([$_, $@], CALLBACK)» ?? $_)", 1, Kind::Bool),
+            ("[$@, $_][««count»([$_], CALLBACK)»]", 1, Kind::Bool),
+            ("(if ««any»([$_, $_], CALLBACK)» { $@ } else { $_ })", 1, Kind::Bool),
+            ("(if ««all»([$_, $_], CALLBACK)» { $@ } else { $_ })", 1, Kind::Bool),
         ]);
         let (before, after) = pattern.split_once("CALLBACK").unwrap();
-        let callback = self.lambda(&[kind, Kind::Int][..count], kind);
+        let callback = self.lambda(&[kind, Kind::Int][..count], result);
         self.fill(before, kind, subject) + &callback + &self.fill(after, kind, subject)
     }
 

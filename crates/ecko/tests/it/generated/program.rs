@@ -6,7 +6,7 @@
 use fastrand::Rng;
 
 const PRELUDE: &str = "import std.fmt
-type Bag { n: Int, items: List<Int>, name: String }
+type Bag { n: Int, items: List<Int> = [], name: String = \"unnamed bag\" }
 type Shape = Dot | Line { n: Int } | Path { items: List, name: String }
 fn noted(value) { print(type_of(value)); value }
 fn worn(value, key) = reduce(0..5, fn(v, _) [v, set(v, key, v[key])][1], value)
