@@ -59,6 +59,7 @@ pub use self::deed::Deed;
 pub use self::error::{Cause, Error, Result, Stop};
 pub use self::heap::{Crosses, Portable, Shared, members_handled};
 pub use self::link::{Linker, PREDECLARED, Unit};
+pub use self::lower::ahead::imports_first;
 pub use self::machine::Machine;
 pub use self::namespace::Namespace;
 pub use self::native::{Arguments, Borrowed, Builtins, Native, NativeModule, Outcome, Reader};

@@ -6,6 +6,7 @@
 //!
 //! Syntax is only for lowering, so the modules of a program [shed](Module::shed) theirs.
 
+use std::cell::RefCell;
 use std::sync::{Arc, OnceLock};
 
 use ecko_check::{BindingId, Resolution};
@@ -16,6 +17,7 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use crate::heap::{self, Array, Shared};
+use crate::lower::ahead::Leads;
 use crate::namespace::Member;
 use crate::raw::code::ModuleRef;
 pub(crate) use crate::raw::code::{CodeRef, OwnedCode};
@@ -253,8 +255,13 @@ impl Code {
 
     /// The executable tree, which is made at the first call if not before.
     pub(crate) fn body(&self, vm: &Vm) -> &Body {
+        self.body_with(vm, None)
+    }
+
+    /// [`Code::body`], which adds to `leads` if it has to lower.
+    pub(crate) fn body_with(&self, vm: &Vm, leads: Option<&RefCell<Leads>>) -> &Body {
         self.body.get_or_init(|| {
-            let lower = || crate::lower::lower(self, vm);
+            let lower = || crate::lower::lower(self, vm, leads);
             // Other threads can reach a shared module, and take its literals even while this goes on.
             if self.shared_module().count().is_private() { lower() } else { heap::sharing(lower) }
         })

@@ -79,17 +79,6 @@ impl Namespace {
         member.or_else(|| self.types.contains_key(name).then_some(ecko_check::Member::Value))
     }
 
-    /// Lowers its top level, and that of all that it imports, ahead of their run.
-    pub fn lower(&self, vm: &Vm) {
-        let mut pending = Vec::from_iter(self.module.clone());
-        while let Some(module) = pending.pop() {
-            if module.code(None).lowered().is_none() {
-                module.code(None).body(vm);
-                pending.extend(module.linkage().imports.values().flat_map(|it| it.module.clone()));
-            }
-        }
-    }
-
     pub(crate) fn is(&self, other: &Namespace) -> bool {
         std::ptr::eq(self, other) || self.name == "core" && other.name == "core"
     }

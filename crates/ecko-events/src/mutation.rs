@@ -58,7 +58,7 @@ impl Edit {
 }
 
 /// What a test process is to do with its file, in place of an ordinary run.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     /// Stands in for the system's temporary directory. Its links are resolved.
     pub scratch: OsString,

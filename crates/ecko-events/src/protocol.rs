@@ -21,7 +21,7 @@ use crate::selection::{CaseId, Rerunning, TagSet};
 pub const SCENARIO_ENDINGS: [&str; 2] = [".scenario.yaml", ".scenario.yml"];
 
 /// One file for a test process to run.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     /// What the report calls the file.
     pub name: String,

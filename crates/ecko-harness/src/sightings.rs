@@ -15,6 +15,8 @@ pub(crate) struct Sightings {
     /// The file behind each imported source's name.
     pub modules: HashMap<String, Arc<Path>>,
     read: HashSet<PathBuf>,
+    /// How the engine's modules looked when they were last stamped, for this file or an earlier one.
+    stamps: HashMap<PathBuf, Stamp>,
     /// The cases' own directories, which no save concerns.
     temp_dirs: HashSet<PathBuf>,
     /// Reached, and not yet sent.
@@ -22,6 +24,11 @@ pub(crate) struct Sightings {
 }
 
 impl Sightings {
+    /// Takes over from the session of the file that the engine compiled before.
+    pub fn follow(&mut self, earlier: &mut Sightings) {
+        self.stamps = mem::take(&mut earlier.stamps);
+    }
+
     pub fn add_module(&mut self, path: &Path, name: &str) {
         self.modules.insert(name.to_owned(), path.into());
         self.reached.entry(path.into()).or_default();
@@ -47,7 +54,7 @@ impl Sightings {
         else {
             return tell(Observation::Spawned);
         };
-        let Sightings { read, temp_dirs, .. } = self;
+        let Sightings { read, stamps, temp_dirs, .. } = self;
         let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
         // The path of an import has been resolved.
         let paths = match access {
@@ -59,9 +66,18 @@ impl Sightings {
             tell(match access {
                 Access::Write(_) => Observation::Writing(named, Version::of(&path)),
                 Access::Wrote(_) => Observation::Wrote(named, Version::of(&path)),
-                _ if read.insert(path.clone())
-                    && let Some(stamp) = Stamp::of_input(&path) =>
+                _ if !read.insert(path.clone()) => continue,
+                // The engine compares the text itself, so it need not be hashed again.
+                Access::Import(..)
+                    if let Some(stamp) = stamps.get(&path)
+                        && stamp.version() == Version::of(&path) =>
                 {
+                    Observation::Read(named, stamp.clone())
+                }
+                _ if let Some(stamp) = Stamp::of_input(&path) => {
+                    if let Access::Import(..) = access {
+                        stamps.insert(path, stamp.clone());
+                    }
                     Observation::Read(named, stamp)
                 }
                 _ => continue,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ecko::{Builder, Engine, Source};
+use ecko::{Builder, Engine, Script, Source};
 use ecko_events::protocol::{Job, SCENARIO_ENDINGS};
 use ecko_project::{Graph, Purpose, read_source};
 
@@ -30,6 +30,7 @@ pub struct Stage {
 
 pub(crate) enum Subject {
     Script(Arc<Source>),
+    Compiled(ecko::Result<Script>),
     Scenarios(Suite),
     Unreadable(Diagnostic),
 }
@@ -82,16 +83,12 @@ impl Stage {
 
 impl Subject {
     pub fn read(engine: &mut Engine, session: &Session) -> Subject {
-        match session.source() {
-            Some((name, text)) => Subject::Script(Source::new(name, text)),
-            None => Subject::of_file(engine, &session.file, session.path()),
+        if let Some((name, text)) = session.source() {
+            return Subject::Script(Source::new(name, text));
         }
-    }
-
-    /// `name` is what the report calls the file.
-    pub fn of_file(engine: &mut Engine, name: &str, path: &Path) -> Subject {
+        let path = session.path();
         if is_scenario(path) {
-            return Subject::Scenarios(scenario::read(engine, name, path));
+            return Subject::Scenarios(scenario::read(engine, &session.file, path));
         }
         read_source(path).map_or_else(|fault| Subject::Unreadable(fault.into()), Subject::Script)
     }
@@ -100,7 +97,7 @@ impl Subject {
     pub fn source(&self) -> Option<&Arc<Source>> {
         match self {
             Subject::Script(source) | Subject::Scenarios(Ok((_, source))) => Some(source),
-            Subject::Scenarios(Err(_)) | Subject::Unreadable(_) => None,
+            Subject::Compiled(_) | Subject::Scenarios(Err(_)) | Subject::Unreadable(_) => None,
         }
     }
 }
@@ -122,21 +119,21 @@ fn run_file(
         };
         lab.begin(engine, script.as_ref());
     }
-    match subject.unwrap_or_else(|| Subject::read(engine, session)) {
+    let script = match subject.unwrap_or_else(|| Subject::read(engine, session)) {
         Subject::Script(source) => {
-            let path = session.source().is_none().then(|| session.path());
-            let script = engine.compile_source(source, path)?;
-            engine.run_with(&script, |vm, top_level| {
-                session.run(vm, top_level);
-                exit(0)
-            })
+            engine.compile_source(source, session.source().is_none().then(|| session.path()))?
         }
-        Subject::Scenarios(suite) => scenario::run(engine, session, suite),
+        Subject::Compiled(script) => script?,
+        Subject::Scenarios(suite) => return scenario::run(engine, session, suite),
         Subject::Unreadable(error) => {
             session.refuse(&[error]);
-            Ok(())
+            return Ok(());
         }
-    }
+    };
+    engine.run_with(&script, |vm, top_level| {
+        session.run(vm, top_level);
+        exit(0)
+    })
 }
 
 /// The canonical paths of the files that the test file at `path` imports, directly or not, or

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ecko_eval::{Linker, Machine, Namespace, Runtime, Vm};
-use ecko_project::{Origin, Unreadable};
+use ecko_project::{Origin, Purpose, Unreadable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -41,6 +41,11 @@ struct Compiled {
 }
 
 impl Script {
+    /// What the linker holds it under.
+    pub(crate) fn key(&self) -> &str {
+        &self.0.key
+    }
+
     /// Whether it, or a file that it imports, imports the native module `name`, such as `std.test`.
     pub fn imports(&self, name: &str) -> bool {
         let native = Origin::Native(name.into());
@@ -213,15 +218,30 @@ impl Engine {
 
     /// [`Engine::compile`] for text that stands for the file at `path`, if there is one.
     pub fn compile_source(&mut self, source: Arc<Source>, path: Option<&Path>) -> Result<Script> {
+        let module = self.load(source, path);
+        self.link(module)
+    }
+
+    pub(crate) fn load(
+        &mut self,
+        source: Arc<Source>,
+        path: Option<&Path>,
+    ) -> Arc<ecko_project::Module> {
+        let (loader, scripts) = (&mut self.loader, &mut self.scripts);
+        self.machine.enter(|vm, linker| {
+            release_dropped(scripts, vm, linker);
+            loader.load(vm, linker, source, path, Purpose::Run)
+        })
+    }
+
+    pub(crate) fn link(&mut self, module: Arc<ecko_project::Module>) -> Result<Script> {
         self.compiled += 1;
         let key = format!("script {}", self.compiled);
-        let (loader, scripts) = (&mut self.loader, &mut self.scripts);
-        let module = self.machine.enter(|vm, linker| -> Result<_> {
-            release_dropped(scripts, vm, linker);
-            let (module, namespace) =
-                loader.compile(vm, linker, source, path).map_err(Error::compile)?;
+        let loader = &mut self.loader;
+        self.machine.enter(|vm, linker| -> Result<()> {
+            let namespace = loader.compile(vm, linker, &module).map_err(Error::compile)?;
             linker.loaded.insert(key.clone(), namespace);
-            Ok(module)
+            Ok(())
         })?;
         let runtime = Arc::downgrade(self.runtime());
         let script = Arc::new(Compiled { key, runtime, module, files: OnceLock::new() });

@@ -108,6 +108,9 @@ impl<'a> Lowerer<'a> {
         if let Some(&Member::Global { index, .. }) = self.linkage.top_level.get(&binding) {
             // The file's own code reads an immutable one from a slot, which is quicker.
             let copy = if facts.mutable { Slot::NONE } else { self.declare_binding(binding) };
+            if let (Lowered::Constant(constant), false) = (&value, facts.mutable) {
+                self.note_global(index, constant, name.span.start);
+            }
             let value = value.operand();
             let set = node(move |vm, frame| {
                 value.eval(vm, frame).inspect(|value| *vm.global_mut(index) = Some(value.clone()))
@@ -209,6 +212,7 @@ impl<'a> Lowerer<'a> {
             ));
         };
         let code = Code::declare(&self.code.shared_module(), origin, Some(captures));
+        self.leads_to(&code);
         code.unit().map_or_else(
             || Lowered::new(MakeClosure { code, captures: sources }, false),
             Lowered::Constant,
@@ -331,6 +335,7 @@ impl<'a> Lowerer<'a> {
         };
         if let Some(module) = &namespace.module {
             let file = CodeRef::imported(&module.code(None));
+            self.leads_to(&file);
             out.push(node(move |vm, _| tree::import_file(vm, &file, span)).into());
         }
         let is_missing = |name: &&Name| {

@@ -1,5 +1,6 @@
 //! Turns one function's syntax into an executable tree, at its first call.
 
+pub(crate) mod ahead;
 mod annotations;
 mod assign;
 mod blocks;
@@ -14,6 +15,7 @@ mod probes;
 pub(crate) mod steps;
 pub(crate) mod syntax;
 
+use std::cell::RefCell;
 use std::mem::replace;
 
 use ecko_check::{BindingId, Resolution};
@@ -21,6 +23,7 @@ use ecko_syntax::Span;
 use ecko_syntax::ast::{self, AttributeKind};
 use foldhash::{HashMap, HashSet};
 
+use self::ahead::Leads;
 pub(crate) use self::lowered::Lowered;
 use self::names::Access;
 use crate::fast::lower::liveness::{Liveness, Walk};
@@ -69,9 +72,13 @@ pub(crate) struct Lowerer<'a> {
     has_unchecked_return: bool,
     depth: usize,
     probing: Option<probes::Probing>,
+    /// Set while lowering [`ahead`].
+    leads: Option<&'a RefCell<Leads>>,
+    /// See [`ahead::first_call`]. It is 0 unless a file is being lowered ahead.
+    first_call: u32,
 }
 
-pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
+pub(crate) fn lower(code: &Code, vm: &Vm, leads: Option<&RefCell<Leads>>) -> Body {
     let memory_before = vm.runtime.memory_used();
     let module = code.module();
     let (origin, linkage) = (&code.origin(), &*module.linkage());
@@ -96,6 +103,11 @@ pub(crate) fn lower(code: &Code, vm: &Vm) -> Body {
         has_unchecked_return: false,
         depth: 0,
         probing: probes::Probing::of(code, origin, vm),
+        leads,
+        first_call: match (origin, leads) {
+            (Origin::File, Some(_)) => ahead::first_call(&linkage.file),
+            _ => 0,
+        },
     };
     lowerer.enter_captures();
     let parameters: Vec<Slot> =

@@ -115,6 +115,7 @@ impl Lowerer<'_> {
             None => {}
         }
         if let Some(code) = self.top_level_code(name) {
+            self.leads_to(&code);
             let unit = code.unit();
             let function = || Lowered::new(MakeClosure { code, captures: Box::default() }, false);
             return unit.map_or_else(function, Lowered::Constant);
@@ -131,7 +132,12 @@ impl Lowerer<'_> {
     /// `is_final` tells that the host cannot change it.
     pub(crate) fn member(&self, member: Member, name: &Name, is_final: bool) -> Lowered {
         match member {
-            Member::Value(value) => Lowered::Constant(value),
+            Member::Value(value) => {
+                if let Value::Function(function) = &value {
+                    function.code().inspect(|code| self.leads_to(code));
+                }
+                Lowered::Constant(value)
+            }
             Member::Global { index, mutable } => {
                 // A collection is left out, since it could hold a function of this very module.
                 let known = member

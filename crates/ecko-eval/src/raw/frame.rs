@@ -523,12 +523,18 @@ impl<'a> Filling<'a> {
         }
         // SAFETY: parameters are slots, so whole groups hold values: a zero tag is `null`.
         unsafe {
-            activate(vm, code, closure, (start, body.slots), site, |vm, frame| {
-                match entry.has_checked(vm, frame) {
+            activate(
+                vm,
+                code,
+                closure,
+                (start, body.slots),
+                site,
+                #[inline(always)]
+                |vm, frame| match entry.has_checked(vm, frame) {
                     true => body.block.eval(vm, frame),
                     false => body.root.eval(vm, frame),
-                }
-            })
+                },
+            )
         }
     }
 

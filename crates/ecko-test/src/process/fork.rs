@@ -26,20 +26,11 @@ use super::platform::{self, TERM_GRACE};
 
 /// When to give up on an orphan that cannot be killed, such as another user's.
 const KILL_GRACE: Duration = Duration::from_secs(1);
-const THREAD_GRACE: Duration = Duration::from_secs(10);
 
 /// Whether the process can fork. A host may have started more threads.
 pub(super) fn has_one_thread() -> bool {
     // The directory has a link for each thread, besides its own two.
     fs::metadata("/proc/self/task").is_ok_and(|tasks| tasks.nlink() == 3)
-}
-
-/// A thread that has been joined is listed for a moment longer.
-pub(super) fn await_one_thread() {
-    let began = Instant::now();
-    while !has_one_thread() && began.elapsed() < THREAD_GRACE {
-        thread::sleep(Duration::from_micros(20));
-    }
 }
 
 /// What forks test processes for the runner at the other end of `control`.

@@ -27,23 +27,21 @@ impl Loader {
         module.findings()
     }
 
-    /// Loads and links `source` and all that it imports, or says what is wrong with them.
+    /// Links `module` and all that it imports, or says what is wrong with them.
     pub(crate) fn compile(
         &mut self,
         vm: &mut Vm,
         linker: &mut Linker,
-        source: Arc<Source>,
-        path: Option<&Path>,
-    ) -> Result<(Arc<Module>, Shared<Namespace>), Vec<Diagnostic>> {
-        let module = self.load(vm, linker, source, path, Purpose::Run);
+        module: &Module,
+    ) -> Linked<Vec<Diagnostic>> {
         let linked = match module.is_sound() {
-            true => self.link(vm, linker, &module, !self.forgets).map_err(|error| vec![*error]),
+            true => self.link(vm, linker, module, !self.forgets).map_err(|error| vec![*error]),
             false => Err(module.findings()),
         };
-        linked.map(|namespace| (module, namespace)).inspect_err(|_| self.forget_unlinked(linker))
+        linked.inspect_err(|_| self.forget_unlinked(linker))
     }
 
-    pub(super) fn load(
+    pub(crate) fn load(
         &mut self,
         vm: &Vm,
         linker: &Linker,
@@ -85,7 +83,7 @@ impl Loader {
         Ok(linker.link(vm, Unit { module, imports, part_of, persistent }))
     }
 
-    pub(super) fn link_import(
+    fn link_import(
         &self,
         vm: &mut Vm,
         linker: &mut Linker,

@@ -3,14 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ecko_project::{Module, Purpose};
-
 use super::world::Surroundings;
-use crate::{Builder, Engine, Source};
+use crate::{Builder, Engine, Result, Script, Source};
 
 impl Builder {
-    /// Whether [`Engine::preload`] would call no code of the host, and whether a script would fare
-    /// the same whatever else has been preloaded.
+    /// Whether compiling would call no code of the host, and whether a script would fare the same
+    /// whatever else has been compiled.
     #[doc(hidden)]
     pub fn can_preload(&self) -> bool {
         let sources = &self.loader.sources;
@@ -22,34 +20,32 @@ impl Builder {
 }
 
 impl Engine {
-    /// Loads and links what `source` imports, and keeps nothing of `source` itself. With `lowers`,
-    /// the top level of each import is lowered too.
+    /// [`Engine::compile_source`], unless the disk no longer has what was loaded for an earlier script,
+    /// so that this one needs another engine.
     #[doc(hidden)]
-    pub fn preload(&mut self, source: Arc<Source>, path: &Path, lowers: bool) -> Arc<Module> {
-        let loader = &mut self.loader;
-        self.machine.enter(|vm, linker| {
-            let entry = loader.load(vm, linker, source, Some(path), Purpose::Run);
-            for import in entry.imports.iter().filter(|_| entry.is_sound()) {
-                // Compiling it will meet any error again.
-                let linked = loader.link_import(vm, linker, &entry, import);
-                linked.iter().filter(|_| lowers).for_each(|module| module.lower(vm));
-            }
-            loader.forget_unlinked(linker);
-            entry
-        })
+    pub fn compile_if_current(
+        &mut self,
+        source: Arc<Source>,
+        path: &Path,
+    ) -> Option<Result<Script>> {
+        let module = self.load(source, Some(path));
+        let sources = &self.loader.sources;
+        let is_current = self.machine.enter(|vm, linker| {
+            let world = Surroundings { sources, host: &*linker, runtime: Some(vm.runtime()) };
+            module.has_current_imports(&world, path)
+        });
+        is_current.then(|| self.link(module))
     }
 
-    /// Loads `source` for the [`Engine::compile_source`] that follows. `None` if the disk no longer
-    /// has what was preloaded for its imports, so that it needs another engine.
+    /// Lowers all that `script` names, unless it has a file in which code runs before an import.
+    /// Tells whether it did. After it has, the engine must not run such a script.
     #[doc(hidden)]
-    pub fn confirm(&mut self, source: Arc<Source>, path: &Path) -> Option<Arc<Module>> {
-        let loader = &mut self.loader;
-        self.machine.enter(|vm, linker| {
-            let entry = loader.load(vm, linker, source, Some(path), Purpose::Run);
-            let runtime = Some(&**vm.runtime());
-            let world = Surroundings { sources: &loader.sources, host: &*linker, runtime };
-            let is_current = entry.has_current_imports(&world, path);
-            is_current.then(|| loader.substitution.entry.insert(entry).clone())
-        })
+    pub fn lower_ahead(&mut self, script: &Script) -> bool {
+        let modules = script.module().reachable();
+        let is_orderly = modules.iter().all(|it| ecko_eval::imports_first(&it.syntax.file));
+        if is_orderly {
+            self.machine.enter(|vm, linker| vm.lower_ahead(&linker.loaded[script.key()]));
+        }
+        is_orderly
     }
 }

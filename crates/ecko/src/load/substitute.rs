@@ -14,7 +14,7 @@ use crate::Source;
 
 #[derive(Default)]
 pub(super) struct Substitution {
-    pub(super) entry: Option<Arc<Module>>,
+    entry: Option<Arc<Module>>,
     /// A file is several modules if it is imported with different grants.
     edited: Vec<Arc<Module>>,
 }

@@ -220,3 +220,38 @@ fn the_death_of_a_parent_fails_one_file_and_leaves_nothing_running() {
     let process = format!("/proc/{}", project.read("pid"));
     eventually("the program ends", || !fs::exists(&process).unwrap());
 }
+
+#[test]
+fn a_constant_is_unset_until_its_declaration_has_run() {
+    let too_early = r#"test.case("early", fn() test.err(read, "before its declaration has run"))"#;
+    let project = Project::new()
+        .file("lib.ecko", "export let value = 1\nexport fn read() = value")
+        .and("a_test.ecko", &expects("1", "test.eq(lib.read(), 1)"))
+        .and("b_test.ecko", &format!("fn read() = LATE\n{too_early}\nlet LATE = 1"))
+        .and(
+            "c_test.ecko",
+            &format!("fn read() = lib.read()\n{too_early}\nimport \"lib.ecko\" as lib"),
+        )
+        .and("d_test.ecko", &expects("1", ""));
+    assert_passes(&project, 4);
+}
+
+#[test]
+fn a_file_finds_none_of_the_variables_or_types_of_the_one_before() {
+    let project = Project::new();
+    for file in 0..6 {
+        let code = format!(
+            r#"let OWN = {file}
+            type Kind = Only{file} {{ n: Int }}
+            fn late() = LATE
+            test.case("own", fn() {{
+                test.eq(Only{file}(OWN).n, {file})
+                test.eq(ai[Kind] "any", Only{file}((ai[Kind] "any").n))
+                test.err(late, "before its declaration has run")
+            }})
+            let LATE = {file}"#
+        );
+        project.script(&format!("f{file}_test.ecko"), &code);
+    }
+    assert_passes(&project, 6);
+}

@@ -191,6 +191,7 @@ impl<'a> Lowerer<'a> {
             let fields = arguments.into_iter().map(Lowered::operand).collect();
             return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
         }
+        self.leads_to(&code);
         let (module, origin) = (code.module(), code.origin());
         let check = |(at, (parameter, given)): (usize, (&ast::Parameter, Given))| {
             let kind = module.lower_type(parameter.annotation.as_ref()?);

@@ -31,6 +31,8 @@ impl<'a> Lowerer<'a> {
             return None;
         }
         let (source, closure) = (self.operand(items), self.lambda(function).operand());
+        let code = self.module.code(Some(function.id));
+        self.spare(&code);
         // The body reads its captures after this has been evaluated.
         let captures = self.resolution.functions[&function.id].captures.iter().copied();
         let first = first.map(|first| self.pinning(captures, |this| this.operand(first)));
@@ -46,7 +48,7 @@ impl<'a> Lowerer<'a> {
             ("find", _) => Kind::Find,
             _ => Kind::Map,
         };
-        let (code, item) = (self.module.code(Some(function.id)), parameters[arity - 1]);
+        let item = parameters[arity - 1];
         Some(Lowered::new(Scan { kind, source, code, item, body, native, closure, span }, false))
     }
 
