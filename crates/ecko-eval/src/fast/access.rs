@@ -272,9 +272,9 @@ pub(crate) struct Index<T, K> {
 }
 
 #[inline(never)]
-pub(crate) fn index_generally(
-    target: &dyn Node,
-    key: &dyn Node,
+pub(crate) fn index_generally<N: Node + ?Sized>(
+    target: &N,
+    key: &N,
     span: &Span,
     vm: &mut Vm,
     frame: Frame,
@@ -314,7 +314,7 @@ impl<T: Node, K: Node> Index<T, K> {
     fn read(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         match self.find(vm, frame) {
             Some(value) => Ok(value.to_value()),
-            None => index_generally(&self.target, &self.key, &self.span, vm, frame),
+            None => index_generally::<dyn Node>(&self.target, &self.key, &self.span, vm, frame),
         }
     }
 }

@@ -289,14 +289,14 @@ impl<R: Rule, A: Node, B: Node> Speculate for Fused<R, A, B> {
     }
 }
 
-/// A local plus or minus another or an int. One type for all four keeps down the number of nodes
+/// A local plus, minus or times another or an int. One type for all six keeps down the number of nodes
 /// that are fused with it.
 pub(crate) struct Term {
     pub(crate) left: Slot,
     /// [`Slot::NONE`] stands for `constant`.
     pub(crate) right: Slot,
     pub(crate) constant: i64,
-    pub(crate) subtracts: bool,
+    pub(crate) op: BinaryOp,
     /// The same expression as a node of its own.
     pub(crate) whole: Boxed,
 }
@@ -319,10 +319,10 @@ impl Speculate for Term {
         } else {
             vm.slot(frame, self.right).borrowed()
         };
-        if self.subtracts {
-            quick::Subtract::numbers(left, &right)
-        } else {
-            quick::Add::numbers(left, &right)
+        match self.op {
+            BinaryOp::Add => quick::Add::numbers(left, &right),
+            BinaryOp::Subtract => quick::Subtract::numbers(left, &right),
+            _ => quick::Multiply::numbers(left, &right),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::module::CodeRef;
 use crate::tree::loops::Each;
 use crate::tree::statement::Binder;
 use crate::tree::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
-use crate::value::Ref;
+use crate::value::{Owned, Ref};
 use crate::{Arguments, List, Native, Value, Vm, ops};
 
 /// A `for` whose variable, if it has only one, is pinned.
@@ -129,7 +129,7 @@ impl Scan {
     }
 
     #[inline(always)]
-    fn run(&self, items: Items, mut so_far: Value, vm: &mut Vm, frame: Frame) -> Flow<Value> {
+    fn run(&self, items: Items, mut so_far: Owned, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         Ok(match self.kind {
             Kind::All => self.search(items, false, vm, frame)?.is_none().into(),
             Kind::Any => self.search(items, true, vm, frame)?.is_some().into(),
@@ -166,14 +166,14 @@ impl Scan {
             Kind::Reduce(slot, _) => {
                 items.each(|item| {
                     let call = |body: &Boxed, vm: &mut Vm, frame| {
-                        vm.store(frame, slot, std::mem::take(&mut so_far));
+                        vm.store(frame, slot, std::mem::take(&mut *so_far));
                         body.eval(vm, frame)
                     };
                     let next = self.call(&item, call, vm, frame)?;
                     so_far.assign(next);
                     Ok(true)
                 })?;
-                so_far
+                so_far.into_inner()
             }
         })
     }
@@ -198,7 +198,7 @@ impl Node for Scan {
             _ => Value::Null,
         };
         match Items::of(&source).filter(|_| vm.stack.left > 0) {
-            Some(items) => self.run(items, first, vm, frame),
+            Some(items) => self.run(items, first.held(), vm, frame),
             None => self.run_generally(source.into_inner(), first, vm, frame),
         }
     }

@@ -19,7 +19,7 @@ use crate::tree::statement::Destructure;
 use crate::tree::step::{Chain, Chains, Fork};
 use crate::tree::text::Text;
 use crate::tree::variables::{Captured, Constant, Global, InBox, Local};
-use crate::tree::{Body, Boxed, Frame, Guard, Node, Operand, Plain, Slot};
+use crate::tree::{Body, Frame, Guard, Node, Operand, Plain, Slot};
 use crate::value::Ref;
 use crate::{Value, Vm};
 
@@ -64,9 +64,9 @@ impl Speculate for Operand {
     }
 }
 
-impl<L: AsRef<[Boxed]> + 'static> Speculate for Logic<L> {
+impl Speculate for Logic {
     fn speculate<'a>(&'a self, vm: &'a Vm, frame: Frame) -> Option<Ref<'a>> {
-        for operand in self.operands.as_ref() {
+        for operand in &self.operands {
             if operand.speculate(vm, frame)?.is_truthy() == self.decides {
                 return Some(Ref::plain(self.decides));
             }

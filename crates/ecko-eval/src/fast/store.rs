@@ -156,7 +156,8 @@ impl<K: Node> Path for At<K> {
 /// Any number of steps through lists, maps and structs, with keys of any type.
 pub(crate) struct Keys {
     steps: Box<[KeyStep]>,
-    computed: Box<[Operand]>,
+    /// Those that no step needs are `null`.
+    computed: [Operand; 2],
 }
 
 enum KeyStep {
@@ -167,8 +168,6 @@ enum KeyStep {
 }
 
 impl Keys {
-    const MOST_COMPUTED: usize = 4;
-
     pub(crate) fn new(keys: &[Operand]) -> Option<Keys> {
         let mut computed = Vec::new();
         let step = |key: &Operand| match key {
@@ -180,31 +179,29 @@ impl Keys {
             }
         };
         let steps = keys.iter().map(step).collect();
-        (computed.len() <= Keys::MOST_COMPUTED).then(|| Keys { steps, computed: computed.into() })
+        computed.resize(computed.len().max(2), Operand::Constant(Constant(Value::Null)));
+        Some(Keys { steps, computed: computed.try_into().ok()? })
     }
 }
 
 impl Path for Keys {
     /// Uncounted copies. Nothing is freed before the path has been followed.
-    type Indices = [ManuallyDrop<Value>; Keys::MOST_COMPUTED];
+    type Indices = (ManuallyDrop<Value>, ManuallyDrop<Value>);
 
     #[inline(always)]
     fn indices(&self, vm: &Vm, frame: Frame) -> Option<Self::Indices> {
-        let mut keys = [const { ManuallyDrop::new(Value::Null) }; _];
-        for (key, operand) in keys.iter_mut().zip(&self.computed) {
-            *key = operand.speculate(vm, frame)?.into_bits();
-        }
-        Some(keys)
+        let [first, second] = &self.computed;
+        Some((first.speculate(vm, frame)?.into_bits(), second.speculate(vm, frame)?.into_bits()))
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, from: Place<'a>, keys: &Self::Indices) -> Option<Place<'a>> {
+    fn follow<'a>(&self, from: Place<'a>, (first, second): &Self::Indices) -> Option<Place<'a>> {
         let mut place = from;
         for step in &self.steps {
             place = match step {
                 KeyStep::Name(key) => key.follow(place, &())?,
                 KeyStep::Index(index) => place.item(*index)?,
-                KeyStep::Computed(at) => match &*keys[at % Keys::MOST_COMPUTED] {
+                KeyStep::Computed(at) => match &**if *at == 0 { first } else { second } {
                     Value::Int(index) => place.item(*index)?,
                     Value::Str(name) => place.entry(name)?,
                     _ => return None,

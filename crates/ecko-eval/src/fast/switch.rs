@@ -11,7 +11,7 @@ use super::Speculate;
 use crate::tree::pattern::{Arm, Match, Pattern, choose};
 use crate::tree::{Boxed, Flow, Frame, Node, Operand, Rest, Slot};
 use crate::value::{Owned, Ref};
-use crate::{Str, Value, Vm};
+use crate::{Str, Struct, Value, Vm};
 
 /// A hash that a value shares with every pattern that it can fit, or zero if there is no telling.
 #[inline(always)]
@@ -144,6 +144,8 @@ impl Case {
 
 struct Switch<K> {
     subject: Operand,
+    /// Whether the subject has no effects, and is not moved.
+    borrows: bool,
     cases: Box<[Case]>,
     /// Those of the leading cases that have one.
     words: Box<[u64]>,
@@ -154,11 +156,11 @@ struct Switch<K> {
 }
 
 /// The node for a `match`.
-pub(crate) fn switch(general: Match) -> Boxed {
+pub(crate) fn switch(general: Match, borrows: bool) -> Boxed {
     match general.arms.first().map(|arm| &arm.pattern) {
-        Some(Pattern::Literal(Value::Int(_))) => Boxed::new(Switch::<Ints>::new(general)),
-        Some(Pattern::Literal(_)) => Boxed::new(Switch::<Strings>::new(general)),
-        _ => Boxed::new(Switch::<Variants>::new(general)),
+        Some(Pattern::Literal(Value::Int(_))) => Boxed::new(Switch::<Ints>::new(general, borrows)),
+        Some(Pattern::Literal(_)) => Boxed::new(Switch::<Strings>::new(general, borrows)),
+        _ => Boxed::new(Switch::<Variants>::new(general, borrows)),
     }
 }
 
@@ -171,7 +173,7 @@ enum Found<'a> {
 }
 
 impl<K: Kind> Switch<K> {
-    fn new(Match { subject, arms, span }: Match) -> Switch<K> {
+    fn new(Match { subject, arms, span }: Match, borrows: bool) -> Switch<K> {
         // Equal names of variants need not have the same bits.
         let mut by_name = foldhash::HashMap::default();
         let word = |arm: &Arm| {
@@ -185,7 +187,7 @@ impl<K: Kind> Switch<K> {
             _ => None,
         };
         let cases = arms.into_iter().map(Case::new).collect();
-        Switch { subject, cases, words, otherwise, span, kind: PhantomData }
+        Switch { subject, borrows, cases, words, otherwise, span, kind: PhantomData }
     }
 
     #[inline(always)]
@@ -211,6 +213,27 @@ impl<K: Kind> Switch<K> {
 
     #[inline(always)]
     fn choose(&self, vm: &mut Vm, frame: Frame) -> Flow<&Operand> {
+        if self.borrows
+            && let Some(subject) = self.subject.speculate(vm, frame)
+        {
+            // A variable that is still in use holds it, so storing in the arm's cannot free it.
+            let subject = subject.into_bits();
+            match self.find(&subject) {
+                Found::Case(case) => {
+                    if let (Value::Struct(record), true) = (&*subject, K::HAS_FIELDS) {
+                        copy_fields(record, &case.bound, vm, frame);
+                    }
+                    return Ok(&case.arm.body);
+                }
+                Found::Otherwise(Slot::NONE, body) => return Ok(body),
+                _ => {}
+            }
+        }
+        self.choose_owned(vm, frame)
+    }
+
+    #[inline(always)]
+    fn choose_owned(&self, vm: &mut Vm, frame: Frame) -> Flow<&Operand> {
         let subject = self.subject.eval(vm, frame)?.held();
         match self.find(&subject) {
             Found::Case(case) if K::HAS_FIELDS && !case.bound.is_empty() => {
@@ -272,10 +295,14 @@ fn unpack(mut subject: Owned, bound: &[(u32, Slot)], vm: &mut Vm, frame: Frame) 
             vm.slot_mut(frame, slot).assign(std::mem::take(&mut fields[position as usize]));
         }
     } else {
-        let fields = record.values();
-        for &(position, slot) in bound {
-            vm.slot_mut(frame, slot).assign(fields[position as usize].clone());
-        }
+        copy_fields(record, bound, vm, frame);
+    }
+}
+
+#[inline(always)]
+fn copy_fields(record: &Struct, bound: &[(u32, Slot)], vm: &mut Vm, frame: Frame) {
+    for &(position, slot) in bound {
+        vm.slot_mut(frame, slot).assign(record.values()[position as usize].clone());
     }
 }
 

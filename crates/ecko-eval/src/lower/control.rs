@@ -21,7 +21,7 @@ use crate::tree::step::{Chains, Fork};
 use crate::tree::pattern::{Arm, Match, Pattern};
 use crate::tree::statement::Binder;
 use crate::tree::{Boxed, Jump, Node, Operand, Slot};
-use crate::{Arguments, Result, Str, Value, Vm, ops};
+use crate::{Arguments, Result, Str, Type, Value, Vm, ops};
 
 /// How deep `and`, `or` and `not` are taken apart into forks.
 const FORKED_LEVELS: usize = 5;
@@ -35,6 +35,14 @@ pub(crate) enum Condition {
 impl Condition {
     fn is_pure(&self) -> bool {
         !matches!(self, Condition::Other(Lowered::Impure(_)))
+    }
+
+    fn choose(self, mut arms: [Lowered; 2], swapped: bool) -> Lowered {
+        if swapped {
+            arms.reverse();
+        }
+        let is_pure = self.is_pure() && arms.iter().all(Lowered::is_pure);
+        Lowered::of(self.fuse(arms.map(Lowered::operand)), is_pure)
     }
 
     fn fuse(self, consumer: impl Consumer) -> Boxed {
@@ -116,12 +124,23 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered {
         let (condition, swapped) = self.test_of(branch);
         let bypass = Point::Bypass(branch.condition.span);
-        let mut arms = [self.value(&branch.then, is_result), self.probed(bypass, otherwise)];
-        if swapped {
-            arms.reverse();
-        }
-        let is_pure = condition.is_pure() && arms.iter().all(Lowered::is_pure);
-        Lowered::of(condition.fuse(arms.map(Lowered::operand)), is_pure)
+        let arms = [self.value(&branch.then, is_result), self.probed(bypass, otherwise)];
+        condition.choose(arms, swapped)
+    }
+
+    /// A short chain of `and` or `or` as one `if` within another, so that each is fused with its test.
+    pub(super) fn choices(&mut self, decides: bool, operands: &[&'a Expr]) -> Lowered {
+        let (first, rest) = match operands {
+            [] => return Lowered::Constant((!decides).into()),
+            [last] if self.surely_fits(last, &Type::Bool) => return self.expr(last),
+            [first, rest @ ..] => (first, rest),
+        };
+        let (condition, swapped) = match &first.kind {
+            ExprKind::Unary(UnaryOp::Not, inner) => (self.condition(inner), decides),
+            _ => (self.condition(first), !decides),
+        };
+        let arms = [Lowered::Constant(decides.into()), self.choices(decides, rest)];
+        condition.choose(arms, swapped)
     }
 
     /// An `if` as a statement. `otherwise` lowers what stands for its `else`.
@@ -330,7 +349,8 @@ impl<'a> Lowerer<'a> {
         for arm in arms.iter().filter(|arm| !matches!(arm.pattern.kind, PatternKind::Bind(_))) {
             arm.pattern.for_each_binding(|_| takes_apart = true);
         }
-        let subject = if takes_apart { subject } else { subject.unmoved() }.operand();
+        let subject = if takes_apart { subject } else { subject.unmoved() };
+        let (borrows, subject) = (subject.is_read_in_place(), subject.operand());
         let lower = |arm: &'a ast::Arm| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pattern);
@@ -339,7 +359,7 @@ impl<'a> Lowerer<'a> {
             })
         };
         let general = Match { subject, arms: arms.iter().map(lower).collect(), span };
-        if self.specialise { switch(general) } else { Boxed::new(general) }
+        if self.specialise { switch(general, borrows) } else { Boxed::new(general) }
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern) -> Pattern {

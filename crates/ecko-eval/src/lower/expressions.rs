@@ -205,10 +205,13 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn logic(&mut self, op: BinaryOp, operands: &[&'a Expr]) -> Lowered {
+        if self.specialise && operands.len() <= 6 {
+            return self.choices(op == BinaryOp::Or, operands);
+        }
         let operands: Vec<_> = operands.iter().map(|it| self.expr(it)).collect();
         let (is_pure, decides) = (operands.iter().all(Lowered::is_pure), op == BinaryOp::Or);
-        let operands: Vec<_> = operands.into_iter().map(Lowered::boxed).collect();
-        super::unrolled!(operands, [2, 3, 4], Lowered::new(Logic { operands, decides }, is_pure))
+        let operands = operands.into_iter().map(Lowered::boxed).collect();
+        Lowered::new(Logic { operands, decides }, is_pure)
     }
 
     pub(crate) fn text(&mut self, parts: &'a [TextPart], span: Span) -> Lowered {

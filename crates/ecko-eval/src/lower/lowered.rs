@@ -6,8 +6,7 @@ use crate::Value;
 use crate::fast::access::{Field, Index};
 use crate::fast::intrinsics::Length;
 use crate::fast::moves::TakePart;
-use crate::fast::operators::{Arithmetic, Fused, Int, Term};
-use crate::ops::quick;
+use crate::fast::operators::Term;
 use crate::tree::annotation::{Annotated, Annotation};
 use crate::tree::variables::{Captured, Constant, Global, Local, Move};
 use crate::tree::{Boxed, Node, Operand};
@@ -22,8 +21,6 @@ pub(crate) enum Lowered {
     Item(Index<Local, Local>),
     Term(Term),
     Length(Length),
-    Product(Fused<Arithmetic<quick::Multiply>, Local, Local>),
-    Residue(Fused<Arithmetic<quick::Remainder>, Local, Int>),
     /// Is expected to have no effects, so it is evaluated speculatively first.
     Pure(Boxed),
     Impure(Boxed),
@@ -42,6 +39,17 @@ impl Lowered {
 
     pub(crate) fn is_pure(&self) -> bool {
         !matches!(self, Lowered::Impure(_))
+    }
+
+    /// Whether it is a variable or a part of one, which goes on holding it.
+    pub(crate) fn is_read_in_place(&self) -> bool {
+        match self {
+            Lowered::Local(Local { moves, .. }) | Lowered::Field(TakePart { moves, .. }) => {
+                *moves == Move::Never
+            }
+            Lowered::Captured(_) | Lowered::Global(_) | Lowered::Item(_) => true,
+            _ => false,
+        }
     }
 
     /// For a value that is only read, which gains nothing from being moved.
@@ -70,8 +78,6 @@ impl Lowered {
             Lowered::Field(node) => Boxed::new(node),
             Lowered::Item(node) => Boxed::new(node),
             Lowered::Term(Term { whole, .. }) | Lowered::Length(Length { whole, .. }) => whole,
-            Lowered::Product(node) => Boxed::new(node),
-            Lowered::Residue(node) => Boxed::new(node),
             Lowered::Pure(node) => node,
             Lowered::Impure(node) => node.impure(),
         }

@@ -56,6 +56,11 @@ impl<C: Node> Choose<C> {
     fn eval_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         with_arm!(self, self.condition.test(vm, frame)?, |arm| arm.eval(vm, frame))
     }
+
+    #[inline(never)]
+    fn test_generally(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+        with_arm!(self, self.condition.test(vm, frame)?, |arm| arm.test(vm, frame))
+    }
 }
 
 impl<C: Node> Node for Choose<C> {
@@ -67,8 +72,12 @@ impl<C: Node> Node for Choose<C> {
         }
     }
 
+    #[inline(always)]
     fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        self.eval_generally(vm, frame).map(Value::into_truth)
+        match self.condition.speculate_test(vm, frame) {
+            Some(truth) => with_arm!(self, truth, |arm| arm.test(vm, frame)),
+            None => self.test_generally(vm, frame),
+        }
     }
 
     #[inline(always)]

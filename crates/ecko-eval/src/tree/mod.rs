@@ -106,6 +106,15 @@ impl Node for Operand {
     }
 
     #[inline(always)]
+    fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+        match self {
+            Operand::Node(node) => node.test(vm, frame),
+            Operand::Local(local) => Ok(vm.slot(frame, local.slot).is_truthy()),
+            Operand::Constant(constant) => Ok(constant.0.is_truthy()),
+        }
+    }
+
+    #[inline(always)]
     fn exec(&self, vm: &mut Vm, frame: Frame, rest: &Rest) -> Flow<()> {
         match self {
             Operand::Node(node) => node.exec(vm, frame, rest),

@@ -23,19 +23,19 @@ impl Node for Binary {
 }
 
 /// A chain of `and`, or of `or`, which ends at the first operand whose truth is `decides`.
-pub(crate) struct Logic<L> {
-    pub(crate) operands: L,
+pub(crate) struct Logic {
+    pub(crate) operands: Box<[Boxed]>,
     pub(crate) decides: bool,
 }
 
-impl<L: AsRef<[Boxed]> + 'static> Node for Logic<L> {
+impl Node for Logic {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         self.test(vm, frame).map(Value::from)
     }
 
     #[inline(always)]
     fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
-        for operand in self.operands.as_ref() {
+        for operand in &self.operands {
             if operand.test(vm, frame)? == self.decides {
                 return Ok(self.decides);
             }

@@ -100,10 +100,12 @@ impl Bytes {
             bytes.0.head().replace_number(characters, digest << 32 | characters);
             digest as u64
         }
-        match self.0.head().read() {
-            Err(number) if number >> 32 != 0 => number as u64 >> 32,
-            _ => compute(self),
-        }
+        self.known_digest().unwrap_or_else(|| compute(self))
+    }
+
+    #[inline(always)]
+    pub(crate) fn known_digest(&self) -> Option<u64> {
+        Some(self.0.head().read().err()? as u64 >> 32).filter(|digest| *digest != 0)
     }
 
     /// Whether `len` bytes had better be put before these than these after them.

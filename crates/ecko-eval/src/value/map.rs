@@ -146,8 +146,20 @@ fn position_in(flat: &Collection<Entry>, key: &Str) -> Option<usize> {
             Some(index) => index.find(bits, |position| entries[position].key.bits() == bits),
         }
     }
+    /// Most often the first entry that is tried decides, which takes no loop over their text.
     #[inline(never)]
     fn of_long(flat: &Collection<Entry>, key: Ref) -> Option<usize> {
+        let Value::Str(text) = &*key else { return None };
+        if let (Some(index), Some(digest)) = (flat.index(), text.known_digest()) {
+            let first = index.find(digest, |_| true)?;
+            if flat.run().get(first).is_some_and(|entry| entry.key == *text) {
+                return Some(first);
+            }
+        }
+        by_text(flat, key)
+    }
+    #[inline(never)]
+    fn by_text(flat: &Collection<Entry>, key: Ref) -> Option<usize> {
         let Value::Str(key) = &*key else { return None };
         let entries = flat.run();
         match flat.index() {

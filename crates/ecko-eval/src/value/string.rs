@@ -133,6 +133,12 @@ impl Str {
         self.0.block().map_or(self.bits(), super::Bytes::digest)
     }
 
+    /// The digest of a long string, if it has been worked out.
+    #[inline(always)]
+    pub(crate) fn known_digest(&self) -> Option<u64> {
+        self.0.block()?.known_digest()
+    }
+
     /// Whether `part` occurs in it.
     #[inline(always)]
     pub(crate) fn has_part(&self, part: &Str) -> bool {

@@ -107,26 +107,14 @@ impl Pair {
                     .take(Fused { rule, left, right, span }))
             })
         }
-        let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
-        match (op, self) {
-            (
-                _,
-                Pair {
-                    left: Lowered::Residue(left),
-                    right: Lowered::Constant(Value::Int(right)),
-                    span,
-                },
-            ) if is_equality => consumer.take(Fused {
-                rule: Equal(op == BinaryOp::Equal),
-                left,
-                right: Int(right),
-                span,
-            }),
-            (_, pair) if is_equality => with(Equal(op == BinaryOp::Equal), pair, consumer),
-            (BinaryOp::Less | BinaryOp::GreaterEqual, pair) => {
-                with(Less::<false>(op == BinaryOp::Less), pair, consumer)
+        match op {
+            BinaryOp::Equal | BinaryOp::NotEqual => {
+                with(Equal(op == BinaryOp::Equal), self, consumer)
             }
-            (_, pair) => with(Less::<true>(op == BinaryOp::LessEqual), pair, consumer),
+            BinaryOp::Less | BinaryOp::GreaterEqual => {
+                with(Less::<false>(op == BinaryOp::Less), self, consumer)
+            }
+            _ => with(Less::<true>(op == BinaryOp::LessEqual), self, consumer),
         }
     }
 
@@ -136,7 +124,7 @@ impl Pair {
             return self.apply(rule);
         }
         fuse!(self.left, [Local, Constant, Global, Field, Item, Term], |left| {
-            fuse!(self.right, [Local, Int, Float, Captured, Field, Item], |right| Boxed::new(
+            fuse!(self.right, [Local, Int, Float, Captured, Field, Item, Term], |right| Boxed::new(
                 Fused { rule, left, right, span }
             ))
         })
@@ -150,29 +138,10 @@ impl Pair {
             }
             _ => {
                 let is_pure = self.is_pure();
-                return Lowered::of(self.sum::<O>(), is_pure);
+                return Lowered::of(self.arithmetic::<O>(), is_pure);
             }
         };
-        Lowered::Term(Term {
-            left,
-            right,
-            constant,
-            subtracts: O::OP == BinaryOp::Subtract,
-            whole: self.sum::<O>(),
-        })
-    }
-
-    /// [`Pair::arithmetic`], fusing products as well.
-    fn sum<O: Operator>(self) -> Boxed {
-        let (rule, span) = (Arithmetic::<O>(PhantomData), self.span);
-        if !self.is_pure()
-            || ![&self.left, &self.right].iter().any(|side| matches!(side, Lowered::Product(_)))
-        {
-            return self.arithmetic::<O>();
-        }
-        fuse!(self.left, [Local, Product], |left| fuse!(self.right, [Local, Product], |right| {
-            Boxed::new(Fused { rule, left, right, span })
-        }))
+        Lowered::Term(Term { left, right, constant, op: O::OP, whole: self.arithmetic::<O>() })
     }
 
     /// For the operators that are used less, and mostly with a constant.
@@ -203,20 +172,11 @@ impl Pair {
         fn rule<O>() -> Arithmetic<O> {
             Arithmetic(PhantomData)
         }
-        let (is_pure, span) = (self.is_pure(), self.span);
-        match (op, &self.left, &self.right) {
-            (BinaryOp::Multiply, &Lowered::Local(left), &Lowered::Local(right)) => {
-                return Lowered::Product(Fused { rule: rule(), left, right, span });
-            }
-            (BinaryOp::Remainder, &Lowered::Local(left), &Lowered::Constant(Value::Int(right))) => {
-                return Lowered::Residue(Fused { rule: rule(), left, right: Int(right), span });
-            }
-            _ => {}
-        }
+        let is_pure = self.is_pure();
         let node = match op {
             BinaryOp::Add => return self.term::<quick::Add>(),
             BinaryOp::Subtract => return self.term::<quick::Subtract>(),
-            BinaryOp::Multiply => self.arithmetic::<quick::Multiply>(),
+            BinaryOp::Multiply => return self.term::<quick::Multiply>(),
             BinaryOp::Divide => self.arithmetic::<quick::Divide>(),
             BinaryOp::FloorDivide => self.narrow(rule::<quick::FloorDivide>()),
             BinaryOp::Remainder => self.narrow(rule::<quick::Remainder>()),
