@@ -107,7 +107,11 @@ impl Module {
     }
 
     pub(crate) fn code(&self, id: Option<NodeId>) -> CodeRef {
-        CodeRef::within_module(&self.tables.lock().codes[&id])
+        self.find_code(id).expect("it has been declared")
+    }
+
+    pub(crate) fn find_code(&self, id: Option<NodeId>) -> Option<CodeRef> {
+        self.tables.lock().codes.get(&id).map(CodeRef::within_module)
     }
 
     /// Whether the code of `function` is in it.

@@ -102,7 +102,7 @@ impl Session {
     /// Passes an access on to the runner, at once, so that a crash loses none.
     pub(crate) fn saw(&self, access: Access) {
         let mut sightings = self.sightings.lock();
-        if let Access::Import(path, name) = access {
+        if let (Access::Import(path, name), true) = (access, self.follows_lines()) {
             sightings.add_module(path, name);
         }
         if self.settings.watches {

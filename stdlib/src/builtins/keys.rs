@@ -12,7 +12,7 @@ pub(super) struct Keys {
     hasher: foldhash::fast::RandomState,
     /// The values that are not strings, with their keys, and the other way round.
     keys: HashTable<(Value, Str)>,
-    owners: HashMap<Box<str>, Value>,
+    owners: HashMap<Str, Value>,
 }
 
 impl Keys {
@@ -26,7 +26,7 @@ impl Keys {
         value: &Value,
     ) -> Result<Str> {
         let Value::Str(text) = value else { return self.of_other(vm, function, map, value) };
-        match self.owners.get(text.as_str()) {
+        match self.owners.get(text) {
             None => Ok(text.clone()),
             Some(owner) => Err(collision(function, owner, value)),
         }
@@ -38,7 +38,7 @@ impl Keys {
             return Ok(key.clone());
         }
         let key = vm.to_text(value)?;
-        match self.owners.get(key.as_str()) {
+        match self.owners.get(&key) {
             // What holds a NaN equals nothing, itself included.
             Some(owner) if !owner.eq(owner) && owner.inspect() == value.inspect() => {
                 return Ok(key);
@@ -47,7 +47,7 @@ impl Keys {
             None if map.find(&key).is_some() => {
                 return Err(collision(function, &key.into(), value));
             }
-            None => self.owners.insert(key.as_str().into(), value.clone()),
+            None => self.owners.insert(key.clone(), value.clone()),
         };
         let entry = (value.clone(), key.clone());
         self.keys.insert_unique(hash, entry, |(known, _)| self.hasher.hash_one(known));

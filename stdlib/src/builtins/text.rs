@@ -267,7 +267,11 @@ pub(crate) fn replace(vm: &mut Vm, text: &Str, old: &str, new: &str) -> Result<S
     };
     match old.as_bytes() {
         [] => rebuild(&mut source.match_indices("").map(|(start, _)| start)),
-        &[byte] => rebuild(&mut memchr_iter(byte, source.as_bytes())),
+        &[old] if let &[new] = new.as_bytes() => {
+            let bytes = source.bytes().map(|byte| if byte == old { new } else { byte }).collect();
+            within_limit(vm, &String::from_utf8(bytes).expect("a character of one byte is ASCII"))
+        }
+        &[byte] => rebuild(&mut dense_offsets(byte, source.as_bytes())),
         old => rebuild(&mut memmem::find_iter(source.as_bytes(), old)),
     }
 }

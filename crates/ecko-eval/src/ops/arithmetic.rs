@@ -7,6 +7,7 @@ use ecko_syntax::ast::BinaryOp;
 use super::decimal::{self, Unfit};
 use super::quick::{self, Operator};
 use super::secret_advice;
+use crate::value::Owned;
 use crate::{Bytes, Compare, Error, List, Range, Result, Runtime, Str, Value};
 
 /// `left op right`. `and`, `or` and `??` are given both sides already evaluated.
@@ -57,6 +58,25 @@ fn other_than_add(op: BinaryOp, left: Value, right: &Value, runtime: &Runtime) -
     }
 }
 
+/// `left + right`, where a long list on the right that is not shared can be changed in place too.
+#[inline]
+pub(crate) fn add(mut left: Owned, mut right: Owned, runtime: &Runtime) -> Result<Value> {
+    if let (Value::List(front), Value::List(list)) = (&*left, &mut *right)
+        && list.dwarfs(front)
+    {
+        reserve_items(runtime, front, list)?;
+        list.prepend(front);
+        return Ok(right.into_inner());
+    }
+    add_to(&mut left, &right, runtime).map(|()| left.into_inner())
+}
+
+#[inline]
+fn reserve_items(runtime: &Runtime, list: &List, more: &List) -> Result<()> {
+    let size = size_of::<Value>();
+    super::reserve_growth(runtime, (list.len() + more.len()) * size, more.len() * size)
+}
+
 /// `*left = left + right`, in place if `left` is not shared. An error leaves it as it was.
 #[inline]
 pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Result<()> {
@@ -67,8 +87,7 @@ pub(crate) fn add_to(left: &mut Value, right: &Value, runtime: &Runtime) -> Resu
         }
         (Value::List(_), Value::List(more)) if more.is_empty() => {}
         (Value::List(list), Value::List(more)) => {
-            let size = size_of::<Value>();
-            super::reserve_growth(runtime, (list.len() + more.len()) * size, more.len() * size)?;
+            reserve_items(runtime, list, more)?;
             list.append(more);
         }
         (Value::Bytes(bytes), Value::Bytes(more)) => {

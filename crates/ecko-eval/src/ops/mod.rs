@@ -8,7 +8,7 @@ pub(crate) mod quick;
 
 pub use self::access::{clamp, contains, field, get, index, len, length, member, position, slice};
 pub(crate) use self::access::{flat_item, item, item_mut};
-pub(crate) use self::arithmetic::{add_to, bit_not, size_of_sequence};
+pub(crate) use self::arithmetic::{add, add_to, bit_not, size_of_sequence};
 pub use self::arithmetic::{binary, negate, order_error};
 pub use self::decimal::decimal_product;
 pub(crate) use self::edit::{

@@ -17,7 +17,10 @@ impl Node for Binary {
     fn eval(&self, vm: &mut Vm, frame: Frame) -> Flow<Value> {
         let left = self.left.eval(vm, frame)?.held();
         let right = self.right.eval(vm, frame)?.held();
-        let result = ops::binary(self.op, left.into_inner(), &right, &vm.runtime);
+        let result = match self.op {
+            BinaryOp::Add => ops::add(left, right, &vm.runtime),
+            op => ops::binary(op, left.into_inner(), &right, &vm.runtime),
+        };
         vm.at(self.span, result)
     }
 }

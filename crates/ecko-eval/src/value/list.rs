@@ -151,12 +151,22 @@ impl List {
 
     #[inline(never)]
     fn append_many(&mut self, more: &List) {
-        if self.len() <= more.len() / Value::FLATTENED_PER_USE {
+        if more.dwarfs(self) {
             let front = std::mem::replace(self, more.clone());
-            self.splice(0, front.iter().cloned());
+            self.prepend(&front);
         } else {
             self.splice(self.len(), more.iter().cloned());
         }
+    }
+
+    /// Whether `front` had better be put before this list than this list after it.
+    #[inline]
+    pub(crate) fn dwarfs(&self, front: &List) -> bool {
+        self.len() > SMALL && front.len() <= self.len() / Value::FLATTENED_PER_USE
+    }
+
+    pub(crate) fn prepend(&mut self, front: &List) {
+        self.splice(0, front.iter().cloned());
     }
 
     #[inline(never)]

@@ -439,14 +439,18 @@ pub(super) fn list<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, Vec<T>> {
     })
 }
 
-/// Adds an item, leaving no spare room if it is the last in its brackets. Most lists and blocks
-/// hold one item, and a tree's memory is paid for in page faults.
+/// Adds an item, leaving no spare room if it is the last in its brackets, since a tree's memory is
+/// paid for in page faults. Most lists and blocks hold one item or two, so they start that small.
 #[inline]
 pub(super) fn push_snugly<T>(input: &mut Input, items: &mut Vec<T>, item: T) {
-    if input.kind().is_closer() {
-        items.reserve_exact(1);
+    let is_last = input.kind().is_closer();
+    if is_last || items.is_empty() {
+        items.reserve_exact(if is_last { 1 } else { 2 });
     }
     items.push(item);
+    if is_last {
+        items.shrink_to_fit();
+    }
 }
 
 #[inline]

@@ -37,7 +37,7 @@ fn supervise(
     let (mut changes, here) = (Changes::new(Vec::new())?, working_directory());
     loop {
         let mut inputs = Inputs::default();
-        inputs.add(&real_path, inputs::of_script(&real_path, &here));
+        inputs.add(&real_path, inputs::of_scripts([&*real_path], &here).remove(0));
         inputs.add(&real_path, imports(script, &builder));
         let mut family = Family::start(command())
             .map_err(|error| format!("cannot run {}: {error}", script.display()))?;

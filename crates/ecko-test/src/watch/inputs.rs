@@ -11,11 +11,25 @@ use std::path::{Path, PathBuf};
 use ecko_events::stamp::Stamp;
 use ecko_stdlib::MANIFEST;
 
-/// What is read for the script at `path` before it runs: itself, and the manifests that it has or
-/// could come to have below `here`.
-pub(super) fn of_script(path: &Path, here: &Path) -> HashMap<PathBuf, Stamp> {
-    let mut reads = HashMap::from([(path.to_owned(), Stamp::of(path))]);
-    for directory in path.ancestors().skip(1) {
+/// What is read for each of `scripts` before it runs: itself, and the manifests that it has or could
+/// come to have below `here`.
+pub(super) fn of_scripts<'a>(
+    scripts: impl IntoIterator<Item = &'a Path>,
+    here: &Path,
+) -> Vec<HashMap<PathBuf, Stamp>> {
+    let mut by_directory = HashMap::new();
+    let reads = |script: &'a Path| {
+        let known = by_directory.entry(script.parent()).or_insert_with(|| manifests(script, here));
+        let mut reads = known.clone();
+        reads.insert(script.to_owned(), Stamp::of(script));
+        reads
+    };
+    scripts.into_iter().map(reads).collect()
+}
+
+fn manifests(script: &Path, here: &Path) -> HashMap<PathBuf, Stamp> {
+    let mut reads = HashMap::new();
+    for directory in script.ancestors().skip(1) {
         let manifest = directory.join(MANIFEST);
         let stamp = Stamp::of(&manifest);
         let exists = stamp != Stamp::Missing;

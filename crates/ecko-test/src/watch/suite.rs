@@ -79,8 +79,7 @@ impl Watch<'_> {
     fn run(&mut self, reports: Reports) -> Option<Saved> {
         let files: Vec<_> =
             self.files.iter().filter(|file| self.due.contains(&file.real_path)).cloned().collect();
-        let first_reads = |file: &TestFile| inputs::of_script(&file.real_path, &self.here);
-        let first_reads: Vec<_> = files.iter().map(first_reads).collect();
+        let first_reads = inputs::of_scripts(files.iter().map(|it| &*it.real_path), &self.here);
         let result = self.runner.run(&files, reports);
         self.ran_until = SystemTime::now();
         let status = conclude(self.options, &self.runner.interrupt, result, || false);

@@ -1,5 +1,6 @@
 //! Chooses direct calls and intrinsics.
 
+use ecko_check::BindingKind;
 use ecko_syntax::Span;
 use ecko_syntax::ast;
 use ecko_syntax::ast::{Binder, Expr, ExprKind, Let, Name, Statement, StatementKind};
@@ -119,6 +120,13 @@ impl<'a> Lowerer<'a> {
         if let Some(code) = self.known(call.callee) {
             return self.known_call(code, whole, call, span);
         }
+        if let Some(code) = self.nested_code(call.callee)
+            && (code.arity != call.count() || !call.is_positional())
+            && let Some(given) = self.given(&code, call)
+        {
+            let callee = self.operand(call.callee);
+            return Some(with_arguments(callee, self.given_arguments(&given, whole, call), span));
+        }
         if !call.is_positional() || syntax::pipes_first(&call, self.resolution) {
             return None;
         }
@@ -172,6 +180,30 @@ impl<'a> Lowerer<'a> {
         })
     }
 
+    fn given_arguments(
+        &mut self,
+        given: &[Given],
+        whole: &'a Expr,
+        call: CallParts<'a>,
+    ) -> Vec<Lowered> {
+        let mut written = self.arguments(whole, call).into_iter();
+        let lower = |given: &Given| match given {
+            Given::Argument(_) => written.next(),
+            Given::Default(value) => Some(Lowered::Constant(value.clone())),
+        };
+        given.iter().flat_map(lower).collect()
+    }
+
+    /// The nested function that `callee` names, which a variable holds.
+    fn nested_code(&self, callee: &Expr) -> Option<CodeRef> {
+        let ExprKind::Name(name) = &callee.kind else { return None };
+        let binding = self.binding(name)?;
+        match (&self.resolution.binding(binding).kind, self.access.get(&binding)?) {
+            (&BindingKind::Function(id), Access::Direct(_)) => self.module.find_code(Some(id)),
+            _ => None,
+        }
+    }
+
     /// The call skips the checks of those arguments that surely fit.
     fn known_call(
         &mut self,
@@ -181,12 +213,7 @@ impl<'a> Lowerer<'a> {
         span: Span,
     ) -> Option<Lowered> {
         let given = self.given(&code, call)?;
-        let mut written = self.arguments(whole, call).into_iter();
-        let lower = |given: &Given| match given {
-            Given::Argument(_) => written.next(),
-            Given::Default(value) => Some(Lowered::Constant(value.clone())),
-        };
-        let arguments: Vec<_> = given.iter().flat_map(lower).collect();
+        let arguments = self.given_arguments(&given, whole, call);
         if let Some(variant) = &code.variant {
             let fields = arguments.into_iter().map(Lowered::operand).collect();
             return Some(Lowered::Impure(make_struct(variant, fields, Some(span))));
