@@ -27,7 +27,7 @@ impl<'a> Lowerer<'a> {
         };
         let first = arguments.next();
         let arity = 1 + usize::from(first.is_some());
-        if !BUILTINS.contains(&name) || !self.is_inlinable(function, arity) {
+        if !BUILTINS.contains(&name) || !self.is_inlinable(function, arity, items) {
             return None;
         }
         let (source, closure) = (self.operand(items), self.lambda(function).operand());
@@ -52,13 +52,18 @@ impl<'a> Lowerer<'a> {
         Some(Lowered::new(Scan { kind, source, code, item, body, native, closure, span }, false))
     }
 
-    /// Whether a call of `function` with so many arguments only evaluates its body.
-    fn is_inlinable(&self, function: &ast::Function, arity: usize) -> bool {
-        let is_bare = |it: &ast::Parameter| it.annotation.is_none() && it.default.is_none();
+    /// Whether a call of `function` only evaluates its body, given `arity` arguments of which the last
+    /// is one of `items`.
+    fn is_inlinable(&self, function: &ast::Function, arity: usize, items: &Expr) -> bool {
+        let takes_items = |kind: &ast::Type| self.items_fit(items, &self.module.lower_type(kind));
+        let is_bare = |(position, it): (usize, &ast::Parameter)| {
+            it.default.is_none()
+                && it.annotation.as_ref().is_none_or(|it| position == arity - 1 && takes_items(it))
+        };
         let mut captures = self.resolution.functions[&function.id].captures.iter();
         self.may_inline()
             && function.parameters.len() == arity
-            && function.parameters.iter().all(is_bare)
+            && function.parameters.iter().enumerate().all(is_bare)
             && function.returns.is_none()
             && function.attributes.is_empty()
             && !function.is_async
