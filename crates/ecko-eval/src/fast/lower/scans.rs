@@ -27,7 +27,10 @@ impl<'a> Lowerer<'a> {
         };
         let first = arguments.next();
         let arity = 1 + usize::from(first.is_some());
-        if !BUILTINS.contains(&name) || !self.is_inlinable(function, arity, items) {
+        if !cfg!(feature = "fused")
+            || !BUILTINS.contains(&name)
+            || !self.is_inlinable(function, arity, items)
+        {
             return None;
         }
         let (source, closure) = (self.operand(items), self.lambda(function).operand());
