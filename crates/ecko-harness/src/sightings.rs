@@ -56,9 +56,11 @@ impl Sightings {
         };
         let Sightings { read, stamps, temp_dirs, .. } = self;
         let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
-        // The path of an import has been resolved.
-        let paths = match access {
-            Access::Import(..) => vec![path.to_owned()],
+        let paths: Vec<_> = match access {
+            // Its path has been resolved.
+            Access::Import(_, shown) => {
+                [path.to_owned()].into_iter().chain(link(shown.as_ref())).collect()
+            }
             _ => spellings(path).collect(),
         };
         for path in paths.into_iter().filter(|path| !is_temporary(path)) {
@@ -75,7 +77,7 @@ impl Sightings {
                     Observation::Read(named, stamp.clone())
                 }
                 _ if let Some(stamp) = Stamp::of_input(&path) => {
-                    if let Access::Import(..) = access {
+                    if matches!(access, Access::Import(resolved, _) if resolved == path) {
                         stamps.insert(path, stamp.clone());
                     }
                     Observation::Read(named, stamp)
@@ -88,7 +90,11 @@ impl Sightings {
 
 /// Where `path` leads, and also the link at its end if it is one.
 fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let link = path.parent().zip(path.file_name()).filter(|_| path.is_symlink());
-    let link = link.and_then(|(parent, name)| Some(resolve_path(parent).ok()?.join(name)));
-    resolve_path(path).into_iter().chain(link)
+    resolve_path(path).into_iter().chain(link(path))
+}
+
+/// Where the link at the end of `path` lies, if that is one.
+fn link(path: &Path) -> Option<PathBuf> {
+    let (parent, name) = path.parent().zip(path.file_name()).filter(|_| path.is_symlink())?;
+    Some(resolve_path(parent).ok()?.join(name))
 }

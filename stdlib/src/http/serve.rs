@@ -31,7 +31,8 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// `stream` a channel, of which each value is sent as it arrives. Handlers run in parallel, each on its
 /// own snapshot of the variables, so what they share belongs in a cell or a database. One that
 /// raises gives a 500, and a line on standard error. One whose client has left runs on, so that its work
-/// is not lost; after a second it is cancelled if another request needs its worker.
+/// is not lost; after a second it is cancelled if another request needs its worker. A `stream` is closed
+/// when its client leaves, so the next `send` raises `closed`. A task that ends in that is not reported.
 ///
 /// In `params`, `form` and `files`, a name that comes more than once has a list of its values, and a
 /// value that is no text is bytes. `json` is `null` unless the body is valid JSON by its content type
@@ -45,7 +46,7 @@ struct Servers(Mutex<Vec<(u16, Arc<Notify>)>>);
 /// | `max_conns`, `max_streams` | 1024 | Open connections; streaming responses |
 /// | `read_timeout_ms` | 30000 | For the headers, and for silence within a body |
 /// | `write_timeout_ms` | 30000 | A client that reads nothing for this long is cut off |
-/// | `request_timeout_ms` | 0, none | A slower handler gets 503 |
+/// | `request_timeout_ms` | 0, none | A request that takes longer, with its wait for a worker, gets 503 |
 ///
 /// Except for `host`, a variable such as `ECKO_HTTP_WORKERS` overrides the option.
 ///

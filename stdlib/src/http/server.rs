@@ -383,8 +383,7 @@ impl Body for Outgoing {
 impl Drop for Outgoing {
     fn drop(&mut self) {
         if let Outgoing::Stream { channel, .. } = self {
-            // It is closed already if the stream ran to its end.
-            let _ = channel.close();
+            channel.abandon();
         }
     }
 }

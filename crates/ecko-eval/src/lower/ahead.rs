@@ -50,12 +50,14 @@ fn is_import(statement: &Statement) -> bool {
     matches!(statement.kind, StatementKind::Import(_) | StatementKind::Reexport { .. })
 }
 
-/// The offset in `file` before which none of its functions is called.
-pub(super) fn first_call(file: &File) -> u32 {
-    let mut calls = |it: &Expr| CallParts::of(it).is_some() || matches!(it.kind, ExprKind::Ai(_));
+/// The offset in `file` before which it neither calls a function nor returns.
+pub(super) fn first_departure(file: &File) -> u32 {
+    let mut leaves = |it: &Expr| {
+        CallParts::of(it).is_some() || matches!(it.kind, ExprKind::Ai(_) | ExprKind::Return(_))
+    };
     let first = file.body.statements.iter().find(|statement| match &statement.kind {
         StatementKind::Let(Let { value, .. }) => {
-            value.as_ref().is_some_and(|value| syntax::contains(value, &mut calls))
+            value.as_ref().is_some_and(|value| syntax::contains(value, &mut leaves))
         }
         StatementKind::Function(_) | StatementKind::Type(_) => false,
         _ => !is_import(statement),
@@ -83,7 +85,7 @@ impl Lowerer<'_> {
 
     /// Notes the constant that is declared at `offset`.
     pub(super) fn note_global(&self, index: u32, value: &Value, offset: u32) {
-        if let Some(leads) = self.leads.filter(|_| offset < self.first_call) {
+        if let Some(leads) = self.leads.filter(|_| offset < self.first_departure) {
             leads.borrow_mut().constants.push((index, value.clone()));
         }
     }

@@ -74,8 +74,8 @@ pub(crate) struct Lowerer<'a> {
     probing: Option<probes::Probing>,
     /// Set while lowering [`ahead`].
     leads: Option<&'a RefCell<Leads>>,
-    /// See [`ahead::first_call`]. It is 0 unless a file is being lowered ahead.
-    first_call: u32,
+    /// See [`ahead::first_departure`]. It is 0 unless a file is being lowered ahead.
+    first_departure: u32,
 }
 
 pub(crate) fn lower(code: &Code, vm: &Vm, leads: Option<&RefCell<Leads>>) -> Body {
@@ -104,8 +104,8 @@ pub(crate) fn lower(code: &Code, vm: &Vm, leads: Option<&RefCell<Leads>>) -> Bod
         depth: 0,
         probing: probes::Probing::of(code, origin, vm),
         leads,
-        first_call: match (origin, leads) {
-            (Origin::File, Some(_)) => ahead::first_call(&linkage.file),
+        first_departure: match (origin, leads) {
+            (Origin::File, Some(_)) => ahead::first_departure(&linkage.file),
             _ => 0,
         },
     };

@@ -22,6 +22,7 @@ pub struct Channel {
 struct State {
     queue: VecDeque<Portable>,
     closed: bool,
+    abandoned: bool,
     uses: u64,
     size: Metered,
     /// The channel itself, until it has been listed as a possible cycle.
@@ -29,6 +30,11 @@ struct State {
 }
 
 impl State {
+    fn refusal(&self) -> Error {
+        let error = Error::new("closed", "the channel is closed");
+        if self.abandoned { error.with("abandoned", true) } else { error }
+    }
+
     fn push(&mut self, value: Portable) {
         let before = self.queue.capacity();
         self.queue.push_back(value);
@@ -41,10 +47,6 @@ impl State {
     fn measure(&mut self) {
         self.size = Metered::new(size_of::<Channel>() + self.queue.capacity() * size_of::<Value>());
     }
-}
-
-fn closed() -> Error {
-    Error::new("closed", "the channel is closed")
 }
 
 impl Channel {
@@ -86,7 +88,7 @@ impl Channel {
         let sent = vm.wait(&[&self.senders], || {
             let mut state = self.state.lock();
             if state.closed {
-                return Some(Err(closed()));
+                return Some(Err(state.refusal()));
             }
             value.take_if(|_| state.queue.len() < most).map(|value| state.push(value)).map(Ok)
         });
@@ -136,9 +138,26 @@ impl Channel {
 
     /// Ends sending, and wakes everyone who waits. Raises `closed` the second time.
     pub fn close(&self) -> Result<()> {
-        if std::mem::replace(&mut self.state.lock().closed, true) {
-            return Err(closed());
+        self.end(false)
+    }
+
+    /// Closes it for a reader that has left. That ends a task which sends to it, but as no failure.
+    pub fn abandon(&self) {
+        // It is closed already if the reader stayed to the end.
+        _ = self.end(true);
+    }
+
+    pub(super) fn was_abandoned(error: &Error) -> bool {
+        error.genuine_kind() == Some("closed") && error.field("abandoned").is_some()
+    }
+
+    fn end(&self, is_abandoned: bool) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.closed {
+            return Err(state.refusal());
         }
+        (state.closed, state.abandoned) = (true, is_abandoned);
+        drop(state);
         self.receivers.wake_all();
         self.senders.wake_all();
         Ok(())

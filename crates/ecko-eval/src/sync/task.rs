@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ecow::EcoString;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::Waiters;
+use super::{Channel, Waiters};
 use crate::cycles::Container;
 use crate::heap::Metered;
 use crate::runtime::Failures;
@@ -143,7 +143,10 @@ impl Task {
         self.started.store(true, Ordering::Relaxed);
         (vm.task, vm.places.has_slot) = (Some(self.clone()), !vm.runtime.is_async);
         vm.poll()?;
-        vm.catch_panic(work)
+        let result = vm.catch_panic(work);
+        // All other work may be in a wait that has begun already.
+        vm.flush();
+        result
     }
 
     fn used(&self) -> MutexGuard<'_, Outcome> {
@@ -222,9 +225,13 @@ impl Task {
         })
     }
 
-    /// Its error, if it failed and nobody has awaited it. From then on the error counts as seen.
+    /// Its error, if it failed and nobody has awaited it. From then on the error counts as seen. It is
+    /// no failure to be stopped, or to end because a channel was [abandoned](Channel::abandon).
     pub fn unawaited_error(&self) -> Option<Error> {
-        let error = self.result()?.err().filter(|error| error.stop().is_none())?;
+        let error = self
+            .result()?
+            .err()
+            .filter(|error| error.stop().is_none() && !Channel::was_abandoned(error))?;
         (!self.seen.swap(true, Ordering::Relaxed)).then_some(error)
     }
 

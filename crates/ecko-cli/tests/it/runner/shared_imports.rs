@@ -255,3 +255,13 @@ fn a_file_finds_none_of_the_variables_or_types_of_the_one_before() {
     }
     assert_passes(&project, 6);
 }
+
+#[test]
+fn a_constant_below_a_return_stays_unset() {
+    let reads = r#"import "lib.ecko" as lib
+        test.case("unset", fn() test.err(fn() lib.LIMIT, "before its declaration has run"))"#;
+    let project = Project::with(reads)
+        .and("b_test.ecko", reads)
+        .file("lib.ecko", "let mode = if false { 1 } else { return }\nexport let LIMIT = 2");
+    assert_passes(&project, 2);
+}

@@ -203,6 +203,18 @@ fn junk_costs_no_watches() {
 }
 
 #[test]
+fn an_imported_link_that_is_moved_counts() {
+    let project = Project::with("import \"link.ecko\" as it\ntest.case(it.name, fn() null)")
+        .file("one.ecko", "export let name = \"one\"")
+        .file("two.ecko", "export let name = \"two\"");
+    std::os::unix::fs::symlink("one.ecko", project.path("link.ecko")).unwrap();
+    let session = project.watch(&[]);
+    std::os::unix::fs::symlink("two.ecko", project.path("draft")).unwrap();
+    std::fs::rename(project.path("draft"), project.path("link.ecko")).unwrap();
+    session.reruns(&[FILE]).has("ok two");
+}
+
+#[test]
 fn what_a_test_reads_counts() {
     let project = Project::with(&reading("data.txt"))
         .and("b_test.ecko", &reading("../temp/outside.txt"))

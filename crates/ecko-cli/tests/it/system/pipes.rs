@@ -120,3 +120,39 @@ fn a_failing_handler_tells_the_log_and_not_the_client() {
     );
     assert!(stderr.contains("GET /header") && stderr.contains("GET /text"), "{stderr}");
 }
+
+#[test]
+fn the_last_output_of_a_task_shows_while_the_program_waits() {
+    let project = Project::of_main(
+        r#"
+        import std.io
+        (async fn() { sleep(50); print("done") })()
+        io.read_line()
+        "#,
+    );
+    let mut running = project.start_main();
+    assert_eq!(running.line(), "done");
+    drop(running.child.stdin.take());
+    running.finish();
+}
+
+#[test]
+fn a_client_that_leaves_a_stream_does_not_fail_the_server() {
+    let project = Project::of_main(
+        r#"
+        import std.http
+        import std.io
+        let ended = channel()
+        async fn produce(ticks) { try { loop { send(ticks, "tick\n"); sleep(1) } } finally { close(ended) } }
+        let server = (async fn() http.serve(0, fn(_) { let it = channel(); produce(it); { stream: it } }))()
+        while http.port() == null { sleep(1) }
+        let body = http.get("http://127.0.0.1:{http.port()}", stream: true).body
+        print(io.read_line(body))
+        io.close(body)
+        recv(ended)
+        http.stop()
+        await server
+        "#,
+    );
+    assert_eq!(project.run(), "tick\n");
+}
