@@ -15,19 +15,24 @@ use crate::tree::{Boxed, Operand, Slot};
 impl<'a> Lowerer<'a> {
     /// `body`, behind the checks of the first parameters, one for each of `slots`.
     pub(crate) fn checking(&self, slots: &[Slot], body: Boxed) -> Boxed {
-        // A constructor checks the struct that it has made.
-        if !matches!(self.origin, Origin::Function(_)) {
-            return body;
+        match self.origin {
+            Origin::Function(function) => self.checking_for(function, slots, body),
+            // A constructor checks the struct that it has made.
+            _ => body,
         }
+    }
+
+    /// [`Lowerer::checking`] for any function of the file, such as one that is inlined.
+    pub(crate) fn checking_for(&self, of: &ast::Function, slots: &[Slot], body: Boxed) -> Boxed {
+        let code = self.module.code(Some(of.id));
         let annotate = |(parameter, &slot): (&ast::Parameter, _)| {
             let kind = self.module.lower_type(parameter.annotation.as_ref()?);
-            let (name, function) = (parameter.name.text.clone(), self.code.title().into());
+            let (name, function) = (parameter.name.text.clone(), code.title().into());
             let place = Location { source: self.module.source.clone(), span: parameter.name.span };
             let subject = Subject::Parameter { name, function, place };
             (kind != Type::Any).then(|| (slot, self.module.annotation(kind, subject)))
         };
-        let annotated: Vec<_> =
-            self.origin.parameters().iter().zip(slots).filter_map(annotate).collect();
+        let annotated: Vec<_> = of.parameters.iter().zip(slots).filter_map(annotate).collect();
         if annotated.is_empty() {
             return body;
         }
@@ -43,11 +48,7 @@ impl<'a> Lowerer<'a> {
     /// Everything that follows the checks of the parameters.
     pub(crate) fn function(&mut self, function: &'a ast::Function, slots: &[Slot]) -> Boxed {
         let facts = &self.resolution.functions[&function.id];
-        for parameter in &function.parameters {
-            if let Some(kind) = &parameter.annotation {
-                self.note_type(&parameter.name, self.module.lower_type(kind));
-            }
-        }
+        self.note_parameter_types(function);
         let result = facts.result.map_or(Slot::NONE, |binding| self.declare_binding(binding));
         let (requires, ensures) = (
             self.conditions(function, AttributeKind::Requires),
@@ -71,6 +72,14 @@ impl<'a> Lowerer<'a> {
             result,
             retries: facts.asks_model,
         })
+    }
+
+    pub(crate) fn note_parameter_types(&self, function: &ast::Function) {
+        for parameter in &function.parameters {
+            if let Some(kind) = &parameter.annotation {
+                self.note_type(&parameter.name, self.module.lower_type(kind));
+            }
+        }
     }
 
     /// The body, with the check of its result.

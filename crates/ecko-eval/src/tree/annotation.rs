@@ -88,7 +88,7 @@ impl<L: AsRef<[(Slot, Annotation)]>> Parameters<L> {
     #[inline(always)]
     pub(crate) fn fit_by_type(&self, vm: &Vm, frame: Frame) -> bool {
         let mut annotated = self.annotated.as_ref().iter();
-        annotated.all(|(slot, it)| it.check.accepts_all_like(vm.slot(frame, *slot)))
+        annotated.all(|(slot, it)| it.check.accepts_at_once(vm.slot(frame, *slot)))
     }
 
     #[inline(never)]
@@ -112,6 +112,15 @@ impl<L: AsRef<[(Slot, Annotation)]> + 'static> Node for Parameters<L> {
             self.body.eval(vm, frame)
         } else {
             self.eval_generally(vm, frame)
+        }
+    }
+
+    #[inline(always)]
+    fn test(&self, vm: &mut Vm, frame: Frame) -> Flow<bool> {
+        if self.fit_by_type(vm, frame) {
+            self.body.test(vm, frame)
+        } else {
+            self.eval_generally(vm, frame).map(Value::into_truth)
         }
     }
 }

@@ -219,16 +219,6 @@ impl<'a> Lowerer<'a> {
         self.proof().type_of(expr)
     }
 
-    /// Whether `source` evidently gives a list or range whose items all fit `kind`.
-    pub(crate) fn items_fit(&self, source: &Expr, kind: &Type) -> bool {
-        match source.kind {
-            ExprKind::Binary(BinaryOp::Range | BinaryOp::RangeInclusive, ..) => {
-                implies(&Type::Int, kind)
-            }
-            _ => self.surely_fits(source, &Type::List(Box::new(kind.clone()))),
-        }
-    }
-
     /// Whether `expr` evidently gives a string or a list.
     pub(crate) fn is_sequence(&self, expr: &Expr) -> bool {
         matches!(self.evident_type(expr), Some(Type::String | Type::List(_)))

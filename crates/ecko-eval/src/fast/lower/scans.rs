@@ -29,7 +29,7 @@ impl<'a> Lowerer<'a> {
         let arity = 1 + usize::from(first.is_some());
         if !cfg!(feature = "fused")
             || !BUILTINS.contains(&name)
-            || !self.is_inlinable(function, arity, items)
+            || !self.is_inlinable(function, arity)
         {
             return None;
         }
@@ -41,6 +41,7 @@ impl<'a> Lowerer<'a> {
         let first = first.map(|first| self.pinning(captures, |this| this.operand(first)));
         let item = std::slice::from_ref(&function.parameters[arity - 1].name);
         self.note_loop_types(item, true, items);
+        self.note_parameter_types(function);
         let (parameters, body) = self.inlined(function);
         let kind = match (name, first) {
             (_, Some(first)) => Kind::Reduce(parameters[0], first),
@@ -55,19 +56,12 @@ impl<'a> Lowerer<'a> {
         Some(Lowered::new(Scan { kind, source, code, item, body, native, closure, span }, false))
     }
 
-    /// Whether a call of `function` only evaluates its body, given `arity` arguments of which the last
-    /// is one of `items`.
-    fn is_inlinable(&self, function: &ast::Function, arity: usize, items: &Expr) -> bool {
-        let takes_items = |kind: &ast::Type| self.items_fit(items, &self.module.lower_type(kind));
-        let is_bare = |(position, it): (usize, &ast::Parameter)| {
-            it.default.is_none()
-                && it.annotation.as_ref().is_none_or(|it| position == arity - 1 && takes_items(it))
-        };
+    /// Whether a call of `function` with so many arguments only checks annotations and evaluates its body.
+    fn is_inlinable(&self, function: &ast::Function, arity: usize) -> bool {
         let mut captures = self.resolution.functions[&function.id].captures.iter();
         self.may_inline()
             && function.parameters.len() == arity
-            && function.parameters.iter().enumerate().all(is_bare)
-            && function.returns.is_none()
+            && function.parameters.iter().all(|it| it.default.is_none())
             && function.attributes.is_empty()
             && !function.is_async
             && function.span.range().len() <= SMALL_FUNCTION
@@ -82,7 +76,9 @@ impl<'a> Lowerer<'a> {
             let names = || function.parameters.iter().map(|parameter| &parameter.name);
             let parameters: Vec<_> = names().map(|name| this.declare_slot(name)).collect();
             let lent = names().next_back().and_then(|name| this.binding(name));
-            (parameters, this.pinning(lent, |this| this.value(&function.body, true)).boxed())
+            let body = this.pinning(lent, |this| this.value(&function.body, true)).boxed();
+            let checked = this.checking_for(function, &parameters, body);
+            (parameters, checked)
         });
         slots.retain(|slot| Some(slot) != parameters.last());
         let mut is_return = |expr: &Expr| matches!(expr.kind, ExprKind::Return(_));

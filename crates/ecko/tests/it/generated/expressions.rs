@@ -353,7 +353,10 @@ impl Writer {
         self.in_function(result, |this| {
             let names: Vec<_> = parameters.iter().map(|&kind| this.bind(kind, false)).collect();
             let subject = (parameters[0] == result).then(|| format!("«{}»", names[0]));
-            let annotate = |(name, &kind)| format!("{name}{}", this.annotation(": ", kind));
+            let annotate = |(name, &kind)| {
+                let kind = if this.chance(3) { this.kind() } else { kind };
+                format!("{name}{}", this.annotation(": ", kind))
+            };
             let names: Vec<_> = names.iter().zip(parameters).map(annotate).collect();
             let body = match this.chance(50) {
                 true => this.change(result, subject.as_deref()),
