@@ -122,8 +122,8 @@ fn tests(file: usize) -> String {
 
 struct Watcher {
     process: Child,
-    /// Each line of the report, and when it came.
-    lines: Receiver<(Instant, String)>,
+    /// Each report, and when its last line came.
+    reports: Receiver<(Instant, String)>,
 }
 
 impl Watcher {
@@ -131,31 +131,30 @@ impl Watcher {
         let mut command = Command::new(&bench.ecko);
         command.args(IN_PARALLEL).arg("--watch").current_dir(project).env("XDG_CACHE_HOME", cache);
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let stdout = BufReader::new(process.stdout.take().context("no pipe")?);
-        let (sender, lines) = mpsc::channel();
+        let mut stdout = BufReader::new(process.stdout.take().context("no pipe")?);
+        let (sender, reports) = mpsc::channel();
+        // Waking another thread for each line would take a core from the run.
         thread::spawn(move || {
-            stdout
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send((Instant::now(), line)))
+            let mut report = String::new();
+            while let Ok(length @ 1..) = stdout.read_line(&mut report) {
+                if report[report.len() - length..].contains(" file(s), ") {
+                    _ = sender.send((Instant::now(), std::mem::take(&mut report)));
+                }
+            }
         });
-        Ok(Watcher { process, lines })
+        Ok(Watcher { process, reports })
     }
 
     /// When the next report ended. It must show that just so many files passed, with `version`.
     fn verdict(&self, files: usize, version: &str) -> Result<Instant> {
         let cases = files * CASES_PER_FILE;
         let summary = format!("{files} file(s), {cases} case(s): {cases} passed");
-        let mut has_version = false;
-        loop {
-            let (at, line) = (self.lines.recv_timeout(PATIENCE))
-                .with_context(|| format!("no verdict for the save '{version}'"))?;
-            has_version |= line.strip_prefix("  ok ") == Some(version);
-            if line.contains(" file(s), ") {
-                ensure!(has_version && line.starts_with(&summary), "after '{version}': {line}");
-                return Ok(at);
-            }
-        }
+        let (at, report) = (self.reports.recv_timeout(PATIENCE))
+            .with_context(|| format!("no verdict for the save '{version}'"))?;
+        let last = report.lines().last().unwrap_or_default();
+        let has_version = report.contains(&format!("  ok {version}\n"));
+        ensure!(has_version && last.starts_with(&summary), "after '{version}': {last}");
+        Ok(at)
     }
 }
 
