@@ -81,7 +81,7 @@ impl<'a> Place<'a> {
         writer::settle(function)?;
         let embedded = vm.runtime().state::<crate::Process>().embedded(&place.path);
         if capability == Capability::FsRead {
-            Access::Read(&place.path).announce(vm.runtime());
+            Access::Read(&to_path(given)).announce(vm.runtime());
             return Ok(Place { path: embedded.unwrap_or(place.path), ..place });
         }
         // A change to an embedded file is made to a copy, which then hides it.

@@ -10,6 +10,8 @@ use ecko_eval::Runtime;
 pub enum Access<'a> {
     /// Load the file at this canonical path as a module, which messages call by this name.
     Import(&'a Path, &'a str),
+    /// Follow the symbolic link that lies here, on the way to a module.
+    Follow(&'a Path),
     /// Read or look at a file or directory, which need not exist.
     Read(&'a Path),
     /// Create, change or remove a file or directory.

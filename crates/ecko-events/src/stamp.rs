@@ -44,6 +44,8 @@ pub enum Stamp {
     Directory {
         names: BTreeSet<OsString>,
     },
+    /// A link to a directory, which stands for where it points.
+    Link(OsString),
     Other,
 }
 
@@ -63,6 +65,7 @@ impl Stamp {
                 let bytes = (found.len() <= MAX_HASHED).then(|| fs::read(path).ok());
                 Stamp::File { version: times_and_size(&found), content: bytes.map(digest) }
             }
+            Ok(_) if let Ok(target) = fs::read_link(path) => Stamp::Link(target.into()),
             Ok(found) if found.is_dir() => {
                 let entries = fs::read_dir(path).into_iter().flatten().flatten();
                 Stamp::Directory { names: entries.map(|entry| entry.file_name()).collect() }
@@ -81,7 +84,7 @@ impl Stamp {
         match self {
             Stamp::Missing => Version::Missing,
             Stamp::File { version, .. } => Version::File(*version),
-            Stamp::Directory { .. } | Stamp::Other => Version::Other,
+            Stamp::Directory { .. } | Stamp::Link(_) | Stamp::Other => Version::Other,
         }
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ecko_events::observation::{Mark, Observation};
 use ecko_events::stamp::{Stamp, Version};
+use ecko_project::follow_path;
 use ecko_stdlib::{Access, resolve_path};
 
 /// What a session has seen of its file.
@@ -48,6 +49,7 @@ impl Sightings {
     /// Tells what is new about an access.
     pub fn observe(&mut self, access: Access, tell: impl Fn(Observation)) {
         let (Access::Import(path, _)
+        | Access::Follow(path)
         | Access::Read(path)
         | Access::Write(path)
         | Access::Wrote(path)) = access
@@ -56,12 +58,10 @@ impl Sightings {
         };
         let Sightings { read, stamps, temp_dirs, .. } = self;
         let is_temporary = |path: &PathBuf| path.ancestors().any(|above| temp_dirs.contains(above));
-        let paths: Vec<_> = match access {
-            // Its path has been resolved.
-            Access::Import(_, shown) => {
-                [path.to_owned()].into_iter().chain(link(shown.as_ref())).collect()
-            }
-            _ => spellings(path).collect(),
+        let paths = match access {
+            Access::Import(..) | Access::Follow(_) => vec![path.to_owned()],
+            Access::Read(_) => way_to(path),
+            _ => resolve_path(path).into_iter().chain(link(path)).collect(),
         };
         for path in paths.into_iter().filter(|path| !is_temporary(path)) {
             let named = path.clone().into();
@@ -77,7 +77,7 @@ impl Sightings {
                     Observation::Read(named, stamp.clone())
                 }
                 _ if let Some(stamp) = Stamp::of_input(&path) => {
-                    if matches!(access, Access::Import(resolved, _) if resolved == path) {
+                    if matches!(access, Access::Import(..)) {
                         stamps.insert(path, stamp.clone());
                     }
                     Observation::Read(named, stamp)
@@ -88,9 +88,12 @@ impl Sightings {
     }
 }
 
-/// Where `path` leads, and also the link at its end if it is one.
-fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    resolve_path(path).into_iter().chain(link(path))
+/// The links that `path` leads through, and where it ends.
+fn way_to(path: &Path) -> Vec<PathBuf> {
+    let mut way = Vec::new();
+    let end = follow_path(path, &mut way);
+    way.extend(end);
+    way
 }
 
 /// Where the link at the end of `path` lies, if that is one.

@@ -12,7 +12,7 @@ use ecko_syntax::{Source, with_stack};
 use foldhash::HashSet;
 
 use crate::graph::{key_of, stem_of};
-use crate::home::Home;
+use crate::home::{Home, Trail};
 use crate::{Import, Module, World};
 
 impl Module {
@@ -48,12 +48,12 @@ impl<'a> Confirmation<'a> {
     }
 
     fn import(&mut self, import: &Import, target: &'a Module, importer: &Home) -> bool {
-        let mut manifests = Vec::new();
-        let found = importer.of_import(&import.source.path, &mut manifests);
-        manifests.iter().for_each(|manifest| self.world.has_consulted(manifest));
+        let mut trail = Trail::default();
+        let found = importer.of_import(&import.source.path, &mut trail);
+        trail.tell(self.world);
         let Ok(home @ Home { file: Some(file), .. }) = &found else { return false };
         if key_of(&file.to_string_lossy(), &target.origin, home) != target.key
-            || manifests != import.manifests
+            || trail.manifests != import.manifests
         {
             return false;
         }

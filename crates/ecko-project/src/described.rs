@@ -174,4 +174,8 @@ impl World for Hosted<'_> {
     fn has_consulted(&self, manifest: &Path) {
         self.0.has_consulted(manifest);
     }
+
+    fn has_followed(&self, link: &Path) {
+        self.0.has_followed(link);
+    }
 }

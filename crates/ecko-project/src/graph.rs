@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use crate::described::{DescribedHost, Hosted};
 use crate::environment::Outside;
 use crate::hints::{Unresolved, no_such_standard_module};
-use crate::home::Home;
+use crate::home::{Home, Trail};
 use crate::module::is_error;
 use crate::{
     BuiltIn, Bundle, Grants, Import, Module, ModuleText, Origin, Syntax, World, resolve_path,
@@ -158,24 +158,18 @@ type Found = Result<Arc<Module>, Unresolved>;
 
 impl Load<'_> {
     fn import(&mut self, source: &ImportSource, importer: &Syntax, home: &Home) -> Import {
-        let mut manifests = Vec::new();
+        let mut trail = Trail::default();
         let name = importer.source.name();
-        let found = with_stack(|| self.find(&source.path, name, home, &mut manifests));
+        let found = with_stack(|| self.find(&source.path, name, home, &mut trail));
         let target = found.map_err(|unresolved| {
             let (message, hint) = unresolved.explain(&source.path, &self.world.native_modules());
             let error = importer.error_at(source, message).rule("unresolved-import");
             Box::new(Diagnostic { hint, ..error })
         });
-        Import { source: source.clone(), target, manifests }
+        Import { source: source.clone(), target, manifests: trail.manifests }
     }
 
-    fn find(
-        &mut self,
-        path: &ImportPath,
-        importer: &str,
-        home: &Home,
-        manifests: &mut Vec<PathBuf>,
-    ) -> Found {
+    fn find(&mut self, path: &ImportPath, importer: &str, home: &Home, trail: &mut Trail) -> Found {
         let (world, written, sees_host) = (self.world, path.written(), home.package.is_none());
         let stem = stem_of(written);
         if let ImportPath::Named(name) = path {
@@ -203,9 +197,9 @@ impl Load<'_> {
                 .ok_or_else(|| format!("'{written}' was not built into this program"))
                 .and_then(|link| home.of_link(written, link))
                 .map_err(Into::into),
-            None => home.of_import(path, manifests),
+            None => home.of_import(path, trail),
         };
-        manifests.iter().for_each(|manifest| world.has_consulted(manifest));
+        trail.tell(world);
         let home = home?;
         let file = home.file.as_deref().unwrap_or(Path::new(""));
         let identity = file.display().to_string();

@@ -9,8 +9,10 @@ use ecko_syntax::ast::ImportPath;
 use crate::bundle::Link;
 use crate::hints::Unresolved;
 use crate::manifest::ENTRYPOINT;
-use crate::paths::resolve_from;
-use crate::{Capability, Grants, MANIFEST, Manifest, Provenance, installed_in, resolve_path};
+use crate::paths::{follow_from, follow_path};
+use crate::{
+    Capability, Grants, MANIFEST, Manifest, Provenance, World, installed_in, resolve_path,
+};
 
 /// A vendored package.
 pub(super) struct Package {
@@ -29,6 +31,24 @@ pub(super) struct Home {
     pub(super) file: Option<PathBuf>,
     pub(super) grants: Arc<Grants>,
     pub(super) package: Option<Rc<Package>>,
+}
+
+/// What has decided where an import leads.
+#[derive(Default)]
+pub(super) struct Trail {
+    pub(super) manifests: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+}
+
+impl Trail {
+    pub(super) fn tell(&self, world: &dyn World) {
+        self.manifests.iter().for_each(|manifest| world.has_consulted(manifest));
+        self.links.iter().for_each(|link| world.has_followed(link));
+    }
+
+    fn follow(&mut self, path: &Path) -> Result<PathBuf, String> {
+        follow_path(path, &mut self.links).map_err(|error| not_found(path, error))
+    }
 }
 
 fn resolve(path: &Path) -> Result<PathBuf, String> {
@@ -83,25 +103,24 @@ impl Home {
             .map_err(|denial| format!("can't import from there: {denial}"))
     }
 
-    /// The home of what `import path` means on the disk. The manifests that it consults are added
-    /// to `read`.
+    /// The home of what `import path` means on the disk.
     pub(super) fn of_import(
         &self,
         path: &ImportPath,
-        read: &mut Vec<PathBuf>,
+        trail: &mut Trail,
     ) -> Result<Home, Unresolved> {
         match path {
-            ImportPath::File(path) => Ok(self.of_file(path)?),
-            ImportPath::Named(name) => self.of_package(name, read),
+            ImportPath::File(path) => Ok(self.of_file(path, trail)?),
+            ImportPath::Named(name) => self.of_package(name, trail),
         }
     }
 
     /// The home of `import "path"`.
-    fn of_file(&self, path: &str) -> Result<Home, String> {
+    fn of_file(&self, path: &str, trail: &mut Trail) -> Result<Home, String> {
         let file = match self.file.as_deref().and_then(Path::parent) {
-            Some(directory) => resolve_from(directory.to_owned(), Path::new(path))
+            Some(directory) => follow_from(directory.to_owned(), Path::new(path), &mut trail.links)
                 .map_err(|error| not_found(&directory.join(path), error))?,
-            None => resolve(Path::new(path))?,
+            None => trail.follow(Path::new(path))?,
         };
         self.may_read(&file)?;
         let shown = tidy(&self.shown.parent().unwrap_or(Path::new("")).join(path));
@@ -110,7 +129,7 @@ impl Home {
     }
 
     /// The home of `import name`.
-    fn of_package(&self, name: &str, read: &mut Vec<PathBuf>) -> Result<Home, Unresolved> {
+    fn of_package(&self, name: &str, trail: &mut Trail) -> Result<Home, Unresolved> {
         let mut manifest = None;
         for directory in resolve(self.directory())?.ancestors() {
             let readable = self.may_read(&resolve(&directory.join(MANIFEST))?);
@@ -124,7 +143,7 @@ impl Home {
                 "No module called '{name}' - there is no ecko.json to list it in"
             ))
         })?;
-        read.push(manifest.path());
+        trail.manifests.push(manifest.path());
         let unlisted = || {
             let hosted = match manifest.text("definitions") {
                 Ok(Some(_)) => {
@@ -142,20 +161,20 @@ impl Home {
         let grants = self.grants_for(name, &dependency.grant, manifest.directory())?;
         let package = match &dependency.provenance {
             Provenance::Vendored { path, version } => {
-                self.find_vendored(name, path, version.as_deref(), &manifest)?
+                self.find_vendored(name, path, version.as_deref(), &manifest, trail)?
             }
-            Provenance::Local(directory) => self.find_local(name, directory, &manifest)?,
+            Provenance::Local(directory) => self.find_local(name, directory, &manifest, trail)?,
         };
 
-        let inside = |file: &str| {
+        let inside = |file: &str, trail: &mut Trail| {
             let outside = || format!("package '{name}' points outside itself with '{file}'");
-            Some(resolve(&package.root.join(file))?)
+            Some(trail.follow(&package.root.join(file))?)
                 .filter(|file| file.starts_with(&package.root))
                 .ok_or_else(outside)
         };
-        inside(MANIFEST)?;
+        inside(MANIFEST, trail)?;
         let own = Manifest::read(&package.root)?;
-        read.extend(own.as_ref().map(Manifest::path));
+        trail.manifests.extend(own.as_ref().map(Manifest::path));
         let module = own.as_ref().map_or(Ok(None), |own| own.text("module"))?;
         if let Some((module, path)) = module.zip(dependency.path()).filter(|(a, b)| a != b) {
             return Err(format!(
@@ -163,7 +182,7 @@ impl Home {
             )
             .into());
         }
-        let file = inside(own.as_ref().map_or(Ok(ENTRYPOINT), Manifest::entrypoint)?)?;
+        let file = inside(own.as_ref().map_or(Ok(ENTRYPOINT), Manifest::entrypoint)?, trail)?;
         Ok(Home {
             shown: relative_to_working_directory(&file),
             file: Some(file),
@@ -186,8 +205,14 @@ impl Home {
         [manifest.directory().join("vendor")].into_iter().chain(inherited).collect()
     }
 
-    fn find_local(&self, name: &str, path: &str, manifest: &Manifest) -> Result<Package, String> {
-        let root = resolve(&manifest.directory().join(path))?;
+    fn find_local(
+        &self,
+        name: &str,
+        path: &str,
+        manifest: &Manifest,
+        trail: &mut Trail,
+    ) -> Result<Package, String> {
+        let root = trail.follow(&manifest.directory().join(path))?;
         self.may_read(&root)?;
         if !root.is_dir() {
             return Err(format!(
@@ -204,6 +229,7 @@ impl Home {
         path: &str,
         version: Option<&str>,
         manifest: &Manifest,
+        trail: &mut Trail,
     ) -> Result<Package, Unresolved> {
         if path.is_empty()
             || !Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
@@ -222,7 +248,7 @@ impl Home {
             .iter()
             .find(|vendor| vendor.join(path).is_dir())
             .ok_or_else(|| Unresolved::NotVendored(missing()))?;
-        let root = resolve(&vendor.join(path))?;
+        let root = trail.follow(&vendor.join(path))?;
         // A link could lead anywhere, so it takes the right to read there.
         if vendor == own || !root.starts_with(vendor) {
             self.may_read(&root)?;

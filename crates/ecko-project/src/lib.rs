@@ -30,6 +30,6 @@ pub use self::graph::{Entry, Graph, Purpose};
 pub use self::installed::{INSTALLED, installed_in};
 pub use self::manifest::{Dependency, MANIFEST, Manifest, Provenance};
 pub use self::module::{Import, Module, Origin, Syntax};
-pub use self::paths::{MOST_LINKS, resolve_path};
+pub use self::paths::{MOST_LINKS, follow_path, resolve_path};
 pub use self::read::{Unreadable, read_source};
 pub use self::world::{BuiltIn, ModuleText, World};

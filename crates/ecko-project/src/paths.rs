@@ -8,16 +8,28 @@ pub const MOST_LINKS: usize = 40;
 
 /// The absolute form of `path`, with `..` and links resolved. It need not exist.
 pub fn resolve_path(path: &Path) -> io::Result<PathBuf> {
-    resolve_from(if path.is_absolute() { PathBuf::new() } else { std::env::current_dir()? }, path)
+    follow_path(path, &mut Vec::new())
 }
 
-/// [`resolve_path`] from a `directory` that has been resolved.
-pub(crate) fn resolve_from(mut directory: PathBuf, path: &Path) -> io::Result<PathBuf> {
-    resolve_onto(&mut directory, path, &mut 0)?;
-    Ok(directory)
+/// [`resolve_path`], which adds to `links` where each link on the way lies.
+pub fn follow_path(path: &Path, links: &mut Vec<PathBuf>) -> io::Result<PathBuf> {
+    let start = if path.is_absolute() { PathBuf::new() } else { std::env::current_dir()? };
+    follow_from(start, path, links)
 }
 
-fn resolve_onto(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::Result<()> {
+/// [`follow_path`] from a `directory` that has been resolved.
+pub(crate) fn follow_from(
+    mut directory: PathBuf,
+    path: &Path,
+    links: &mut Vec<PathBuf>,
+) -> io::Result<PathBuf> {
+    let mut own_links = Vec::new();
+    let outcome = resolve_onto(&mut directory, path, &mut own_links);
+    links.append(&mut own_links);
+    outcome.map(|()| directory)
+}
+
+fn resolve_onto(resolved: &mut PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> io::Result<()> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -26,11 +38,11 @@ fn resolve_onto(resolved: &mut PathBuf, path: &Path, links: &mut usize) -> io::R
             Component::Normal(name) => {
                 resolved.push(name);
                 match fs::read_link(&resolved) {
-                    Ok(_) if *links == MOST_LINKS => {
+                    Ok(_) if links.len() == MOST_LINKS => {
                         return Err(io::Error::other("too many levels of symbolic links"));
                     }
                     Ok(target) => {
-                        *links += 1;
+                        links.push(resolved.clone());
                         resolved.pop();
                         resolve_onto(resolved, &target, links)?;
                     }

@@ -49,6 +49,8 @@ pub trait World {
     fn will_import(&self, file: &Path, shown: &str) {}
     /// This manifest was consulted to find a package.
     fn has_consulted(&self, manifest: &Path) {}
+    /// The symbolic link that lies here was on the way to a module.
+    fn has_followed(&self, link: &Path) {}
 }
 
 /// A module that is part of the program that hosts the script.

@@ -72,7 +72,8 @@ impl Changes {
 
     /// Makes sure that a change to `input` is heard of, even if its directory has yet to be made.
     pub fn watch_input(&mut self, input: &Path) {
-        if input.is_dir() {
+        // A directory that was also watched through a link would have its events under that name.
+        if input.is_dir() && !input.is_symlink() {
             self.watch(input);
         }
         let exists = |directory: &&Path| self.watched.contains(*directory) || directory.is_dir();

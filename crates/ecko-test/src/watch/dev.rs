@@ -77,7 +77,7 @@ fn imports(script: &Path, builder: impl Fn() -> Builder) -> HashMap<PathBuf, Sta
     let noted = reads.clone();
     let mut engine = builder().program(Some(script)).unwrap_or_else(|_| builder()).build();
     engine.runtime().set_state(Arc::new(Observer(Box::new(move |access| {
-        if let Access::Import(path, _) | Access::Read(path) = access {
+        if let Access::Import(path, _) | Access::Follow(path) | Access::Read(path) = access {
             noted.lock().entry(path.to_owned()).or_insert_with(|| Stamp::of(path));
         }
     }))));

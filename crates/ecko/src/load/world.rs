@@ -106,4 +106,8 @@ impl World for Surroundings<'_> {
     fn has_consulted(&self, manifest: &Path) {
         self.runtime.inspect(|runtime| Access::Read(manifest).announce(runtime));
     }
+
+    fn has_followed(&self, link: &Path) {
+        self.runtime.inspect(|runtime| Access::Follow(link).announce(runtime));
+    }
 }

@@ -203,14 +203,43 @@ fn junk_costs_no_watches() {
 }
 
 #[test]
-fn an_imported_link_that_is_moved_counts() {
-    let project = Project::with("import \"link.ecko\" as it\ntest.case(it.name, fn() null)")
-        .file("one.ecko", "export let name = \"one\"")
-        .file("two.ecko", "export let name = \"two\"");
-    std::os::unix::fs::symlink("one.ecko", project.path("link.ecko")).unwrap();
+fn a_link_on_the_way_counts_when_it_is_pointed_elsewhere() {
+    let package = "import linked\ntest.case(linked.name, fn() null)";
+    for (script, link, inside) in [
+        (naming("link.ecko"), "link.ecko", "/main.ecko"),
+        (naming("current/main.ecko"), "current", ""),
+        (naming("alias.ecko"), "current", ""),
+        (reading("current/name.txt"), "current", ""),
+        (package.to_owned(), "current", ""),
+    ] {
+        let project = Project::with(&script)
+            .file("ecko.json", r#"{ "dependencies": { "linked": { "dir": "current" } } }"#);
+        let point = |link: &str, target: &str| {
+            std::os::unix::fs::symlink(target, project.path("draft")).unwrap();
+            project.rename("draft", link);
+        };
+        for name in ["one", "two"] {
+            project.write(&format!("{name}/main.ecko"), &named(name));
+            project.write(&format!("{name}/name.txt"), name);
+        }
+        point("alias.ecko", "current/main.ecko");
+        point(link, &format!("one{inside}"));
+        let session = project.watch(&[]);
+        point(link, &format!("two{inside}"));
+        session.reruns(&[FILE]).has("ok two");
+        project.write("two/unread.txt", "");
+        session.is_at_rest();
+    }
+}
+
+#[test]
+fn a_directory_that_is_also_listed_through_a_link_stays_watched() {
+    let project = Project::with(&naming("real/m.ecko"))
+        .and("b_test.ecko", r#"test.case("is there", fn() test.ok(fs.is_dir("view")))"#)
+        .and("real/m.ecko", &named("one"));
+    std::os::unix::fs::symlink("real", project.path("view")).unwrap();
     let session = project.watch(&[]);
-    std::os::unix::fs::symlink("two.ecko", project.path("draft")).unwrap();
-    std::fs::rename(project.path("draft"), project.path("link.ecko")).unwrap();
+    project.write("real/m.ecko", &named("two"));
     session.reruns(&[FILE]).has("ok two");
 }
 
