@@ -97,7 +97,7 @@ pub use self::files::flush_files;
 pub use self::interceptor::{HttpInterceptor, HttpRequest, HttpResponse, without_credentials};
 pub use self::json::{decode_json, encode_json};
 pub use self::observer::{Access, Observer};
-pub use self::paths::resolve_path;
+pub use self::paths::{follow_path, resolve_path};
 pub use self::process::{Built, Process};
 #[cfg(feature = "random")]
 pub use self::random::{Chance, Pick};

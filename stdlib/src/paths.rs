@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 pub(crate) use ecko_project::MOST_LINKS;
-pub use ecko_project::resolve_path;
+pub use ecko_project::{follow_path, resolve_path};
 
 /// A byte of a name that is not UTF-8 shows as the character this far above it.
 const ESCAPE: u32 = 0xF700;

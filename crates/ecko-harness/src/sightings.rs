@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use ecko_events::observation::{Mark, Observation};
 use ecko_events::stamp::{Stamp, Version};
-use ecko_project::follow_path;
-use ecko_stdlib::{Access, resolve_path};
+use ecko_stdlib::{Access, follow_path, resolve_path};
 
 /// What a session has seen of its file.
 #[derive(Default)]

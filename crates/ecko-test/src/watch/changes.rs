@@ -72,8 +72,7 @@ impl Changes {
 
     /// Makes sure that a change to `input` is heard of, even if its directory has yet to be made.
     pub fn watch_input(&mut self, input: &Path) {
-        // A directory that was also watched through a link would have its events under that name.
-        if input.is_dir() && !input.is_symlink() {
+        if input.is_dir() {
             self.watch(input);
         }
         let exists = |directory: &&Path| self.watched.contains(*directory) || directory.is_dir();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ecko::Builder;
 use ecko_events::stamp::Stamp;
-use ecko_stdlib::{Access, Observer};
+use ecko_stdlib::{Access, Observer, follow_path};
 use parking_lot::Mutex;
 
 use super::changes::{Changes, Saved, refresh};
@@ -30,13 +30,17 @@ fn supervise(
     command: impl Fn() -> Command,
     builder: impl Fn() -> Builder,
 ) -> Result<u8, String> {
-    let real_path = (script.canonicalize().ok().filter(|path| path.is_file()))
-        .ok_or_else(|| format!("there is no file {}", script.display()))?;
+    if !script.is_file() {
+        return Err(format!("there is no file {}", script.display()));
+    }
     let interrupt = (Interrupt::watch_signals())
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (mut changes, here) = (Changes::new(Vec::new())?, working_directory());
     loop {
-        let mut inputs = Inputs::default();
+        let (mut inputs, mut links) = (Inputs::default(), Vec::new());
+        let real_path = follow_path(script, &mut links)
+            .map_err(|error| format!("cannot find {}: {error}", script.display()))?;
+        inputs.add(&real_path, links.iter().map(|it| (it.clone(), Stamp::of(it))).collect());
         inputs.add(&real_path, inputs::of_scripts([&*real_path], &here).remove(0));
         inputs.add(&real_path, imports(script, &builder));
         let mut family = Family::start(command())

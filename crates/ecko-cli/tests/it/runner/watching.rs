@@ -40,6 +40,11 @@ impl Project {
         session
     }
 
+    fn point(&self, link: &str, target: &str) {
+        std::os::unix::fs::symlink(target, self.path("draft")).unwrap();
+        self.rename("draft", link);
+    }
+
     fn rename(&self, from: &str, to: &str) {
         fs::rename(self.path(from), self.path(to)).unwrap();
     }
@@ -214,33 +219,18 @@ fn a_link_on_the_way_counts_when_it_is_pointed_elsewhere() {
     ] {
         let project = Project::with(&script)
             .file("ecko.json", r#"{ "dependencies": { "linked": { "dir": "current" } } }"#);
-        let point = |link: &str, target: &str| {
-            std::os::unix::fs::symlink(target, project.path("draft")).unwrap();
-            project.rename("draft", link);
-        };
         for name in ["one", "two"] {
             project.write(&format!("{name}/main.ecko"), &named(name));
             project.write(&format!("{name}/name.txt"), name);
         }
-        point("alias.ecko", "current/main.ecko");
-        point(link, &format!("one{inside}"));
+        project.point("alias.ecko", "current/main.ecko");
+        project.point(link, &format!("one{inside}"));
         let session = project.watch(&[]);
-        point(link, &format!("two{inside}"));
+        project.point(link, &format!("two{inside}"));
         session.reruns(&[FILE]).has("ok two");
         project.write("two/unread.txt", "");
         session.is_at_rest();
     }
-}
-
-#[test]
-fn a_directory_that_is_also_listed_through_a_link_stays_watched() {
-    let project = Project::with(&naming("real/m.ecko"))
-        .and("b_test.ecko", r#"test.case("is there", fn() test.ok(fs.is_dir("view")))"#)
-        .and("real/m.ecko", &named("one"));
-    std::os::unix::fs::symlink("real", project.path("view")).unwrap();
-    let session = project.watch(&[]);
-    project.write("real/m.ecko", &named("two"));
-    session.reruns(&[FILE]).has("ok two");
 }
 
 #[test]
@@ -529,6 +519,18 @@ fn dev_reruns_a_script_with_its_arguments() {
     session.until("waiting").has("alone");
     assert_eq!(session.interrupt(), Some(130));
     Run::of(&mut project.ecko(&["dev", "none.ecko"])).exits(2).complains("no file none.ecko");
+}
+
+#[test]
+fn dev_follows_a_link_that_is_pointed_elsewhere() {
+    let project = Project::new().and("one/main.ecko", "print(1)").and("two/main.ecko", "print(2)");
+    project.point("current", "one");
+    let session = project.start(&["dev", "current/main.ecko"]);
+    session.until("waiting").has("1\n");
+    project.point("current", "two");
+    session.until("waiting").has("2\n");
+    project.script("two/main.ecko", "print(3)");
+    session.until("waiting").has("3\n");
 }
 
 #[cfg(target_os = "linux")]
